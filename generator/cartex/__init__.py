@@ -1,0 +1,46 @@
+"""Sign, verify and publish agent skills, context and plans, with no server.
+
+    >>> import cartex
+    >>> report = cartex.verify(Path("reviewer.acx").read_bytes())
+    >>> report.ok, report.publisher
+
+Names load on first use, so that a command pays only for what it runs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cartex.api import inspect as inspect
+    from cartex.api import lint as lint
+    from cartex.api import verify as verify
+    from cartex.core.findings import CartexError as CartexError
+    from cartex.core.findings import Finding as Finding
+    from cartex.core.findings import Refused as Refused
+    from cartex.core.limits import Limits as Limits
+    from cartex.core.reports import Inspection as Inspection
+    from cartex.core.reports import Integrity as Integrity
+    from cartex.core.reports import LintReport as LintReport
+    from cartex.core.reports import Report as Report
+    from cartex.core.trust import Trust as Trust
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "cartex.api": ("inspect", "lint", "verify"),
+    "cartex.core.findings": ("CartexError", "Finding", "Refused"),
+    "cartex.core.limits": ("Limits",),
+    "cartex.core.reports": ("Inspection", "Integrity", "LintReport", "Report"),
+    "cartex.core.trust": ("Trust",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'cartex' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(name for names in _EXPORTS.values() for name in names)

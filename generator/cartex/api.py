@@ -1,0 +1,39 @@
+"""The library's calls: the core, given this device's clock and Ed25519."""
+
+from datetime import datetime
+
+from cartex.core import verification
+from cartex.core.context import Policy
+from cartex.core.limits import LIMITS, Limits
+from cartex.core.reports import Inspection, LintReport, Report
+from cartex.system.context import device_context
+
+
+def verify(
+    data: bytes,
+    *,
+    trust: bytes | None = None,
+    signer: bytes | str | None = None,
+    require_trusted: bool = False,
+    now: datetime | None = None,
+    limits: Limits = LIMITS,
+) -> Report:
+    """Is this artifact intact, and who signed it? Bad `data` gives a report, never an exception.
+
+    `trust` is a trust registry's JSON, and `signer` the PEM of the one public key to accept. If
+    either can't be read, this raises `Refused`.
+    """
+    policy = Policy.parse(trust, signer, require_trusted=require_trusted)
+    return verification.verify(bytes(data), device_context(policy, now, limits))
+
+
+def inspect(
+    data: bytes, *, trust: bytes | None = None, now: datetime | None = None, limits: Limits = LIMITS
+) -> Inspection:
+    """What `verify` reports, and what the artifact holds."""
+    return verification.inspect(bytes(data), device_context(Policy.parse(trust), now, limits))
+
+
+def lint(data: bytes, *, limits: Limits = LIMITS) -> LintReport:
+    """Is this artifact, signed or a draft, fit to publish?"""
+    return verification.lint(bytes(data), device_context(limits=limits))

@@ -1,0 +1,52 @@
+"""What every kind of artifact can do."""
+
+from abc import ABC, abstractmethod
+from datetime import datetime
+
+from cartex.core.context import Context
+from cartex.core.dsse import Signature
+from cartex.core.findings import Finding
+from cartex.core.kinds import Kind
+from cartex.core.reports import Card, Contents, Identity
+
+
+class Artifact(ABC):
+    """A file that could be parsed. Until `authenticate` returns a signature, it is all claims."""
+
+    kind: Kind
+
+    @property
+    @abstractmethod
+    def digest(self) -> str:
+        """The digest that a signature must be for, computed from the content."""
+
+    @property
+    @abstractmethod
+    def identity(self) -> Identity: ...
+
+    @property
+    @abstractmethod
+    def card(self) -> Card: ...
+
+    @abstractmethod
+    def authenticate(self, context: Context) -> Signature | None:
+        """The signature that covers all the content, or None if there isn't one.
+
+        Raises `Tampered` if signature and content disagree, and `Refused` if it is malformed.
+        """
+
+    @abstractmethod
+    def remarks(self, now: datetime) -> list[Finding]:
+        """What a reader should know though the signature holds, such as unsigned parts."""
+
+    @abstractmethod
+    def lint(self) -> list[Finding]:
+        """Whether it is fit to publish, the signature aside."""
+
+    @abstractmethod
+    def scan(self) -> list[Finding]:
+        """The secrets in it. Apart from `lint`, because it reads every byte."""
+
+    @abstractmethod
+    def contents(self) -> Contents:
+        """Raises `Refused` if it is too far from its schema to describe."""

@@ -1,0 +1,1 @@
+"""Capsule bundles, `cartex.capsule/1`: an OACS capsule and the records it names, signed."""

@@ -1,0 +1,93 @@
+"""A capsule bundle as a signed artifact."""
+
+from datetime import datetime
+from functools import cached_property
+
+from cartex.core import jsontext
+from cartex.core.capsule.bundling import named_ids
+from cartex.core.capsule.model import Bundle
+from cartex.core.context import Context
+from cartex.core.document import Document
+from cartex.core.dsse import Signature
+from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
+from cartex.core.kinds import CAPSULE
+from cartex.core.models import repeated
+from cartex.core.oacs import records
+from cartex.core.oacs.checks import check_record, expiry_findings
+from cartex.core.oacs.explain import CapsuleContents, explain
+from cartex.core.oacs.hashes import hash_findings
+from cartex.core.oacs.models import ContextCapsule
+from cartex.core.oacs.records import Record
+from cartex.core.secrets.scan import scan_json
+
+
+class CapsuleBundle(Document):
+    kind = CAPSULE
+    signature_version = "cartex.capsule-signature/1"
+    predicate_type = "urn:cartex:attestation:capsule:1"
+    subject_prefix = "urn:cartex:capsule:"
+    field_prefix = "capsule"
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """The capsule, then what it names."""
+        bundle = Bundle.read(self.body)
+        texts = [(records.CAPSULE, bundle.capsule, "capsule")]
+        texts += [(r.type, r.text, f"records[{i}]") for i, r in enumerate(bundle.records)]
+        found = []
+        for kind, text, place in texts:
+            try:
+                data = jsontext.parse(text, allow_nan=True)
+            except Refused as refusal:
+                raise refusal.within(place) from None
+            if not isinstance(data, dict):
+                raise Refused(error("record-unknown", "An OACS record is a JSON object.", place))
+            found.append(Record(kind, data, place))
+        return found
+
+    @cached_property
+    def capsule(self) -> ContextCapsule:
+        return ContextCapsule.read(self.records[0].data, "capsule")
+
+    def authenticate(self, context: Context) -> Signature | None:
+        """A signature over records whose own seals are broken vouches for nothing."""
+        signature = super().authenticate(context)
+        named = set(named_ids(self.capsule))
+        faults = list(repeated("records", (f"{r.type} {r.id}" for r in self.records)))
+        for record in self.records:
+            faults += [*record.schema_faults, *hash_findings(record)]
+        for record in self.records[1:]:
+            if (record.type, record.id) not in named:
+                message = "The bundle holds this record, but its capsule doesn't name it."
+                faults.append(error("record-unnamed", message, record.where))
+        refuse_errors(fault for fault in faults if fault.severity == "error")
+        return signature
+
+    def rules(self) -> list[Finding]:
+        findings = [
+            f for record in self.records for f in check_record(record) if f.severity != "info"
+        ]
+        return findings + self._missing()
+
+    def scan(self) -> list[Finding]:
+        """The records are scanned with OACS's other rules, in `rules`."""
+        return scan_json({k: v for k, v in self.body.items() if k not in ("capsule", "records")})
+
+    def remarks(self, now: datetime) -> list[Finding]:
+        return [*super().remarks(now), *expiry_findings(self.records[0], now), *self._missing()]
+
+    def _missing(self) -> list[Finding]:
+        held = {(record.type, record.id) for record in self.records}
+        return [
+            warning(
+                "record-missing", f"The capsule names this {kind}, but the bundle lacks it.", name
+            )
+            for kind, name in named_ids(self.capsule)
+            if (kind, name) not in held
+        ]
+
+    def contents(self) -> CapsuleContents:
+        return explain(self.capsule, self.records)
+
+
+ARTIFACT = CapsuleBundle

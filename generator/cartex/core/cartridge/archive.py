@@ -1,0 +1,112 @@
+"""The files in a cartridge's `sqlar` table: stored, raw-deflate or zlib, never trusted on size."""
+
+import hashlib
+import stat
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+from cartex.core.cartridge.database import Database
+from cartex.core.digests import PREFIX
+from cartex.core.findings import Refused, error
+from cartex.core.limits import Limits
+from cartex.core.paths import path_flaw
+
+ROM, SAVE = "rom/", "save/"
+_RAW, _ZLIB = -15, 15
+_CHUNK = 1 << 20
+
+
+class _TooLong(Exception):
+    """A stream gave more bytes than its row declares."""
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str
+    size: int
+    _database: Database
+    _rowid: int | None
+    """None for an empty file stored as NULL."""
+
+    @property
+    def digest(self) -> str:
+        return self._decoding[1]
+
+    def read(self) -> bytes:
+        return b"".join(self._content(self._decoding[0]))
+
+    @cached_property
+    def _decoding(self) -> tuple[int | None, str]:
+        """(window bits or None if stored, the content's digest)."""
+        stored = 0 if self._rowid is None else self._database.stored_size(self._rowid)
+        readings = []
+        for window in [None] if stored == self.size else [_RAW, _ZLIB]:
+            hasher, length = hashlib.sha256(), 0
+            try:
+                for chunk in self._content(window):
+                    hasher.update(chunk)
+                    length += len(chunk)
+            except zlib.error:
+                continue
+            except _TooLong:
+                self._refuse(
+                    "size-mismatch", f"It inflates to more than its declared {self.size:,} bytes."
+                )
+            if length != self.size:
+                self._refuse(
+                    "size-mismatch", f"It holds {length:,} bytes, but declares {self.size:,}."
+                )
+            readings.append((window, PREFIX + hasher.hexdigest()))
+        if (
+            len(readings) != 1
+        ):  # With two, tools that differ on the framing would differ on content.
+            message = f"Its {stored:,} bytes are neither the declared {self.size:,} nor one whole deflate stream."
+            self._refuse("stream-broken", message)
+        return readings[0]
+
+    def _content(self, window: int | None) -> Iterator[bytes]:
+        chunks = iter(()) if self._rowid is None else self._database.chunks(self._rowid)
+        return chunks if window is None else _inflate(chunks, window, self.size)
+
+    def _refuse(self, code: str, message: str) -> NoReturn:
+        raise Refused(error(code, message, self.name))
+
+
+def _inflate(chunks: Iterable[bytes], window: int, most: int) -> Iterator[bytes]:
+    stream, total = zlib.decompressobj(window), 0
+    for chunk in chunks:
+        if stream.eof:
+            raise zlib.error("bytes follow the stream")
+        while not stream.eof and (piece := stream.decompress(chunk, _CHUNK)):
+            total += len(piece)
+            if total > most:
+                raise _TooLong
+            yield piece
+            chunk = stream.unconsumed_tail
+    if not stream.eof or stream.unused_data:
+        raise zlib.error("the stream and the row end in different places")
+
+
+def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
+    """Every row, checked to be a plain file at a safe path. Nothing is inflated yet."""
+    files = {}
+    rows = database.keyed("sqlar", "name, mode, sz, typeof(data), rowid")
+    for name, (mode, size, storage, rowid) in sorted(rows.items()):
+        flaw = path_flaw(name) if name.startswith((ROM, SAVE)) else "is outside rom/ and save/"
+        if flaw:
+            raise Refused(error("path-unsafe", f"The path {flaw}.", name))
+        is_file = isinstance(mode, int | None) and (mode or 0) & 0o170000 in (0, stat.S_IFREG)
+        if not is_file or size == -1:
+            message = "The row is a link, folder or device. A cartridge holds plain files only."
+            raise Refused(error("not-a-file", message, name))
+        if not isinstance(size, int) or size < 0 or storage not in ("blob", "text", "null"):
+            raise Refused(error("size-mismatch", "The row has no valid size and data.", name))
+        files[name] = StoredFile(name, size, database, None if storage == "null" else rowid)
+    if files:
+        largest = max(files.values(), key=lambda file: file.size)
+        total = sum(file.size for file in files.values())
+        limits.enforce("cartridge_bytes", total, "The size of its files, inflated,", largest.name)
+    return files

@@ -1,0 +1,85 @@
+"""The ROM manifest and the statement that signs it (ACX 3.3, 4.2), for readers and writers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from cartex.core import dsse, jsontext
+from cartex.core.digests import digest_of
+from cartex.core.findings import Refused
+from cartex.core.jsontext import JsonObject
+
+PREDICATE_TYPE = "https://acx.dev/attestation/cartridge/v1"
+SPEC_VERSION = "0.1"
+META, MEMORY, CAPABILITY = "cartridge:", "memory:", "capability:"
+JCS = "jcs-rfc8785"
+
+
+@dataclass(frozen=True, slots=True)
+class RomObject:
+    """One row of `objects`."""
+
+    kind: str
+    source_ref: str
+    oid: str
+    canon: str
+    size: int
+
+
+def file_object(name: str, digest: str, size: int) -> RomObject:
+    return RomObject("sqlar", name, digest, "raw", size)
+
+
+def meta_object(key: str, value: str) -> RomObject:
+    digest = digest_of(jsontext.canonical({"key": key, "value": value}))
+    return RomObject("cartridge", META + key, digest, JCS, len(value.encode()))
+
+
+def memory_object(name: str, payload: str) -> RomObject:
+    data = payload.encode()
+    return RomObject("memory", MEMORY + name, digest_of(data), JCS, len(data))
+
+
+def capability_object(name: str, record: str) -> RomObject:
+    data = record.encode()
+    return RomObject("cartridge", CAPABILITY + name, digest_of(data), JCS, len(data))
+
+
+def _code_units(text: str) -> bytes:
+    """ACX says to sort by code point, but its reference, and so every real file, uses UTF-16."""
+    return text.encode("utf-16-be")
+
+
+def rom_digest(objects: Iterable[RomObject]) -> str:
+    ordered = sorted(objects, key=lambda item: (item.kind, _code_units(item.source_ref)))
+    entries = [
+        {"canon": item.canon, "oid": item.oid, "sourceRef": item.source_ref, "sz": item.size}
+        for item in ordered
+    ]
+    # With ASCII keys, strings and small integers only, compact JSON is JCS, and far faster.
+    return digest_of(jsontext.compact(entries))
+
+
+def json_meta(meta: Mapping[str, str], key: str) -> object:
+    """The value of a metadata key that holds JSON text; None if it's absent or broken."""
+    try:
+        return jsontext.parse(meta.get(key, "null"))
+    except Refused:
+        return None
+
+
+def statement(
+    objects: list[RomObject], meta: Mapping[str, str], publisher: object, signed_at: object
+) -> JsonObject:
+    digest = rom_digest(objects)
+    lines = sorted((f"{item.oid}  {item.source_ref}" for item in objects), key=_code_units)
+    predicate = {
+        "acxSchemaVersion": meta.get("acx.spec_version", SPEC_VERSION),
+        "publisherId": publisher,
+        "romDigest": digest,
+        "manifestHash": digest,
+        "checksumHash": digest_of("\n".join(lines).encode()),
+        "fileCount": len(objects),
+        "embeddingEngine": json_meta(meta, "acx.embedding_engine"),
+        "signedAt": signed_at,
+    }
+    return dsse.statement(meta.get("acx.cartridge_id", ""), digest, PREDICATE_TYPE, predicate)

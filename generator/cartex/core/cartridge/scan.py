@@ -1,0 +1,58 @@
+"""The secret scan of a cartridge, and the waivers that its publisher signed."""
+
+from typing import TYPE_CHECKING, Literal
+
+from cartex.core import jsontext
+from cartex.core.findings import Finding, error, warning
+from cartex.core.models import CamelModel, Positive
+from cartex.core.secrets.scan import Hit, scan_file
+from cartex.core.text import quoted
+
+if TYPE_CHECKING:
+    from cartex.core.cartridge.artifact import Cartridge
+
+WAIVERS = "rom/cartex/waivers.json"
+
+
+class Waiver(CamelModel):
+    id: str
+    path: str
+    line: Positive
+    rule: str
+    reason: str = ""
+
+
+class Waivers(CamelModel):
+    """Findings of the secret scan that the publisher declared harmless."""
+
+    schema_version: Literal["cartex.waivers/1"] = "cartex.waivers/1"
+    waivers: list[Waiver]
+
+
+def recorded_waivers(cartridge: "Cartridge") -> list[Waiver]:
+    stored = cartridge.rom.files.get(WAIVERS)
+    return Waivers.read(jsontext.parse(stored.read()), WAIVERS).waivers if stored else []
+
+
+def hits(cartridge: "Cartridge") -> list[Hit]:
+    return [hit for path, data in cartridge.parts() for hit in scan_file(path, data)]
+
+
+def finding_for(hit: Hit, path: str, reason: str | None) -> Finding:
+    """`reason` is the waiver's, or None if there is no waiver."""
+    where = f"{path}:{hit.line}"
+    if reason is not None:
+        because = f": {quoted(reason)}" if reason else ""
+        return warning(
+            "secret-waived", f"The publisher waived a {hit.rule} finding{because}.", where
+        )
+    message = (
+        f"This looks like a secret (rule {hit.rule}). Remove it and replace the secret. "
+        f"If it is harmless, pack with --waive {hit.waiver}."
+    )
+    return error("secret-found", message, where)
+
+
+def scan_cartridge(cartridge: "Cartridge") -> list[Finding]:
+    reasons = {waiver.id: waiver.reason for waiver in recorded_waivers(cartridge)}
+    return [finding_for(hit, hit.path, reasons.get(hit.waiver)) for hit in hits(cartridge)]

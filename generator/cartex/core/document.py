@@ -1,0 +1,146 @@
+"""What the JSON kinds share: one signing mechanism (ACX 14.5, 16.8)."""
+
+from abc import abstractmethod
+from datetime import datetime
+from typing import ClassVar
+
+from cartex.core import dsse, jsontext, names
+from cartex.core.artifact import Artifact
+from cartex.core.context import Context
+from cartex.core.digests import digest_of
+from cartex.core.dsse import Signature, Tampered
+from cartex.core.findings import Finding, Refused, error, warning
+from cartex.core.jsontext import JsonObject
+from cartex.core.keys import Ed25519Verify, PublicKey, Signer
+from cartex.core.reports import Card, Identity
+from cartex.core.text import count, quoted
+from cartex.core.timestamps import format_time, parse_time
+
+_INTEGRITY_KEYS = frozenset(
+    {"schemaVersion", "digest", "publisherId", "keyid", "publicKeyPem", "signedAt", "envelope"}
+)
+
+
+class SignedJson:
+    """A JSON object that carries, under `integrity`, a signature over the rest of itself."""
+
+    signature_version: ClassVar[str]
+    predicate_type: ClassVar[str]
+    subject_prefix: ClassVar[str]
+    field_prefix: ClassVar[str]
+    """Starts the predicate's names for the id, version and digest."""
+    counted: ClassVar[dict[str, str]] = {}
+    """Predicate field -> the list in the document whose length it binds."""
+
+    def __init__(self, content: JsonObject) -> None:
+        self.content = content
+        self.body = {key: value for key, value in content.items() if key != "integrity"}
+        self._digest = digest_of(jsontext.canonical(self.body))
+
+    @property
+    def digest(self) -> str:
+        return self._digest
+
+    def _statement(self, publisher: str, signed_at: str) -> JsonObject:
+        body, prefix = self.body, self.field_prefix
+        predicate = {
+            "acxSchemaVersion": body.get("schemaVersion"),
+            "publisherId": publisher,
+            "signedAt": signed_at,
+            f"{prefix}Id": body.get("id"),
+            f"{prefix}Version": body.get("version"),
+            f"{prefix}Digest": self.digest,
+        }
+        for field, key in self.counted.items():
+            predicate[field] = len(items) if isinstance(items := body.get(key), list) else 0
+        name = f"{self.subject_prefix}{body.get('id')}@{body.get('version') or 'unversioned'}"
+        return dsse.statement(name, self.digest, self.predicate_type, predicate)
+
+    def signed(self, signer: Signer, publisher: str, when: datetime) -> JsonObject:
+        """The content under a new signature, which replaces any old one."""
+        signed_at = format_time(when)
+        integrity = {
+            "schemaVersion": self.signature_version,
+            "digest": self.digest,
+            "publisherId": publisher,
+            "keyid": signer.public.keyid,
+            "publicKeyPem": signer.public.pem,
+            "signedAt": signed_at,
+            "envelope": dsse.seal(self._statement(publisher, signed_at), signer),
+        }
+        return {**self.body, "integrity": integrity}
+
+    def signature(self, ed25519: Ed25519Verify) -> Signature | None:
+        if self.content.get("integrity") is None:
+            return None
+        block = dsse.exact_object(self.content["integrity"], _INTEGRITY_KEYS, "integrity")
+        if block["schemaVersion"] != self.signature_version:
+            message = f"It is {quoted(block['schemaVersion'])}, not {self.signature_version}."
+            raise Tampered(error("envelope-invalid", message, "integrity.schemaVersion"))
+        key = PublicKey.from_pem(block["publicKeyPem"], "integrity.publicKeyPem")
+        dsse.require_keyid(block["keyid"], key, "integrity.keyid")
+        statement = dsse.unseal(block["envelope"], key, ed25519, "integrity.envelope")
+        publisher, signed_at = block["publisherId"], block["signedAt"]
+        dsse.require_statement(statement, self._statement(publisher, signed_at), "integrity")
+        if block["digest"] != self.digest:
+            message = f"It is {quoted(block['digest'])}, but the content hashes to {self.digest}."
+            raise Tampered(error("digest-mismatch", message, "integrity.digest"))
+        return checked_signature(key, publisher, signed_at, block["envelope"], "integrity")
+
+
+def checked_signature(
+    key: PublicKey, publisher: object, signed_at: object, envelope: JsonObject, where: str
+) -> Signature:
+    """Check the two fields that a signer is free to choose."""
+    findings = names.check_name(names.PUBLISHER, publisher, f"{where}.publisherId")
+    if parse_time(signed_at) is None:
+        message = f"The signing time {quoted(signed_at)} is not an RFC 3339 time."
+        findings.append(error("statement-mismatch", message, f"{where}.signedAt"))
+    if findings:
+        raise Refused(*findings)
+    return Signature(key, str(publisher), str(signed_at), envelope)
+
+
+class Document(SignedJson, Artifact):
+    """A JSON artifact. A kind supplies the predicate's names, its rules and its description."""
+
+    @property
+    def identity(self) -> Identity:
+        block = self.content.get("integrity")
+        publisher = block.get("publisherId") if isinstance(block, dict) else None
+        values = (publisher, self.body.get("id"), self.body.get("version"))
+        return Identity(*(value if isinstance(value, str) else None for value in values))
+
+    @property
+    def card(self) -> Card:
+        return Card.of(self.body)
+
+    def authenticate(self, context: Context) -> Signature | None:
+        return self.signature(context.ed25519)
+
+    @abstractmethod
+    def rules(self) -> list[Finding]:
+        """The kind's own rules. Raises `Refused` if the document doesn't fit its schema."""
+
+    def lint(self) -> list[Finding]:
+        from cartex.core.discovery import publishing_rules
+
+        findings = list(publishing_rules(self))
+        try:
+            return findings + self.rules()
+        except Refused as refusal:
+            return findings + list(refusal.findings)
+
+    def scan(self) -> list[Finding]:
+        from cartex.core.secrets.scan import scan_json
+
+        return scan_json(self.body)
+
+    def remarks(self, now: datetime) -> list[Finding]:
+        faults = [finding for finding in self.lint() if finding.severity == "error"]
+        if not faults:
+            return []
+        message = (
+            f"It is signed, but breaks {count(len(faults), 'rule')}; `cartex lint` lists them."
+        )
+        return [warning("not-publishable", message)]

@@ -1,0 +1,102 @@
+"""The catalog: what an Exchange says of each release, in shards that a client reads one at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from cartex.core import jsontext
+from cartex.core.digests import bare, digest_of, sha256_hex
+from cartex.core.exchange.merkle import Manifest
+from cartex.core.kinds import Coordinate
+from cartex.core.lifecycle import Lifecycle
+from cartex.core.models import (
+    CamelModel,
+    Digest,
+    Id,
+    KeyId,
+    Namespace,
+    Natural,
+    Some,
+    Time,
+    Version,
+)
+
+_SHARD_SIZE = 100
+
+
+class Release(CamelModel):
+    kind: str
+    publisher: Namespace
+    id: Id
+    version: Version
+    digest: Digest
+    """Of the signed content."""
+    size: Natural
+    keyid: KeyId
+    signed_at: Time
+    trust: str
+    """The signer's label under the Exchange's own trust registry, when it was built."""
+    name: str
+    description: str
+    tags: list[str]
+    latest: bool
+    lifecycle: Lifecycle
+
+    @property
+    def coordinate(self) -> Coordinate:
+        return Coordinate(self.kind, self.publisher, self.id, self.version)
+
+
+class CatalogShard(CamelModel):
+    """Every version of the artifacts whose names hash to one shard."""
+
+    schema_version: Literal["cartex.catalog-shard/1"] = "cartex.catalog-shard/1"
+    releases: list[Release]
+
+
+class CatalogTop(CamelModel):
+    """The shards of an Exchange's catalog."""
+
+    schema_version: Literal["cartex.catalog/1"] = "cartex.catalog/1"
+    shards: Some[Digest]
+
+
+def catalog_path(digest: str) -> str:
+    return f"data/catalog/{bare(digest)}.json"
+
+
+def shard_count(items: int, per_shard: int) -> int:
+    """A power of two, so that one more item rarely moves the others."""
+    return 1 << (max(0, items - 1) // per_shard).bit_length()
+
+
+def _shard_of(publisher: str, name: str, shards: int) -> int:
+    return int(sha256_hex(f"{publisher}/{name}".encode())[:8], 16) % shards
+
+
+def build_catalog(releases: Iterable[Release]) -> tuple[str, dict[str, bytes]]:
+    """(the top file's digest, every file by its path)."""
+    ordered = sorted(releases, key=lambda release: release.coordinate)
+    groups: list[list[Release]] = [[] for _ in range(shard_count(len(ordered), _SHARD_SIZE))]
+    for release in ordered:
+        groups[_shard_of(release.publisher, release.id, len(groups))].append(release)
+    shards = [jsontext.compact(CatalogShard(releases=group).to_json()) for group in groups]
+    top = jsontext.compact(CatalogTop(shards=[digest_of(shard) for shard in shards]).to_json())
+    return digest_of(top), {catalog_path(digest_of(data)): data for data in (top, *shards)}
+
+
+class Catalog:
+    def __init__(self, top: str, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._shards = CatalogTop.read(jsontext.parse(manifest.read(catalog_path(top)))).shards
+
+    def _shard(self, digest: str) -> list[Release]:
+        return CatalogShard.read(jsontext.parse(self._manifest.read(catalog_path(digest)))).releases
+
+    def versions(self, publisher: str, name: str) -> list[Release]:
+        """Every release under this name, of any kind."""
+        shard = self._shard(self._shards[_shard_of(publisher, name, len(self._shards))])
+        return [r for r in shard if (r.publisher, r.id) == (publisher, name)]
+
+    def __iter__(self) -> Iterator[Release]:
+        for digest in dict.fromkeys(self._shards):
+            yield from self._shard(digest)

@@ -1,0 +1,80 @@
+"""`exchange.json`, the one file of an Exchange that is signed and not named by its digest."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from cartex.core import jsontext
+from cartex.core.context import Context
+from cartex.core.document import SignedJson
+from cartex.core.dsse import Signature, Tampered
+from cartex.core.findings import Finding, Refused, error
+from cartex.core.jsontext import JsonObject
+from cartex.core.keys import PublicKey
+from cartex.core.models import CamelModel, Digest, Natural, Text, Time
+
+ROOT_FILE = "exchange.json"
+ROOT_VERSION = "cartex.exchange/1"
+ARTIFACTS = "data/artifacts/"
+
+
+class RootKeys(CamelModel):
+    root: str
+    """The operator's public key, in PEM. It signs this file."""
+
+
+class Root(CamelModel):
+    """The signed root of an Exchange."""
+
+    schema_version: Literal["cartex.exchange/1"]
+    id: Text
+    name: str
+    sequence: Natural
+    """Grows with each build, so that a client can refuse an older one."""
+    issued_at: Time
+    expires_at: Time | None = None
+    keys: RootKeys
+    manifest: Digest
+    """The top node of the Merkle tree."""
+    catalog: Digest
+    """The file that lists the catalog's shards."""
+    integrity: JsonObject | None = None
+
+    def expiry_faults(self, now: datetime) -> list[Finding]:
+        if self.expires_at and datetime.fromisoformat(self.expires_at) <= now:
+            message = (
+                f"The Exchange expired at {self.expires_at}. Its operator must build it again."
+            )
+            return [error("exchange-expired", message, ROOT_FILE)]
+        return []
+
+
+class RootDocument(SignedJson):
+    signature_version = "cartex.exchange-signature/1"
+    predicate_type = "urn:cartex:attestation:exchange:1"
+    subject_prefix = "urn:cartex:exchange:"
+    field_prefix = "exchange"
+
+
+@dataclass(frozen=True, slots=True)
+class SignedRoot:
+    root: Root
+    digest: str
+    signature: Signature
+
+
+def read_root(data: bytes, context: Context) -> SignedRoot:
+    """The root, if the key that it names signed it. Whether to believe that key is a later step."""
+    try:
+        document = RootDocument(jsontext.parse_object(data, context.limits))
+        signature = document.signature(context.ed25519)
+        root = Root.read(document.body)
+        if signature is None:
+            raise Tampered(error("unsigned", "The Exchange's root has no signature."))
+        if signature.key != PublicKey.from_pem(root.keys.root, "keys.root"):
+            raise Tampered(
+                error("keyid-mismatch", "It was signed by another key than the one it names.")
+            )
+    except Refused as refusal:
+        raise refusal.within(ROOT_FILE) from None
+    return SignedRoot(root, document.digest, signature)

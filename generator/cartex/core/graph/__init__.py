@@ -1,0 +1,1 @@
+"""ACX agent graphs, `acx.agent-graph/1` (ACX 16)."""

@@ -1,0 +1,63 @@
+"""The table of artifact kinds, and the coordinates that name their releases (ACX 17.1)."""
+
+from dataclasses import dataclass
+
+from cartex.core import names
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    name: str
+    """Also the name of the package under `cartex.core` that reads it."""
+    folder: str
+    suffix: str
+    schema_version: str | None
+    """What a JSON kind calls itself; this, never the file's name, decides the kind."""
+    media_type: str
+    acx_type: str | None = None
+    """ACX's own word for the kind, if it is one of theirs."""
+
+    @property
+    def id_pattern(self) -> str:
+        return names.DOCUMENT_ID if self.schema_version else names.CARTRIDGE_ID
+
+
+# fmt: off
+CARTRIDGE = Kind("cartridge", "cartridges", ".acx", None, "application/vnd.acx.cartridge.v1", "agent")
+WORKFLOW = Kind("workflow", "cals", ".cal.json", "acx.cal/1", "application/vnd.acx.workflow.v1+json", "workflow")
+GRAPH = Kind("graph", "graphs", ".agent-graph.json", "acx.agent-graph/1", "application/vnd.acx.agent-graph.v1+json", "agent-graph")
+CAPSULE = Kind("capsule", "capsules", ".capsule.json", "cartex.capsule/1", "application/vnd.cartex.capsule.v1+json")
+# fmt: on
+
+KINDS = {kind.name: kind for kind in (CARTRIDGE, WORKFLOW, GRAPH, CAPSULE)}
+
+
+def kind_of_type(artifact_type: str) -> Kind:
+    """The kind behind an `artifactType`: ACX's word where it has one, otherwise ours."""
+    return next(kind for kind in KINDS.values() if artifact_type == (kind.acx_type or kind.name))
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Coordinate:
+    kind: str
+    publisher: str
+    id: str
+    version: str
+
+    @property
+    def series(self) -> tuple[str, str, str]:
+        return self.kind, self.publisher, self.id
+
+    @property
+    def registry_path(self) -> str:
+        kind = KINDS[self.kind]
+        leaf = "/cartridge.acx" if kind is CARTRIDGE else kind.suffix
+        return f"{kind.folder}/{self.publisher}/{self.id}/{self.version}{leaf}"
+
+    @property
+    def file_name(self) -> str:
+        """What a download is saved as."""
+        return f"{self.id}-{self.version}{KINDS[self.kind].suffix}"
+
+    def __str__(self) -> str:
+        return f"{self.publisher}/{self.id}@{self.version}"

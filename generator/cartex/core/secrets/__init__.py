@@ -1,0 +1,1 @@
+"""The secret scan that runs before anything is signed (ACX 7.5)."""

@@ -1,0 +1,110 @@
+"""Text as people save it, and text made safe to show."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from cartex.core.findings import Refused, error
+
+# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+BOM = "\ufeff"
+
+# Controls, the characters that reorder or break a line, and lone surrogates.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    r"\U000e0000-\U000e007f]"
+)
+
+
+def encoding_of(data: bytes) -> str:
+    """The Unicode encoding that `data` announces, by its mark or by its pattern of zero bytes."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 4 and len(data) % 2 == 0:
+        if data[0] and data[2] and not data[1] and not data[3]:
+            return "utf-16-le"
+        if data[1] and data[3] and not data[0] and not data[2]:
+            return "utf-16-be"
+    return "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """Decode a user's text file, without its byte order mark. Never guesses a legacy code page."""
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding).lstrip(BOM)
+    except UnicodeDecodeError as problem:
+        line = data.count(b"\n", 0, problem.start) + 1
+        what = _container(data) or f"not {encoding.upper()} text (line {line}). Save it as UTF-8"
+        raise Refused(error("not-text", f"The file is {what}.")) from None
+    if stand_in := _stand_in(text):
+        raise Refused(error("stand-in-file", f"The file is {stand_in}."))
+    return text
+
+
+def decode_losslessly(data: bytes) -> tuple[str, str]:
+    """(text, encoding) for any bytes at all, such that encoding the text gives `data` again."""
+    for encoding in (encoding_of(data), "cp1252"):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding), encoding
+    return data.decode("latin-1"), "latin-1"
+
+
+def _container(data: bytes) -> str | None:
+    if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+        return "a zip or gzip archive. Unpack it first"
+    if b"\0" in data[:4096]:
+        return "binary, and neither a cartridge nor a text document. Check that it's the right file"
+    return None
+
+
+def _stand_in(text: str) -> str | None:
+    """Name what a failed download or checkout leaves in a file's place."""
+    head = text[:512].lstrip().lower()
+    if not head and not text.strip():
+        return "empty. Download or export it again"
+    if head.startswith("version https://git-lfs.github.com/spec/"):
+        return "a Git LFS pointer, not the content. Run `git lfs pull`"
+    if head.startswith(("<!doctype html", "<html", "<head", "<body")):
+        return "an HTML page, probably an error or sign-in page. Download the raw file"
+    return None
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever could steer a terminal or hide content spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def quoted(value: object, width: int = 90) -> str:
+    """A stranger's value, short enough to quote in a message."""
+    text = str(value)
+    text = printable(text if len(text) <= width else text[: width - 1] + "…")
+    return f"'{text}'" if isinstance(value, str) else text
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], most: int = 6) -> str:
+    """Items joined by commas; past `most`, the rest are counted."""
+    names = list(items)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence offering the nearest of `known`, with a leading space, or nothing."""
+    from difflib import get_close_matches
+
+    by_fold = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold()[:200], by_fold, n=1)
+    return f" Did you mean {quoted(by_fold[close[0]])}?" if close else ""

@@ -1,0 +1,177 @@
+"""Verify, lint and inspect any artifact.
+
+Verification always takes the same steps:
+
+1. Detect the kind from the content, and parse it. Failing that, it is `malformed`.
+2. Check that a signature covers exactly the content: `intact`, `tampered` or `unsigned`.
+3. Only then ask who signed, under the caller's policy.
+"""
+
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from cartex.core import jsontext
+from cartex.core.artifact import Artifact
+from cartex.core.context import Context
+from cartex.core.dsse import Signature, Tampered
+from cartex.core.findings import Finding, Refused, error, info, passes, refuse_errors
+from cartex.core.jsontext import JsonObject
+from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate, Kind
+from cartex.core.limits import LIMITS, Limits
+from cartex.core.reports import Inspection, Integrity, LintReport, Report
+from cartex.core.text import quoted
+from cartex.core.trust import Trust, judge
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+@dataclass(frozen=True, slots=True)
+class Verified:
+    """An artifact that passed every step."""
+
+    artifact: Artifact
+    signature: Signature
+    report: Report
+
+    @property
+    def coordinate(self) -> Coordinate:
+        report = self.report
+        if report.id is None or report.version is None:
+            raise Refused(error("name-invalid", "The signature covers no id and version."))
+        return Coordinate(
+            self.artifact.kind.name, self.signature.publisher, report.id, report.version
+        )
+
+
+def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
+    """Step 1 alone. Nothing in the result has been authenticated."""
+    if data.startswith(SQLITE_MAGIC):
+        from cartex.core.cartridge.artifact import Cartridge
+
+        return Cartridge(data, limits)
+    return read_document(jsontext.parse(data, limits))
+
+
+def read_document(content: object) -> Artifact:
+    fields: JsonObject = content if isinstance(content, dict) else {}
+    module = import_module(f"cartex.core.{_document_kind(fields).name}.artifact")
+    artifact: Artifact = module.ARTIFACT(fields)
+    return artifact
+
+
+def _document_kind(content: JsonObject) -> Kind:
+    declared = content.get("schemaVersion")
+    known = {kind.schema_version: kind for kind in KINDS.values() if kind.schema_version}
+    if isinstance(declared, str) and declared in known:
+        return known[declared]
+    if declared is not None:
+        message = f"The schemaVersion {quoted(declared)} is not one of {', '.join(known)}."
+    elif {"capsule", "capsule_type"} & content.keys():
+        message = "This is a bare OACS capsule. Sign it with `cartex capsule bundle`."
+    else:
+        message = f"This JSON is no artifact: it lacks a schemaVersion ({', '.join(known)})."
+    raise Refused(error("kind-unknown", message))
+
+
+def _examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Signature | None]:
+    artifact = None
+    try:
+        artifact = read_artifact(data, context.limits)  # Step 1
+        signature = artifact.authenticate(context)  # Step 2
+    except Refused as refusal:
+        integrity = Integrity.TAMPERED if isinstance(refusal, Tampered) else Integrity.MALFORMED
+        report = _not_intact(integrity, artifact, refusal.findings)
+        if data.startswith(SQLITE_MAGIC):
+            report = replace(report, kind=CARTRIDGE.name)
+        return report, None, None
+    if signature is None:
+        message = "There is no signature. Get a signed copy, or sign your own with `cartex sign`."
+        return (
+            _not_intact(Integrity.UNSIGNED, artifact, (error("unsigned", message),)),
+            artifact,
+            None,
+        )
+
+    standing = judge(signature, context)  # Step 3
+    findings = (*standing.findings, *artifact.remarks(context.now))
+    report = Report(
+        ok=passes(findings),
+        kind=artifact.kind.name,
+        integrity=Integrity.INTACT,
+        trust=standing.label,
+        trust_reason=standing.reason,
+        publisher=signature.publisher,
+        id=artifact.identity.id,
+        version=artifact.identity.version,
+        digest=artifact.digest,
+        keyid=signature.key.keyid,
+        signed_at=signature.signed_at,
+        findings=findings,
+    )
+    return report, artifact, signature
+
+
+def _not_intact(
+    integrity: Integrity, artifact: Artifact | None, findings: tuple[Finding, ...]
+) -> Report:
+    unsigned = integrity is Integrity.UNSIGNED
+    return Report(
+        ok=False,
+        kind=artifact.kind.name if artifact else None,
+        integrity=integrity,
+        trust=Trust.LEGACY if unsigned else Trust.TAMPERED,
+        trust_reason="Nobody signed it." if unsigned else "No signature holds for this content.",
+        digest=artifact.digest if artifact else None,
+        claims=artifact.identity if artifact else None,
+        findings=findings,
+    )
+
+
+def verify(data: bytes, context: Context) -> Report:
+    return _examine(data, context)[0]
+
+
+def load(data: bytes, context: Context) -> Verified:
+    """The verified artifact. Raises `Refused` wherever `verify` would report `ok: false`."""
+    report, artifact, signature = _examine(data, context)
+    refuse_errors(finding for finding in report.findings if finding.severity == "error")
+    assert artifact
+    assert signature
+    return Verified(artifact, signature, report)
+
+
+def inspect(data: bytes, context: Context) -> Inspection:
+    report, artifact, _ = _examine(data, context)
+    result = Inspection(**vars(report))
+    if artifact is None:
+        return result
+    try:
+        return replace(result, card=artifact.card, contents=artifact.contents())
+    except Refused as refusal:
+        findings = (*report.findings, *refusal.findings)
+        return replace(result, ok=False, card=artifact.card, findings=findings)
+
+
+def fitness(artifact: Artifact) -> list[Finding]:
+    """Every rule for publishing, and the secret scan."""
+    findings = artifact.lint()
+    try:
+        return findings + artifact.scan()
+    except Refused as refusal:
+        return list(dict.fromkeys([*findings, *refusal.findings]))
+
+
+def unreadable(findings: tuple[Finding, ...]) -> Report:
+    """The report for an input whose bytes could not be had."""
+    return _not_intact(Integrity.MALFORMED, None, findings)
+
+
+def lint(data: bytes, context: Context) -> LintReport:
+    """Is it fit to publish? A draft may be; a damaged file is not."""
+    report, artifact, signature = _examine(data, context)
+    if artifact is None:
+        return LintReport(ok=False, kind=report.kind, findings=report.findings)
+    findings = fitness(artifact)
+    if signature is None:
+        findings.append(info("draft", "It is not signed yet. `cartex sign` does that."))
+    return LintReport(ok=passes(findings), kind=report.kind, findings=tuple(findings))

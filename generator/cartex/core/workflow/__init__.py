@@ -1,0 +1,1 @@
+"""ACX workflows, `acx.cal/1` (ACX 14)."""

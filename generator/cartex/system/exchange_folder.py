@@ -1,0 +1,46 @@
+"""A built Exchange on disk."""
+
+from pathlib import Path
+
+from cartex.core.context import Context
+from cartex.core.exchange.merkle import Manifest, changed, missing, node_path
+from cartex.core.exchange.root import ROOT_FILE, read_root
+from cartex.core.exchange.verification import verify_exchange
+from cartex.core.findings import Refused, error
+from cartex.core.reports import Report
+from cartex.core.text import listing
+from cartex.system.files import files_under
+
+
+class ExchangeFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def fetch(self, name: str, most: int) -> bytes:
+        path = self.path / name
+        if path.is_symlink() or not path.is_file():
+            raise missing(name)
+        if path.stat().st_size > most:
+            raise changed(name)
+        return path.read_bytes()
+
+    def verify(self, context: Context) -> Report:
+        return verify_exchange(self.fetch, files_under(self.path), context)
+
+    def require_replaceable(self, context: Context) -> None:
+        """Refuse unless all that would be lost is an Exchange's own files."""
+        if not self.path.exists():
+            return
+        foreign = set(files_under(self.path)) if self.path.is_dir() else {self.path.name}
+        try:
+            root = read_root(self.fetch(ROOT_FILE, context.limits.document_bytes), context).root
+            manifest = Manifest(root.manifest, self.fetch)
+            foreign -= {ROOT_FILE, *dict(manifest.entries()), *map(node_path, manifest.nodes)}
+        except Refused:
+            pass
+        if foreign:
+            message = (
+                f"It holds what is no part of a signed Exchange: {listing(sorted(foreign))}. "
+                "Move that away, or choose another folder."
+            )
+            raise Refused(error("output-exists", message, str(self.path)))

@@ -1,0 +1,1 @@
+"""Making artifacts: keys, packing and signing."""

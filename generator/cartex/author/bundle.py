@@ -1,0 +1,48 @@
+"""Sign an OACS capsule, with the records it names, into one file."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from cartex.author.settings import SourceSettings
+from cartex.author.sign import Signed, sign_document
+from cartex.core import jsontext
+from cartex.core.capsule.bundling import bundle_content, choose_capsule
+from cartex.core.findings import warning
+from cartex.core.keys import Signer
+from cartex.core.oacs.records import Record, find_records
+from cartex.core.reports import Identity
+from cartex.system import clock
+from cartex.system.files import located, read_input
+
+
+def read_records(paths: Iterable[Path]) -> list[Record]:
+    records: list[Record] = []
+    for path in paths:
+        with located(path):
+            records += find_records(jsontext.parse(read_input(path), allow_nan=True))
+    return records
+
+
+def bundle(
+    records: list[Record],
+    wanted: Identity,
+    settings: SourceSettings,
+    signer: Signer,
+    when: datetime,
+    *,
+    capsule_id: str | None = None,
+    allow_missing: bool = False,
+) -> Signed:
+    content, findings = bundle_content(
+        records, clock.now(), capsule_id=capsule_id, allow_missing=allow_missing
+    )
+    purpose = " ".join(choose_capsule(records, capsule_id).data["purpose"].split())
+    name = purpose if 3 <= len(purpose) <= 120 else f"Capsule {wanted.id}"[:120]
+    card = {"name": name, "description": purpose[:2000]} | settings.card()
+    signed = sign_document(card | content, wanted, signer, when)
+    public = warning(
+        "bundle-readable", "A bundle is signed, not encrypted. Whoever gets it can read all of it."
+    )
+    return replace(signed, findings=(*findings, public))

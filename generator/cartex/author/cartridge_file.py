@@ -1,0 +1,216 @@
+"""Write a cartridge's SQLite file.
+
+Rows are stored uncompressed: the ACX reference reads only raw deflate and `sqlite3 -Ax` only zlib,
+and both read stored rows. `objects` is keyed on (oid, source_ref), where ACX has oid alone, so that
+two identical files are both signed.
+"""
+
+import sqlite3
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass, field
+from datetime import datetime
+
+from cartex.core import dsse, jsontext
+from cartex.core.cartridge import manifest, package
+from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.cartridge.database import APPLICATION_ID, SAVE_FLAG, USER_VERSION, without_wal
+from cartex.core.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
+from cartex.core.cartridge.skills import SKILL_FILE, SKILLS
+from cartex.core.digests import bare, digest_of, sha256_hex
+from cartex.core.keys import Signer
+from cartex.core.timestamps import format_time, parse_time
+from cartex.core.tokens import estimate_tokens
+
+_TABLES = {
+    "cartridge": "(key TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL) WITHOUT ROWID",
+    "sqlar": "(name TEXT PRIMARY KEY, mode INT, mtime INT, sz INT, data BLOB)",
+    "memory": """(id TEXT PRIMARY KEY NOT NULL, zone TEXT NOT NULL CHECK (zone IN ('rom','save')),
+        artifact_fingerprint TEXT NOT NULL, codebase_fingerprint TEXT, payload TEXT NOT NULL,
+        oid TEXT NOT NULL, created_at TEXT NOT NULL) WITHOUT ROWID""",
+    "vectors": """(memory_id TEXT PRIMARY KEY, zone TEXT NOT NULL, embedding BLOB NOT NULL,
+        artifact_fingerprint TEXT)""",
+    "objects": """(kind TEXT NOT NULL, source_ref TEXT NOT NULL, oid TEXT NOT NULL,
+        canon TEXT NOT NULL, sz INTEGER NOT NULL, zone TEXT NOT NULL CHECK (zone IN ('rom','save')),
+        PRIMARY KEY (oid, source_ref)) WITHOUT ROWID""",
+    "signatures": """(sig_id TEXT PRIMARY KEY NOT NULL, target TEXT NOT NULL DEFAULT 'rom-manifest',
+        manifest_hash TEXT NOT NULL, envelope TEXT NOT NULL, keyid TEXT NOT NULL,
+        public_key_pem TEXT, alg TEXT NOT NULL DEFAULT 'ed25519', created_at TEXT NOT NULL)
+        WITHOUT ROWID""",
+    "attestations": """(att_id TEXT PRIMARY KEY NOT NULL, type TEXT NOT NULL, subject_oid TEXT,
+        media_type TEXT NOT NULL, document TEXT NOT NULL, status_url TEXT,
+        created_at TEXT NOT NULL) WITHOUT ROWID""",
+    "acx_skill": """(sqlar_path TEXT PRIMARY KEY, name TEXT NOT NULL, description TEXT NOT NULL,
+        license TEXT, compatibility TEXT, skill_version TEXT, body_tokens INTEGER,
+        content_sha256 TEXT NOT NULL, resources TEXT NOT NULL, ext TEXT,
+        schema_version TEXT NOT NULL)""",
+    "capabilities": "(id TEXT PRIMARY KEY NOT NULL, json TEXT NOT NULL, content_hash TEXT NOT NULL)",
+}
+_ATTESTATION_COLUMNS = "att_id, type, subject_oid, media_type, document, status_url, created_at"
+_BOOKKEEPING = {
+    "acx.vec0_format": "1",
+    "acx.package_spec": package.PACKAGE_SPEC,
+    "acx.lance_schema": package.LANCE_SCHEMA,
+}
+_SKILLSET = "rom/cal/skillset.json"
+
+Row = tuple[object, ...]
+
+
+@dataclass
+class Draft:
+    """A ROM that is still being put together."""
+
+    meta: dict[str, str] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    memories: dict[str, str] = field(default_factory=dict)
+    capabilities: dict[str, str] = field(default_factory=dict)
+    executable: set[str] = field(default_factory=set)
+    attestations: list[Row] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, cartridge: Cartridge) -> "Draft":
+        rom = cartridge.rom
+        return cls(
+            dict(rom.meta),
+            {name: file.read() for name, file in rom.files.items()},
+            dict(rom.memories),
+            dict(rom.capabilities),
+            {f.stored.name for skill in cartridge.skills for f in skill.files if f.executable},
+            cartridge.database.rows("attestations", _ATTESTATION_COLUMNS),
+        )
+
+    def to_bytes(self) -> bytes:
+        """The file, unsigned. Equal drafts give equal bytes."""
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {USER_VERSION}")
+            rows = self._rows()
+            for table, definition in _TABLES.items():
+                database.execute(f"CREATE TABLE {table} {' '.join(definition.split())}")
+                for row in rows.get(table, ()):
+                    database.execute(
+                        f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row
+                    )
+            database.execute("CREATE INDEX memory_zone_fp ON memory(zone, artifact_fingerprint)")
+            database.commit()
+            return database.serialize()
+
+    def _rows(self) -> dict[str, list[Row]]:
+        files = dict(sorted(self.files.items()))
+        objects = [
+            *(manifest.meta_object(*item) for item in sorted(self.meta.items())),
+            *(
+                manifest.file_object(name, digest_of(data), len(data))
+                for name, data in files.items()
+            ),
+            *(manifest.memory_object(*item) for item in sorted(self.memories.items())),
+            *(manifest.capability_object(*item) for item in sorted(self.capabilities.items())),
+        ]
+        meta = _BOOKKEEPING | self.meta | {"acx.rom_manifest_hash": manifest.rom_digest(objects)}
+        if _SKILLSET in files:
+            meta.setdefault("acx.cal_skillset", _SKILLSET)
+        created = parse_time(self.meta.get("acx.created_at"))
+        mtime = int(created.timestamp()) if created else 0
+        return {
+            "cartridge": sorted(meta.items()),
+            "sqlar": [
+                (
+                    name,
+                    stat.S_IFREG | (0o755 if name in self.executable else 0o644),
+                    mtime,
+                    len(data),
+                    data,
+                )
+                for name, data in files.items()
+            ],
+            "memory": [memory_row(*item) for item in sorted(self.memories.items())],
+            "objects": [(*astuple(item), "rom") for item in objects],
+            "attestations": self.attestations,
+            "acx_skill": list(_skill_rows(files)),
+            "capabilities": [
+                (name, text, digest_of(text.encode()))
+                for name, text in sorted(self.capabilities.items())
+            ],
+        }
+
+
+def memory_row(name: str, payload: str) -> Row:
+    record = jsontext.parse_object(payload)
+    fingerprints = record["artifactFingerprint"], record["codebaseFingerprint"]
+    return (
+        name,
+        record["zone"],
+        *fingerprints,
+        payload,
+        digest_of(payload.encode()),
+        record["timestamp"],
+    )
+
+
+def _skill_rows(files: dict[str, bytes]) -> Iterator[Row]:
+    """ACX 5.3's index, which lets a host list skills without reading them."""
+    by_skill: dict[str, dict[str, bytes]] = {}
+    for name, data in files.items():
+        if name.startswith(SKILLS):
+            skill, _, path = name.removeprefix(SKILLS).partition("/")
+            by_skill.setdefault(skill, {})[path] = data
+    for skill, members in by_skill.items():
+        if (instructions := members.pop(SKILL_FILE, None)) is None:
+            continue
+        text = read_skill_text(instructions)
+        metadata = text.fields.get("metadata")
+        resources = [
+            {"path": p, "bytes": len(d), "sha256": sha256_hex(d)} for p, d in members.items()
+        ]
+        yield (
+            f"{SKILLS}{skill}/{SKILL_FILE}",
+            skill,
+            text.text("description"),
+            *(text.text(key) or None for key in STANDARD_KEYS[2:4]),
+            str(metadata["version"])
+            if isinstance(metadata, dict) and "version" in metadata
+            else None,
+            estimate_tokens(text.body),
+            sha256_hex(instructions),
+            jsontext.compact(resources).decode(),
+            None,
+            "acx.skill/1",
+        )
+
+
+@contextmanager
+def editing(data: bytes) -> Iterator[sqlite3.Connection]:
+    """A copy in memory of a cartridge that has been checked, so its schema holds no code."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+        database.deserialize(without_wal(data))
+        database.execute("PRAGMA ignore_check_constraints = 1")
+        yield database
+
+
+def with_signature(data: bytes, cartridge: Cartridge, signer: Signer, when: datetime) -> bytes:
+    """`data`, which `Draft.to_bytes` made and `cartridge` has read, signed."""
+    rom, signed_at = cartridge.rom, format_time(when)
+    statement = manifest.statement(rom.objects, rom.meta, cartridge.identity.publisher, signed_at)
+    statement["predicate"]["provenanceInstanceId"] = None
+    envelope = jsontext.compact(dsse.seal(statement, signer)).decode()
+    name, key = f"sig-rom-{bare(rom.digest)[:12]}", signer.public
+    row = (name, "rom-manifest", rom.digest, envelope, key.keyid, key.pem, "ed25519", signed_at)
+    with editing(data) as database:
+        database.execute("INSERT INTO signatures VALUES (?,?,?,?,?,?,?,?)", row)
+        return database.serialize()
+
+
+def without_save_zone(data: bytes, cartridge: Cartridge) -> bytes:
+    """ACX 3.4's strip to ROM. The vacuum leaves no trace of the rows in free pages."""
+    with editing(data) as database:
+        for table in {"memory", "vectors", "objects"} & cartridge.database.columns.keys():
+            database.execute(f"DELETE FROM {table} WHERE zone = 'save'")
+        database.execute("DELETE FROM sqlar WHERE name GLOB 'save/*'")
+        if "acx.save_codebase_fingerprint" not in cartridge.rom.meta:
+            database.execute("DELETE FROM cartridge WHERE key = 'acx.save_codebase_fingerprint'")
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        database.execute(f"PRAGMA user_version = {version & ~SAVE_FLAG}")
+        database.execute("VACUUM")
+        return database.serialize()

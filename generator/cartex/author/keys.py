@@ -1,0 +1,89 @@
+"""Private keys: making them, and finding the one to sign with."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from cartex.core.findings import Refused, UsageError
+from cartex.core.keys import PublicKey
+from cartex.core.text import decode
+from cartex.system.files import already_there, read_input, write_file, write_new
+from cartex.system.folders import own_key_path
+
+
+class PrivateKey:
+    def __init__(self, key: Ed25519PrivateKey | None = None) -> None:
+        self._key = key or Ed25519PrivateKey.generate()
+
+    @classmethod
+    def from_pem(cls, pem: bytes, origin: str) -> "PrivateKey":
+        try:
+            # CI settings often hold a key on one line, with \n spelled out.
+            text = decode(pem).replace("\\n", "\n").strip().encode()
+            key = serialization.load_pem_private_key(text, password=None)
+        except TypeError:
+            raise UsageError(
+                f"{origin} is encrypted. Cartex needs a key with no passphrase."
+            ) from None
+        except (ValueError, UnsupportedAlgorithm, Refused):
+            found = "a public key" if b"PUBLIC KEY" in pem else "no PEM private key"
+            raise UsageError(
+                f"{origin} holds {found}. `cartex keygen` makes a private one."
+            ) from None
+        if not isinstance(key, Ed25519PrivateKey):
+            raise UsageError(f"{origin} is not an Ed25519 key. `cartex keygen` makes one.")
+        return cls(key)
+
+    @cached_property
+    def public(self) -> PublicKey:
+        return PublicKey(self._key.public_key().public_bytes_raw())
+
+    @property
+    def pem(self) -> bytes:
+        encoding, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+        return self._key.private_bytes(encoding, form, serialization.NoEncryption())
+
+    def sign(self, message: bytes) -> bytes:
+        return self._key.sign(message)
+
+
+def public_path(path: Path) -> Path:
+    return path.with_suffix(".pub")
+
+
+def generate(path: Path) -> PrivateKey:
+    """Write a new key, readable by its owner alone, and its public half beside it."""
+    if not path.name or path.suffix == ".pub":
+        raise UsageError("Name the private key, such as KEY.pem. Its public half becomes KEY.pub.")
+    for taken in filter(os.path.lexists, (path, public_path(path))):
+        raise already_there(taken)
+    key = PrivateKey()
+    write_new(path, key.pem, 0o600)
+    write_file(public_path(path), key.public.pem.encode())
+    return key
+
+
+def signing_key(path: Path | None, notify: Callable[[str], None]) -> PrivateKey:
+    """The key in `path`, else in CARTEX_KEY, else the user's own, which is made on first use."""
+    if path is None:
+        if pem := os.environ.get("CARTEX_KEY", "").strip():
+            return PrivateKey.from_pem(os.fsencode(pem), "CARTEX_KEY")
+        path = own_key_path()
+        if not path.exists():
+            if os.environ.get("CI"):
+                raise UsageError(
+                    "There is no signing key, and a new one would be lost when this CI job ends. "
+                    "Put a key's PEM text in CARTEX_KEY, or pass --key."
+                )
+            try:
+                keyid = generate(path).public.keyid
+                notify(f"Made your signing key {path} ({keyid}). Back it up: it is your identity.")
+            except Refused:
+                if not path.exists():  # Otherwise another run made it first.
+                    raise
+    return PrivateKey.from_pem(read_input(path), str(path))

@@ -1,0 +1,1 @@
+"""The build: from a registry to a signed, static Exchange."""

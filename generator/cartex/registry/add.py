@@ -1,0 +1,131 @@
+"""File artifacts at their immutable paths."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from semver import Version
+
+from cartex.core import names, verification
+from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
+from cartex.core.fingerprint import fingerprint
+from cartex.core.kinds import Coordinate
+from cartex.core.verification import Verified
+from cartex.core.versions import precedence
+from cartex.registry.admission import admit
+from cartex.registry.layout import Registry
+from cartex.registry.ledger import Ledger
+from cartex.registry.sources import Candidate, Signing, prepare
+from cartex.registry.status import record_status
+from cartex.system.files import read_input, write_new
+from cartex.system.folders import locked
+
+Bump = Literal["patch", "minor", "major"]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    source: Path
+    action: Literal["added", "unchanged", "refused"]
+    at: Coordinate | None = None
+    digest: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+def add_all(
+    registry: Registry, sources: Iterable[Path], signing: Signing, bump: Bump | None = None
+) -> Iterator[Outcome]:
+    """One source's fault doesn't stop the others."""
+    signing = replace(signing, default_publisher=registry.config.publisher)
+    registry.root.mkdir(parents=True, exist_ok=True)
+    context = registry.context
+    with locked(registry.root):
+        ledger = Ledger(registry)
+        for source in sources:
+            try:
+                candidate = prepare(source, signing, context)
+                outcome = _add(registry, ledger, source, candidate, signing, bump)
+                if candidate.deprecated and outcome.at and outcome.at not in ledger.entries:
+                    record_status(
+                        registry,
+                        ledger,
+                        outcome.at,
+                        "deprecated",
+                        candidate.deprecated,
+                        signing.when,
+                    )
+            except Refused as refusal:
+                outcome = Outcome(source, "refused", findings=refusal.findings)
+            yield outcome
+
+
+def _add(
+    registry: Registry,
+    ledger: Ledger,
+    source: Path,
+    candidate: Candidate,
+    signing: Signing,
+    bump: Bump | None,
+) -> Outcome:
+    verified = admit(candidate.data, registry.context)
+    at = verified.coordinate
+    on_file = [v for v in registry.versions(at) if names.is_valid(names.VERSION, v)]
+    on_file = [v for v in on_file if not ledger.is_taken_down(replace(at, version=v))]
+    buried = [
+        other.version
+        for other in ledger.entries
+        if other.series == at.series and ledger.is_taken_down(other)
+    ]
+    used = on_file + buried
+    if at.version.lower() in map(str.lower, used):
+        # After a bump, the source still names the old version, so later ones count as well.
+        later = (
+            [v for v in on_file if precedence(v) >= precedence(at.version)]
+            if candidate.is_ours
+            else []
+        )
+        same = [at.version] if at.version in on_file else []
+        if outcome := _unchanged(registry, source, verified, dict.fromkeys(same + later)):
+            return outcome
+        if not (bump and candidate.is_ours):
+            raise _taken(at, at.version in buried, can_bump=candidate.is_ours)
+        version = str(Version.parse(max(used, key=precedence)).next_version(bump))
+        candidate = prepare(source, signing, registry.context, version)
+        verified = admit(candidate.data, registry.context)
+
+    findings = list(candidate.findings)
+    if not candidate.is_ours:
+        findings += refuse_errors(verified.artifact.scan())
+        if signing.publisher and signing.publisher != at.publisher:
+            message = f"It is signed as {at.publisher}, and stays so: --publisher is for unsigned sources."
+            findings.append(warning("publisher-mismatch", message))
+    write_new(registry.path_of(verified.coordinate), candidate.data)
+    return Outcome(source, "added", verified.coordinate, verified.report.digest, tuple(findings))
+
+
+def _unchanged(
+    registry: Registry, source: Path, new: Verified, versions: Iterable[str]
+) -> Outcome | None:
+    wanted = fingerprint(new.artifact)
+    for version in versions:
+        at = replace(new.coordinate, version=version)
+        old = verification.read_artifact(read_input(registry.path_of(at)))
+        if fingerprint(old) == wanted:
+            return Outcome(source, "unchanged", at, old.digest)
+    return None
+
+
+def _taken(at: Coordinate, is_buried: bool, *, can_bump: bool) -> Refused:
+    mend = "Give it a new version" + (
+        ", or let --bump pick one." if can_bump else " and sign it again."
+    )
+    if is_buried:
+        return Refused(
+            error("coordinate-taken-down", f"{at} was taken down, and can't be used again. {mend}")
+        )
+    return Refused(
+        error(
+            "coordinate-taken", f"{at} is published with other content, and never changes. {mend}"
+        )
+    )

@@ -1,0 +1,80 @@
+"""Where things are in a registry folder."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from cartex.core.context import Context, Policy
+from cartex.core.findings import Unreachable
+from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate
+from cartex.core.models import Model, Namespace, Text, Uri
+from cartex.system.context import device_context
+from cartex.system.files import TEMPORARY, files_under, located, read_input
+from cartex.system.settings import read_toml
+
+CONFIG_FILE = "cartex.toml"
+TRUST_FILE = "trust-registry.json"
+SOURCES = "sources"
+TEMPLATES = "templates"
+
+
+class Config(Model):
+    """A registry's optional `cartex.toml`."""
+
+    format: Literal[1] = 1
+    id: Text | None = None
+    """Names the Exchange for good, whatever becomes of its name, address or key."""
+    name: Text = "Cartex Exchange"
+    description: str = "Signed skills, context and workflows for agents."
+    url: Uri | None = None
+    """Where the built Exchange will be served."""
+    publisher: Namespace | None = None
+    """Whom sources are signed as, unless they say otherwise."""
+
+
+class Registry:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def require_existing(self) -> None:
+        if not self.root.is_dir():
+            raise Unreachable(f"There is no registry at {self.root}. `cartex init` makes one.")
+
+    @cached_property
+    def config(self) -> Config:
+        path = self.root / CONFIG_FILE
+        values = read_toml(path) if path.exists() else {}
+        with located(path):
+            return Config.read(values)
+
+    @cached_property
+    def context(self) -> Context:
+        """Verification under the registry's own trust registry."""
+        path = self.root / TRUST_FILE
+        with located(path):
+            return device_context(Policy.parse(read_input(path) if path.exists() else None))
+
+    def path_of(self, at: Coordinate) -> Path:
+        return self.root / at.registry_path
+
+    def artifact_paths(self) -> Iterator[str]:
+        """Everything in the kinds' folders that is, or might pass for, an artifact."""
+        for kind in KINDS.values():
+            folder = self.root / kind.folder
+            if folder.is_symlink():
+                yield kind.folder
+            elif folder.is_dir():
+                for path in sorted(files_under(folder)):
+                    name = path.rpartition("/")[2].lower()
+                    is_suspect = name.endswith((".acx", ".json")) or (folder / path).is_symlink()
+                    if is_suspect and not name.startswith((TEMPORARY, "._")):
+                        yield f"{kind.folder}/{path}"
+
+    def versions(self, at: Coordinate) -> list[str]:
+        """The versions on file under the same kind, publisher and id."""
+        kind = KINDS[at.kind]
+        folder = self.root / kind.folder / at.publisher / at.id
+        if kind is CARTRIDGE:
+            return [path.parent.name for path in folder.glob("*/cartridge.acx")]
+        return [path.name.removesuffix(kind.suffix) for path in folder.glob(f"*{kind.suffix}")]

@@ -1,0 +1,58 @@
+"""ACX's templates: unsigned folders of Markdown and JSON that a visitor copies and edits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cartex.author.tree import is_litter
+from cartex.core import jsontext, names
+from cartex.core.findings import Finding, Refused, error, refuse_errors
+from cartex.core.jsontext import JsonObject
+from cartex.core.paths import path_flaw
+from cartex.core.text import decode
+from cartex.registry.layout import TEMPLATES, Registry
+from cartex.system.files import files_under, located, read_input
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    id: str
+    manifest: JsonObject
+    files: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        given = str(self.manifest.get("name") or "TODO")
+        return self.id.replace("-", " ").title() if given.startswith("TODO") else given
+
+    @property
+    def download_path(self) -> str:
+        return f"{TEMPLATES}/{self.id}.template.json"
+
+
+def read_templates(registry: Registry) -> tuple[list[Template], list[Finding]]:
+    templates: list[Template] = []
+    faults: list[Finding] = []
+    for manifest in sorted((registry.root / TEMPLATES).glob("*/manifest.json")):
+        try:
+            with located(f"{TEMPLATES}/{manifest.parent.name}"):
+                templates.append(_template(manifest.parent))
+        except Refused as refusal:
+            faults += refusal.findings
+    return templates, faults
+
+
+def _template(folder: Path) -> Template:
+    refuse_errors(names.check_name(names.DOCUMENT_ID, folder.name, ""))
+    files = {}
+    for path in sorted(files_under(folder)):
+        if any(map(is_litter, path.split("/"))):
+            continue
+        with located(path):
+            is_link = any(p.is_symlink() for p in (folder.parent, folder, folder / path))
+            if is_link or path_flaw(path) or not path.endswith((".md", ".json")):
+                raise Refused(
+                    error("not-a-file", "A template holds only plain .md and .json files.")
+                )
+            files[path] = decode(read_input(folder / path))
+    with located("manifest.json"):
+        return Template(folder.name, jsontext.parse_object(files["manifest.json"]), files)

@@ -1,0 +1,38 @@
+site_name: Cartex
+docs_dir: site/docs
+site_dir: build/manual
+
+# No plugin and no hook, so that Zensical can take this file over when Material's life ends.
+plugins: []
+
+theme:
+  name: material
+  custom_dir: site/theme
+  font: false
+  features: [content.code.copy, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light }
+
+markdown_extensions:
+  - admonition
+  - tables
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+validation:
+  anchors: warn
+  omitted_files: warn
+not_in_nav: |
+  /_/
+
+nav:
+  - Overview: index.md

@@ -1,0 +1,104 @@
+"""Build `generator/cartex/_assets`: the manual, the page shell, and the browser's runtime.
+
+Each part is rebuilt only when its inputs have changed. It needs Node, npm and a package index.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+WORK = ROOT / "build"
+ASSETS = ROOT / "generator" / "cartex" / "_assets"
+WASM, SITE = ROOT / "wasm", ROOT / "site"
+SHELL_PAGE = "_/_/_/_/_/shell"
+WASM_PLATFORM = ("--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14")
+
+
+def run(*command: str | Path, cwd: Path = ROOT) -> None:
+    program = shutil.which(command[0])
+    if program is None:
+        sys.exit(
+            f"Building Cartex needs {command[0]}. Install Node 20 or later, or use a built wheel."
+        )
+    environment = os.environ | {"NO_MKDOCS_2_WARNING": "1", "PIP_ROOT_USER_ACTION": "ignore"}
+    subprocess.run([program, *command[1:]], cwd=cwd, env=environment, check=True)
+
+
+def step(name: str, inputs: Iterable[Path], make: Callable[[Path], None]) -> Path:
+    """Have `make` fill the folder `build/NAME`, unless it already did for these inputs."""
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for path in sorted(path for path in inputs if path.is_file()):
+        digest.update(path.relative_to(ROOT).as_posix().encode() + b"\0" + path.read_bytes())
+    folder, stamp = WORK / name, WORK / f"{name}.stamp"
+    if not (folder.is_dir() and stamp.is_file() and stamp.read_text() == digest.hexdigest()):
+        stamp.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make(folder)
+        stamp.write_text(digest.hexdigest())
+    return folder
+
+
+def install_npm_packages(folder: Path) -> None:
+    for name in ("package.json", "package-lock.json"):
+        shutil.copy(WASM / name, folder)
+    run("npm", "ci", "--omit=dev", "--ignore-scripts", "--silent", cwd=folder)
+
+
+def install_wheels(folder: Path) -> None:
+    pip = (
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-compile",
+        "--only-binary=:all:",
+    )
+    run(*pip, "--target", folder, *WASM_PLATFORM, "-r", WASM / "requirements.txt")
+    # PyYAML has no wasm wheel. Its Python files work alone, and are the same in every wheel.
+    run(*pip, "--target", folder, "--upgrade", "-r", WASM / "requirements-host.txt")
+
+
+def build_runtime() -> Path:
+    npm = step("npm", WASM.glob("package*.json"), install_npm_packages)
+    wheels = step("wheels", WASM.glob("requirements*.txt"), install_wheels)
+    package = ROOT / "generator" / "cartex"
+    inputs = [*WASM.glob("*.*"), package / "__init__.py", *(package / "core").rglob("*.py")]
+    return step(
+        "runtime",
+        inputs,
+        lambda out: run("node", WASM / "build.mjs", npm / "node_modules", wheels, out),
+    )
+
+
+def build_manual(folder: Path) -> None:
+    run(sys.executable, "-m", "mkdocs", "build", "--quiet", "--strict", "--site-dir", folder)
+
+
+def build_assets() -> None:
+    runtime = build_runtime()
+    manual = step(
+        "manual",
+        [ROOT / "mkdocs.yml", *SITE.glob("docs/**/*"), *SITE.glob("theme/**/*")],
+        build_manual,
+    )
+    shutil.rmtree(ASSETS, ignore_errors=True)
+    unused = shutil.ignore_patterns(
+        "_", "*.map", "sitemap.*", "404.html", "lunr", "workers", "images"
+    )
+    shutil.copytree(manual, ASSETS / "static" / "docs", ignore=unused)
+    shutil.copytree(runtime, ASSETS / "static" / "runtime")
+    shutil.copytree(SITE / "assets", ASSETS / "static" / "assets")
+    shutil.copytree(SITE / "templates", ASSETS / "templates")
+    shutil.copy(manual / SHELL_PAGE / "index.html", ASSETS / "shell.html")
+
+
+if __name__ == "__main__":
+    build_assets()

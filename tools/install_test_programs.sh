@@ -1,0 +1,25 @@
+#!/bin/sh
+# Installs the real peers that the tests run against, where it can do so without asking.
+# A test whose program is still missing skips and says how to get it; with CI=true it fails.
+set -eu
+cd "$(dirname "$0")/.."
+
+missing() {
+    for program in "$@"; do
+        command -v "$program" >/dev/null || printf '%s ' "$program"
+    done
+}
+
+from_debian=$(missing chromium docker-registry sqlite3)
+if [ -n "$from_debian" ] && command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
+    apt-get update -qq
+    # shellcheck disable=SC2086
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $from_debian >/dev/null
+fi
+
+from_conda=$(missing oras cosign)
+if [ -n "$from_conda" ] && command -v micromamba >/dev/null; then
+    [ -d .tools ] && verb=install || verb=create
+    # shellcheck disable=SC2086
+    micromamba "$verb" --yes --quiet --prefix "$PWD/.tools" --channel conda-forge $from_conda
+fi

@@ -1,0 +1,42 @@
+"""Write `schemas/` from the models. A test fails if the two have drifted apart."""
+
+from pathlib import Path
+
+from cartex.author.settings import CartridgeSettings, SourceSettings
+from cartex.core import jsontext
+from cartex.core.capsule.model import Bundle
+from cartex.core.cartridge.scan import Waivers
+from cartex.core.exchange.catalog import CatalogShard, CatalogTop
+from cartex.core.exchange.merkle import Node
+from cartex.core.exchange.root import Root
+from cartex.core.models import Model
+from cartex.registry.layout import Config
+from cartex.registry.ledger import StatusFile
+
+MODELS: dict[str, type[Model]] = {
+    "capsule-1": Bundle,
+    "capsule-toml-1": SourceSettings,
+    "cartex-toml-1": Config,
+    "cartridge-toml-1": CartridgeSettings,
+    "catalog-1": CatalogTop,
+    "catalog-shard-1": CatalogShard,
+    "exchange-1": Root,
+    "manifest-1": Node,
+    "registry-status-1": StatusFile,
+    "waivers-1": Waivers,
+}
+
+
+def schemas() -> dict[str, bytes]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.schema.json": jsontext.pretty(dialect | model.model_json_schema())
+        for name, model in MODELS.items()
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).resolve().parents[1] / "schemas"
+    folder.mkdir(exist_ok=True)
+    for file, content in schemas().items():
+        (folder / file).write_bytes(content)

@@ -1,0 +1,48 @@
+"""What the pages can ask of the core. It gives the core the browser's clock and Ed25519."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from cartex.core import verification
+from cartex.core.context import Context, Policy
+from cartex.core.findings import CartexError
+from cartex.core.jsontext import JsonObject
+from cartex.core.reports import plain
+
+Files = dict[str, bytes]
+
+
+class Bridge:
+    def __init__(self, equation_holds: Callable[[str, str, str], bool]) -> None:
+        self._equation_holds = equation_holds
+
+    def call(self, operation: str, files: Any, options: str) -> str:
+        """Run one operation on named byte arrays. The answer is JSON: a result, or an error."""
+        named = {name: data.to_bytes() for name, data in files}
+        try:
+            return json.dumps(
+                {"result": getattr(self, f"do_{operation}")(named, **json.loads(options))}
+            )
+        except CartexError as problem:
+            return json.dumps({"error": str(problem)})
+
+    def _ed25519(self, key: bytes, message: bytes, signature: bytes) -> bool:
+        challenge = hashlib.sha512(signature[:32] + key + message).hexdigest()
+        return self._equation_holds(key.hex(), signature.hex(), challenge)
+
+    def _context(self, files: Files) -> Context:
+        policy = Policy.parse(files.get("trust"), files.get("signer"))
+        return Context(datetime.now(UTC), self._ed25519, policy)
+
+    def do_verify(self, files: Files) -> JsonObject:
+        return verification.verify(files["artifact"], self._context(files)).to_json()
+
+    def do_lint(self, files: Files) -> JsonObject:
+        return verification.lint(files["artifact"], self._context(files)).to_json()
+
+    def do_inspect(self, files: Files) -> JsonObject:
+        inspection = verification.inspect(files["artifact"], self._context(files))
+        return inspection.to_json() | {"sections": plain(inspection.sections())}

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: setup demo test lint format schemas bench
+
+setup: .venv/installed
+	$(BIN)/python tools/build_assets.py
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+wasm/node_modules/.package-lock.json: wasm/package-lock.json
+	cd wasm && npm ci --silent
+
+# Signs a copy of the starter registry with a throwaway key, so the checkout stays clean.
+demo: setup
+	rm -rf build/demo
+	mkdir -p build/demo
+	cp -R registry build/demo/registry
+	$(BIN)/cartex keygen build/demo/key.pem
+	$(BIN)/cartex build --registry build/demo/registry --key build/demo/key.pem --out dist/exchange
+	$(BIN)/cartex serve dist/exchange --port $(PORT)
+
+test: lint
+	sh tools/install_test_programs.sh
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+lint: setup wasm/node_modules/.package-lock.json
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	wasm/node_modules/.bin/biome ci --error-on-warnings
+
+format: .venv/installed wasm/node_modules/.package-lock.json
+	$(BIN)/ruff check --quiet --fix-only .
+	$(BIN)/ruff format --quiet .
+	wasm/node_modules/.bin/biome check --write
+
+schemas: .venv/installed
+	$(BIN)/python tools/write_schemas.py

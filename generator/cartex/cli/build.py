@@ -1,0 +1,109 @@
+from datetime import timedelta
+from pathlib import Path
+
+import click
+
+from cartex.cli import options
+from cartex.cli.output import emit, say, show_fields, show_findings, tell
+from cartex.cli.signing import key_from, lazy_key, refusal_as_json
+from cartex.core import names
+from cartex.core.findings import Finding, UsageError, warning
+from cartex.core.text import count
+from cartex.exchange.build import Issue, build, check_output
+from cartex.registry.add import Bump, add_all
+from cartex.registry.layout import SOURCES, Registry
+from cartex.registry.sources import Signing, sources_inside
+from cartex.system import clock
+
+
+@click.command("build")
+@options.registry
+@click.option(
+    "--out",
+    type=options.PATH,
+    default="dist/exchange",
+    show_default=True,
+    metavar="DIR",
+    help="Where to write the Exchange.",
+)
+@options.publisher
+@options.bump
+@options.key
+@click.option(
+    "--publisher-key",
+    type=options.PATH,
+    metavar="KEY.pem",
+    help="Sign sources with this key, and only the root with --key.",
+)
+@click.option(
+    "--sequence",
+    type=click.IntRange(0, 2**53 - 1),
+    metavar="N",
+    help="The root's sequence.  [default: the time in seconds]",
+)
+@click.option(
+    "--expires-in",
+    type=click.IntRange(1, 36500),
+    metavar="DAYS",
+    help="Have clients refuse this build after so many days.",
+)
+@options.as_json
+def command(
+    registry: Path,
+    out: Path,
+    publisher: str | None,
+    bump: Bump | None,
+    key: Path | None,
+    publisher_key: Path | None,
+    sequence: int | None,
+    expires_in: int | None,
+    as_json: bool,
+) -> None:
+    """Add what is new under the registry's sources/, verify everything, and write the Exchange.
+
+    If anything is wrong, every fault is listed and the previous output stays as it was.
+    """
+    for fault in names.check_name(names.NAMESPACE, publisher, "--publisher") if publisher else ():
+        raise UsageError(str(fault))
+    source = Registry(registry)
+    source.require_existing()
+    with refusal_as_json(registry, as_json):
+        check_output(source, out)
+        signer, when = key_from(key), clock.stamp()
+        signing = Signing(
+            lazy_key(publisher_key) if publisher_key else lambda: signer, when, publisher
+        )
+        faults = _add_sources(source, signing, bump) if (registry / SOURCES).is_dir() else []
+        lifetime = timedelta(days=expires_in) if expires_in else None
+        built = build(source, out, Issue(signer, when, publisher, sequence, lifetime), faults)
+    facts = {"digest": built.digest, "sequence": built.root.sequence, "keyid": signer.public.keyid}
+    if as_json:
+        emit(
+            {
+                "path": str(out),
+                "ok": True,
+                "artifacts": built.artifacts,
+                "files": built.files,
+                **facts,
+            }
+        )
+    else:
+        say(f"Built {out}: {count(built.artifacts, 'artifact')}, {count(built.files, 'file')}.")
+        show_fields(dict(facts))
+
+
+def _add_sources(registry: Registry, signing: Signing, bump: Bump | None) -> list[Finding]:
+    faults: list[Finding] = []
+    for outcome in add_all(registry, sources_inside(registry.root / SOURCES), signing, bump):
+        findings = [
+            f.within(outcome.source.relative_to(registry.root).as_posix()) for f in outcome.findings
+        ]
+        if [finding.code for finding in findings] == ["coordinate-taken-down"]:
+            # A takedown is urgent, so the source that it leaves behind must not hold the build up.
+            show_findings([warning(f.code, f.message, f.where) for f in findings], err=True)
+        elif outcome.at is None:
+            faults += findings
+        elif outcome.action == "added":
+            show_findings(findings, err=True)
+            tell(f"Added {outcome.at.kind} {outcome.at}")
+    return faults

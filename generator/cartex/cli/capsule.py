@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options
+
+FILES = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
+
+
+@click.group("capsule")
+def command() -> None:
+    """Work with OACS context capsules and the other records that `acs` prints."""
+
+
+@command.command("bundle")
+@FILES
+@options.output
+@options.publisher
+@options.identifier
+@options.version
+@click.option("--name", help="A title.  [default: the capsule's purpose]")
+@click.option("--description", help="What it is for.  [default: the capsule's purpose]")
+@click.option("--license", "licence", metavar="SPDX", help="The licence, if it has one.")
+@click.option("--tag", "tags", multiple=True, help="A tag to find it by.")
+@click.option(
+    "--capsule", "capsule_id", metavar="ID", help="Which capsule, if the files hold several."
+)
+@click.option(
+    "--allow-missing", is_flag=True, help="Bundle it though some named records are absent."
+)
+@options.key
+@options.as_json
+def bundle_command(
+    files: tuple[Path, ...],
+    output: Path,
+    publisher: str | None,
+    identifier: str | None,
+    version: str | None,
+    name: str | None,
+    description: str | None,
+    licence: str | None,
+    tags: tuple[str, ...],
+    capsule_id: str | None,
+    allow_missing: bool,
+    key: Path | None,
+    as_json: bool,
+) -> None:
+    """Sign a capsule and exactly the records that it names into one file.
+
+    Give the capsule and your exports of memories, evidence and rules, in any order.
+    """
+    from cartex.author.bundle import bundle, read_records
+    from cartex.author.settings import SourceSettings
+    from cartex.author.sign import id_from, write_signed
+    from cartex.cli.signing import key_from, refusal_as_json, show_signed
+    from cartex.core.reports import Identity
+    from cartex.system import clock
+
+    with refusal_as_json(output, as_json):
+        card = {"name": name, "description": description, "license": licence, "tags": list(tags)}
+        signed = bundle(
+            read_records(files),
+            Identity(publisher, identifier or id_from(output.name.partition(".")[0]), version),
+            SourceSettings.read(card),
+            key_from(key),
+            clock.stamp(),
+            capsule_id=capsule_id,
+            allow_missing=allow_missing,
+        )
+        write_signed(signed, output)
+    show_signed(signed, output, as_json)

@@ -1,0 +1,97 @@
+"""What the commands that judge files share."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from cartex.cli.output import complain, emit, show_fields, show_findings, verdict
+from cartex.core.context import Context, Policy
+from cartex.core.findings import Finding, Refused, Unreachable, UsageError, error
+from cartex.core.jsontext import JsonObject
+from cartex.core.keys import PublicKey
+from cartex.core.reports import Integrity, Report
+from cartex.system.context import device_context
+from cartex.system.files import located, read_input
+from cartex.system.folders import own_key_path
+
+
+class Judgement(Protocol):
+    @property
+    def ok(self) -> bool: ...
+
+    def to_json(self) -> JsonObject: ...
+
+
+J = TypeVar("J", bound=Judgement)
+
+
+def context_from(
+    trust: Path | None, signer: Path | None = None, require: str | None = None
+) -> Context:
+    policy = Policy(require_trusted=require == "trusted")
+    try:
+        if signer:
+            with located(signer):
+                policy = replace(policy, signer=Policy.parse(None, read_input(signer)).signer)
+        if trust:
+            with located(trust):
+                policy = replace(policy, registry=Policy.parse(read_input(trust)).registry)
+            with suppress(OSError, Refused):
+                own = PublicKey.from_pem(own_key_path().with_suffix(".pub").read_text())
+                policy = replace(policy, own_keyid=own.keyid)
+    except Refused as refusal:
+        raise UsageError(" ".join(map(str, refusal.findings))) from None
+    return device_context(policy)
+
+
+def judge_each(
+    paths: Iterable[Path],
+    judge: Callable[[Path], J],
+    failed: Callable[[tuple[Finding, ...]], J],
+    show: Callable[[Path, J], None],
+    as_json: bool,
+) -> None:
+    """Report on every path, even after a bad one, then exit with the worst status."""
+    status = 0
+    for path in paths:
+        try:
+            result = judge(path)
+        except Refused as refusal:
+            result = failed(refusal.findings)
+        except Unreachable as problem:
+            status = 2
+            complain(str(problem))
+            if not as_json:
+                continue
+            result = failed((error("unreadable", str(problem)),))
+        status = max(status, int(not result.ok))
+        if as_json:
+            emit({"path": str(path), **result.to_json()})
+        else:
+            show(path, result)
+    sys.exit(status)
+
+
+def show_report(path: object, report: Report) -> None:
+    summary = " ".join(filter(None, (report.integrity, report.kind)))
+    if report.integrity is Integrity.INTACT:
+        name = f"{report.publisher}/{report.id}@{report.version}" if report.id else report.publisher
+        verdict(report.ok, path, f"{summary} {name}")
+        signer = f"{report.trust}. {report.trust_reason}"
+        show_fields(
+            {
+                "digest": report.digest,
+                "key": report.keyid,
+                "signed": report.signed_at,
+                "signer": signer,
+            }
+        )
+    else:
+        verdict(False, path, summary)
+    unsaid = (
+        f for f in report.findings if f.severity == "error" or f.message != report.trust_reason
+    )
+    show_findings(unsaid, indent="  ")

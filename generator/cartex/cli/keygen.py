@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import click
+
+from cartex.author import keys
+from cartex.cli import options
+from cartex.cli.output import emit, say, show_fields
+
+
+@click.command("keygen")
+@click.argument("path", metavar="KEY.pem", type=options.PATH)
+@options.as_json
+def command(path: Path, as_json: bool) -> None:
+    """Make an Ed25519 signing key in KEY.pem, and its public half in KEY.pub."""
+    keyid, public = keys.generate(path).public.keyid, keys.public_path(path)
+    if as_json:
+        emit({"path": str(path), "public": str(public), "keyid": keyid})
+    else:
+        say("Made a signing key.")
+        show_fields(
+            {
+                "private": f"{path} (keep it secret, and out of git)",
+                "public": public,
+                "keyid": keyid,
+            }
+        )

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from cartex.author.keys import PrivateKey
+from cartex.cli import options
+from cartex.cli.checking import judge_each
+from cartex.cli.output import show_findings, verdict
+from cartex.core import verification
+from cartex.core.reports import LintReport
+from cartex.registry.sources import Signing, prepare
+from cartex.system import clock
+from cartex.system.context import device_context
+from cartex.system.files import read_input
+
+
+@click.command("lint")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.as_json
+def command(paths: tuple[Path, ...], as_json: bool) -> None:
+    """Check that artifacts, drafts or source folders are fit to publish. Nothing is written."""
+    context = device_context()
+
+    def judge(path: Path) -> LintReport:
+        if not path.is_dir():
+            return verification.lint(read_input(path), context)
+        rehearsal = Signing(PrivateKey, clock.now(), default_publisher="org.example")
+        candidate = prepare(path, rehearsal, context)
+        kind = verification.read_artifact(candidate.data).kind.name
+        return LintReport(ok=True, kind=kind, findings=candidate.findings)
+
+    judge_each(
+        paths, judge, lambda found: LintReport(ok=False, kind=None, findings=found), _show, as_json
+    )
+
+
+def _show(path: Path, report: LintReport) -> None:
+    verdict(report.ok, path, "fit to publish" if report.ok else "not fit to publish")
+    show_findings(report.findings, indent="  ")

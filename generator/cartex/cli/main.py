@@ -1,0 +1,84 @@
+"""`cartex`: finds the command, and turns every error into a message and an exit status."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from cartex import __version__
+from cartex.cli.output import complain, show_findings
+from cartex.core.findings import CartexError, Refused
+
+# Only the command that runs is imported, so the help's lines stand here.
+SECTIONS = {
+    "Check what you were given": {
+        "verify": "Is it intact, and who signed it?",
+        "inspect": "Show what an artifact holds.",
+        "capsule": "Work with OACS context capsules.",
+    },
+    "Publish": {
+        "keygen": "Make a signing key.",
+        "pack": "Pack a folder of skills into a signed cartridge.",
+        "lint": "Is it fit to publish?",
+        "sign": "Sign an artifact.",
+        "strip": "Remove a cartridge's SAVE rows.",
+    },
+    "Run an Exchange": {
+        "add": "File artifacts in a registry.",
+        "build": "Build a signed, static Exchange from a registry.",
+        "serve": "Preview a built Exchange on this machine.",
+        "push": "Send an Exchange to an OCI registry.",
+    },
+}
+COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"cartex.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 yes, 1 no, 2 wrong usage or an input or server that can't be reached.",
+)
+@click.version_option(__version__, message="cartex %(version)s")
+def cartex() -> None:
+    """Sign, verify and publish agent skills, context and plans, with no server."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cartex(arguments, prog_name="cartex")
+    except Refused as refusal:
+        show_findings(refusal.findings, err=True)
+        sys.exit(1)
+    except CartexError as problem:
+        complain(str(problem))
+        sys.exit(2)
+    except OSError as problem:
+        complain(f"{problem.filename}: {problem.strerror}." if problem.filename else f"{problem}.")
+        sys.exit(2)
+    except Exception as problem:
+        if os.environ.get("CARTEX_DEBUG"):
+            raise
+        complain(f"Cartex failed: {problem!r}. This is a bug; CARTEX_DEBUG=1 shows where.")
+        sys.exit(2)

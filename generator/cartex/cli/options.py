@@ -1,0 +1,47 @@
+"""The options that several commands share, so that they read alike everywhere."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path, readable=False)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+key = click.option(
+    "--key", type=PATH, metavar="KEY.pem", help="Sign with this key, not CARTEX_KEY or your own."
+)
+output = click.option("-o", "--output", type=PATH, required=True, help="Where to write the result.")
+publisher = click.option(
+    "--publisher", metavar="NAME", help="Whom to sign as, such as com.example."
+)
+identifier = click.option("--id", "identifier", metavar="ID", help="The artifact's id.")
+version = click.option(
+    "--version", metavar="SEMVER", help="The artifact's version.  [default: 1.0.0]"
+)
+registry = click.option(
+    "--registry",
+    type=PATH,
+    default="registry",
+    show_default=True,
+    metavar="DIR",
+    help="The registry's folder.",
+)
+trust = click.option(
+    "--trust", type=PATH, metavar="FILE", help="Judge signers by this trust registry."
+)
+signer = click.option(
+    "--signer", type=PATH, metavar="KEY.pub", help="Accept this key and no other."
+)
+require = click.option(
+    "--require", type=click.Choice(["trusted"]), help="Accept only a signer with this label."
+)
+bump = click.option(
+    "--bump",
+    type=click.Choice(["patch", "minor", "major"]),
+    is_flag=False,
+    flag_value="patch",
+    help="Give a changed source the next version.  [default step: patch]",
+)
+plain_http = click.option(
+    "--plain-http", is_flag=True, help="Use HTTP, for a registry without TLS."
+)

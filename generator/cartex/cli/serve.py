@@ -1,0 +1,24 @@
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from cartex.cli import options
+from cartex.cli.output import say
+from cartex.exchange.serve import open_server
+
+
+@click.command("serve")
+@click.argument("folder", metavar="[DIR]", type=options.PATH, default="dist/exchange")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 picks a free one.",
+)
+def command(folder: Path, port: int) -> None:
+    """Serve a built Exchange to this machine alone, until Ctrl-C."""
+    with open_server(folder, port) as server, suppress(KeyboardInterrupt):
+        say(f"Serving {folder} at {server.url}")
+        server.serve_forever()

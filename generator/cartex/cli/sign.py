@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from cartex.author.sign import sign, write_signed
+from cartex.cli import options
+from cartex.cli.signing import key_from, refusal_as_json, show_signed
+from cartex.core.reports import Identity
+from cartex.system import clock
+from cartex.system.files import located, read_input
+
+
+@click.command("sign")
+@click.argument("file", type=options.PATH)
+@options.output
+@options.publisher
+@options.identifier
+@options.version
+@options.key
+@options.as_json
+def command(
+    file: Path,
+    output: Path,
+    publisher: str | None,
+    identifier: str | None,
+    version: str | None,
+    key: Path | None,
+    as_json: bool,
+) -> None:
+    """Sign an artifact, once it passes lint and the secret scan. Any old signature is replaced."""
+    with refusal_as_json(file, as_json):
+        with located(file):
+            wanted = Identity(publisher, identifier, version)
+            signed = sign(read_input(file), wanted, key_from(key), clock.stamp())
+        write_signed(signed, output, source=file)
+    show_signed(signed, output, as_json)

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options
+from cartex.cli.checking import context_from, judge_each, show_report
+from cartex.core import verification
+from cartex.core.reports import Report
+from cartex.system.files import read_input
+
+
+@click.command("verify")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.trust
+@options.signer
+@options.require
+@options.as_json
+def command(
+    paths: tuple[Path, ...],
+    trust: Path | None,
+    signer: Path | None,
+    require: str | None,
+    as_json: bool,
+) -> None:
+    """Check that artifacts, or a built Exchange's folder, are intact, and say who signed them.
+
+    A signature does not make content safe. `cartex inspect` shows what is inside.
+    """
+    context = context_from(trust, signer, require)
+
+    def judge(path: Path) -> Report:
+        if path.is_dir():
+            from cartex.system.exchange_folder import ExchangeFolder
+
+            return ExchangeFolder(path).verify(context)
+        return verification.verify(read_input(path), context)
+
+    judge_each(paths, judge, verification.unreadable, show_report, as_json)

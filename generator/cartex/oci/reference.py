@@ -1,0 +1,54 @@
+"""Names in an OCI registry. They are checked here, since a registry answers a bad one with 404."""
+
+import re
+from dataclasses import dataclass
+
+from cartex.core.findings import Refused, UsageError, error
+from cartex.core.kinds import KINDS, Coordinate
+from cartex.core.text import quoted
+
+_PART = r"[a-z0-9]+(?:(?:\.|_|__|-+)[a-z0-9]+)*"
+_REPOSITORY = rf"{_PART}(?:/{_PART})*"
+_TAG = r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}"
+_HOST = r"(?:[A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?"
+_REFERENCE = re.compile(
+    rf"oci://({_HOST})/({_REPOSITORY})/?(?::({_TAG})|@(sha256:[0-9a-f]{{64}}))?"
+)
+LATEST = "latest"
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    host: str
+    repository: str
+    tag: str = LATEST
+    """Or a digest."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Reference":
+        match = _REFERENCE.fullmatch(text)
+        if match is None:
+            shown = quoted(re.sub(r"(?<=//)[^/]*@", "", text))  # Never echo a password.
+            raise UsageError(
+                f"{shown} is no OCI reference. Write oci://HOST/PREFIX, with the prefix in "
+                "lowercase, as in oci://registry.example.com/team/exchange."
+            )
+        return cls(match[1], match[2], match[3] or match[4] or LATEST)
+
+    def of_artifact(self, at: Coordinate) -> "Reference":
+        """A tag can't hold `+`, and a version can't hold `_`, so one stands for the other."""
+        repository = f"{self.repository}/{KINDS[at.kind].folder}/{at.publisher}/{at.id}"
+        tag = at.version.replace("+", "_")
+        if (
+            len(repository) > 255
+            or not re.fullmatch(_REPOSITORY, repository)
+            or not re.fullmatch(_TAG, tag)
+        ):
+            message = (
+                f"OCI doesn't allow the name {repository}:{tag}. Publish it under a plainer one."
+            )
+            raise Refused(error("oci-name-invalid", message, at.registry_path))
+        return Reference(self.host, repository, tag)
+
+    def __str__(self) -> str:
+        return f"{self.host}/{self.repository}{'@' if ':' in self.tag else ':'}{self.tag}"

@@ -62,6 +62,7 @@ export function drawReport(name, report) {
       class: `cx-report ${report.ok ? "cx-ok" : "cx-not-ok"}`,
       "data-integrity": report.integrity,
       "data-ok": String(report.ok),
+      "data-file": name,
     },
     element(
       "h2",

@@ -1,0 +1,61 @@
+"""Pack and install every skill under some folders, and compare the files.
+
+python tests/benchmarks/round_trip.py FOLDER...
+"""
+
+import os
+import sys
+import tempfile
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cartex.author.keys import PrivateKey
+from cartex.author.pack import PackOptions, pack_each
+from cartex.author.tree import is_litter
+from cartex.client.install import install
+from cartex.client.skills_folder import SkillsFolder
+from cartex.core.cartridge.artifact import load_cartridge
+from cartex.core.findings import Refused
+from cartex.core.reports import Identity
+from cartex.system.context import device_context
+
+
+def files_in(folder):
+    """As `diff -r` would see them, following links."""
+    found = {}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not is_litter(name)]
+        for path in (Path(parent, name) for name in names if not is_litter(name)):
+            found[path.relative_to(folder)] = (path.read_bytes(), bool(path.stat().st_mode & 0o100))
+    return found
+
+
+def outcome(source, packed):
+    if isinstance(packed, Refused):
+        print(*packed.findings, sep="\n", file=sys.stderr)
+        errors = {finding.code for finding in packed.findings if finding.severity == "error"}
+        return "stopped by the scan" if errors == {"secret-found"} else "refused"
+    verified, cartridge = load_cartridge(packed.data, device_context())
+    with tempfile.TemporaryDirectory() as scratch, SkillsFolder.opened(Path(scratch)) as folder:
+        install(verified, cartridge, folder)
+        same = files_in(Path(scratch, cartridge.skills[0].name)) == files_in(source)
+    return "identical" if same else "different"
+
+
+def main(folders):
+    options, failed = PackOptions(Identity("org.example")), False
+    for folder in folders:
+        start = time.perf_counter()
+        _, results = pack_each(folder, options, PrivateKey(), datetime.now(UTC))
+        tally = Counter(outcome(folder / place, packed) for place, packed in results)
+        print(
+            f"{folder.name}: {tally.total()} skills, {dict(tally)}, {time.perf_counter() - start:.1f} s"
+        )
+        failed |= bool(tally["different"] or tally["refused"])
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(map(Path, sys.argv[1:])))

@@ -1,0 +1,81 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cartex.cli.main import main
+from support import made
+from support.oci import docker_registry
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test has its own folder, home and signing key, and sees bugs as tracebacks."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("CONFIG", "CACHE", "STATE", "DATA"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("DOCKER_CONFIG", str(home / "docker"))
+    monkeypatch.setenv("CARTEX_KEY", made.KEY.pem.decode())
+    monkeypatch.setenv("CARTEX_DEBUG", "1")
+    for name in ("SOURCE_DATE_EPOCH", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (line,) = self.lines
+        return line
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and check its exit status."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main([os.fspath(a) if isinstance(a, os.PathLike) else str(a) for a in arguments])
+        ran = Ran(exit.value.code, *capsys.readouterr())
+        assert status in (None, ran.status), f"exit {ran.status}\n{ran.out}\n{ran.err}"
+        return ran
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cartridge(tmp_path_factory):
+    return made.cartridge(tmp_path_factory.mktemp("cartridge"))
+
+
+@pytest.fixture(scope="session")
+def starter(tmp_path_factory):
+    """The starter registry, built. Tests that change it work on a copy."""
+    return made.starter_exchange(tmp_path_factory.mktemp("starter"))
+
+
+@pytest.fixture(scope="session")
+def oci_host(tmp_path_factory):
+    with docker_registry(tmp_path_factory.mktemp("oci")) as host:
+        yield host

@@ -1,0 +1,54 @@
+"""Programs and files from outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = Path(os.environ.get("CARTEX_SAMPLES", ROOT.parent / "shared" / "samples"))
+_HOW_TO_GET = {
+    "oras": "micromamba install -c conda-forge oras",
+    "cosign": "micromamba install -c conda-forge cosign",
+    "actionlint": "micromamba install -c conda-forge actionlint",
+    "acs": "pip install oacs",
+    "cartex": "make setup",
+}
+
+
+def program(name):
+    """A program's path. Without it the test skips, except in CI, where it fails."""
+    places = [str(Path(sys.executable).parent), os.environ["PATH"], str(ROOT / ".tools" / "bin")]
+    if path := shutil.which(name, path=os.pathsep.join(places)):
+        return path
+    stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return stop(f"needs {name}: {_HOW_TO_GET.get(name, f'apt-get install {name}')}")
+
+
+def run(name, *arguments, status=0, **options):
+    command = [program(name), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=500, **options)
+    assert status in (None, done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def sample(path):
+    """A public test file, which is not ours to commit."""
+    if not (SAMPLES / path).exists():
+        pytest.skip(f"needs {path} in the folder that CARTEX_SAMPLES names")
+    return SAMPLES / path
+
+
+def real_artifacts(pattern):
+    return sorted(sample("acx-registry").rglob(pattern))
+
+
+def acx(script, *arguments, status=0):
+    """Run a script of the ACX reference, if ACX_REFERENCE names a checkout of it."""
+    if not os.environ.get("ACX_REFERENCE"):
+        pytest.skip("needs ACX_REFERENCE, a checkout of lboel/acx, and Node 22 or later")
+    path = Path(os.environ["ACX_REFERENCE"], script)
+    return run(os.environ.get("ACX_NODE", "node"), path, *arguments, status=status)

@@ -1,0 +1,43 @@
+"""The project's files agree with its code."""
+
+import ast
+import re
+import runpy
+
+from support.outside import ROOT
+
+SOURCES = sorted((ROOT / "generator").rglob("*.py"))
+
+
+def test_the_schemas_are_those_of_the_models():
+    expected = runpy.run_path(str(ROOT / "tools/write_schemas.py"))["schemas"]()
+    assert {path.name: path.read_bytes() for path in (ROOT / "schemas").iterdir()} == expected, (
+        "run make schemas"
+    )
+
+
+def test_the_manual_lists_exactly_the_finding_codes_in_use():
+    used = set()
+    for call in (node for path in SOURCES for node in ast.walk(ast.parse(path.read_text()))):
+        match call:
+            case ast.Call(func=function, args=[ast.Constant(value=str(code)), _, *_]):
+                if re.search(r"\b(error|warning|info|_refuse)\)?$", ast.unparse(function)):
+                    used |= set(re.findall(r"^[a-z0-9-]+$", code))
+    listed = re.findall(
+        r"^\| `([a-z0-9-]+)` \|", (ROOT / "site/docs/reference/findings.md").read_text(), re.M
+    )
+    assert sorted(listed) == sorted(used)
+
+
+def test_the_core_never_reads_the_clock():
+    texts = {
+        path.name: path.read_text() for path in SOURCES if "core" in path.relative_to(ROOT).parts
+    }
+    assert len(texts) > 20
+    assert [
+        name for name, text in texts.items() if re.search(r"\.(now|utcnow|today)\(", text)
+    ] == []
+
+
+def test_lock_files_hold_no_download_address():
+    assert '"resolved"' not in (ROOT / "wasm/package-lock.json").read_text()

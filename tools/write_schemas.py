@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cartex.author.settings import CartridgeSettings, SourceSettings
+from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.core import jsontext
 from cartex.core.capsule.model import Bundle
 from cartex.core.cartridge.scan import Waivers
@@ -15,7 +15,7 @@ from cartex.registry.ledger import StatusFile
 
 MODELS: dict[str, type[Model]] = {
     "capsule-1": Bundle,
-    "capsule-toml-1": SourceSettings,
+    "capsule-toml-1": CapsuleSettings,
     "cartex-toml-1": Config,
     "cartridge-toml-1": CartridgeSettings,
     "catalog-1": CatalogTop,

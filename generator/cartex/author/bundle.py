@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from cartex.author.settings import SourceSettings
+from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import Signed, sign_document
 from cartex.core import jsontext
 from cartex.core.capsule.bundling import bundle_content, choose_capsule
@@ -28,15 +28,14 @@ def read_records(paths: Iterable[Path]) -> list[Record]:
 def bundle(
     records: list[Record],
     wanted: Identity,
-    settings: SourceSettings,
+    settings: CapsuleSettings,
     signer: Signer,
     when: datetime,
     *,
     capsule_id: str | None = None,
-    allow_missing: bool = False,
 ) -> Signed:
     content, findings = bundle_content(
-        records, clock.now(), capsule_id=capsule_id, allow_missing=allow_missing
+        records, clock.now(), capsule_id=capsule_id, allow_missing=settings.allow_missing
     )
     purpose = " ".join(choose_capsule(records, capsule_id).data["purpose"].split())
     name = purpose if 3 <= len(purpose) <= 120 else f"Capsule {wanted.id}"[:120]

@@ -80,8 +80,7 @@ def _skill(tree: Tree, prefix: str, head: str, members: list[str]) -> SkillFolde
     findings = [fault for path, fault in tree.unusable.items() if path.startswith(prefix)]
     findings += left_out([p for p in tree.litter if p.startswith(prefix)], "caches and litter")
     findings += left_out([p for p in tree.empty_folders if p.startswith(prefix)], "empty", "folder")
-    if files.pop(SETTINGS_FILE, None):
-        findings += left_out([prefix + SETTINGS_FILE], "settings for packing", "file")
+    files.pop(SETTINGS_FILE, None)  # It describes the cartridge, and is no part of the skill.
     findings += [
         info("skill-nested", "This skill lies inside another, and is packed as part of it.", path)
         for path in members

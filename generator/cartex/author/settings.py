@@ -52,6 +52,13 @@ class SourceSettings(Model):
         return {key: value for key, value in self.to_json().items() if key in keys and value}
 
 
+class CapsuleSettings(SourceSettings):
+    """The `capsule.toml` of a folder of `acs` exports."""
+
+    allow_missing: bool = False
+    """Bundle the capsule though some records that it names are absent."""
+
+
 class CapabilitySetting(Model):
     task_type: TaskType
     domain: Domain

@@ -61,7 +61,8 @@ def command(
 ) -> None:
     """Add what is new under the registry's sources/, verify everything, and write the Exchange.
 
-    If anything is wrong, every fault is listed and the previous output stays as it was.
+    If anything is wrong, every fault is listed and the previous output stays as it was. The
+    sources that were sound stay added.
     """
     for fault in names.check_name(names.NAMESPACE, publisher, "--publisher") if publisher else ():
         raise UsageError(str(fault))

@@ -50,7 +50,7 @@ def bundle_command(
     Give the capsule and your exports of memories, evidence and rules, in any order.
     """
     from cartex.author.bundle import bundle, read_records
-    from cartex.author.settings import SourceSettings
+    from cartex.author.settings import CapsuleSettings
     from cartex.author.sign import id_from, write_signed
     from cartex.cli.signing import key_from, refusal_as_json, show_signed
     from cartex.core.reports import Identity
@@ -61,11 +61,10 @@ def bundle_command(
         signed = bundle(
             read_records(files),
             Identity(publisher, identifier or id_from(output.name.partition(".")[0]), version),
-            SourceSettings.read(card),
+            CapsuleSettings.read(card | {"allow_missing": allow_missing}),
             key_from(key),
             clock.stamp(),
             capsule_id=capsule_id,
-            allow_missing=allow_missing,
         )
         write_signed(signed, output)
     show_signed(signed, output, as_json)

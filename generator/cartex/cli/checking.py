@@ -91,6 +91,7 @@ def show_report(path: object, report: Report) -> None:
         )
     else:
         verdict(False, path, summary)
+        show_fields({"digest": report.digest})
     unsaid = (
         f for f in report.findings if f.severity == "error" or f.message != report.trust_reason
     )

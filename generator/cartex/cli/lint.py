@@ -8,7 +8,7 @@ from cartex.cli.checking import judge_each
 from cartex.cli.output import show_findings, verdict
 from cartex.core import verification
 from cartex.core.reports import LintReport
-from cartex.registry.sources import Signing, prepare
+from cartex.registry.sources import Signing, find_sources, prepare
 from cartex.system import clock
 from cartex.system.context import device_context
 from cartex.system.files import read_input
@@ -29,8 +29,13 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
         kind = verification.read_artifact(candidate.data).kind.name
         return LintReport(ok=True, kind=kind, findings=candidate.findings)
 
+    sources = [source for path in paths for source in list(find_sources(path)) or [path]]
     judge_each(
-        paths, judge, lambda found: LintReport(ok=False, kind=None, findings=found), _show, as_json
+        sources,
+        judge,
+        lambda found: LintReport(ok=False, kind=None, findings=found),
+        _show,
+        as_json,
     )
 
 

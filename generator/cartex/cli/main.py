@@ -16,17 +16,24 @@ SECTIONS = {
     "Check what you were given": {
         "verify": "Is it intact, and who signed it?",
         "inspect": "Show what an artifact holds.",
+        "diff": "Show what changed between two versions.",
         "capsule": "Work with OACS context capsules.",
+    },
+    "Use it on this device": {
+        "install": "Verify a cartridge and install its skills.",
     },
     "Publish": {
         "keygen": "Make a signing key.",
+        "new": "Start a skill or a workflow.",
         "pack": "Pack a folder of skills into a signed cartridge.",
         "lint": "Is it fit to publish?",
         "sign": "Sign an artifact.",
         "strip": "Remove a cartridge's SAVE rows.",
     },
     "Run an Exchange": {
+        "init": "Make a registry.",
         "add": "File artifacts in a registry.",
+        "status": "Deprecate, withdraw, supersede or take down a release.",
         "build": "Build a signed, static Exchange from a registry.",
         "serve": "Preview a built Exchange on this machine.",
         "push": "Send an Exchange to an OCI registry.",

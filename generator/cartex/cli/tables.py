@@ -22,7 +22,7 @@ def show_sections(sections: Iterable[Section]) -> None:
 def _plain(header: list[str], rows: list[list[str]]) -> None:
     """For pipes and logs: a row is always one line, so it can be searched."""
     lines = [header, *rows] if header else rows
-    widths = [min(50, max(map(len, column))) for column in zip(*lines, strict=True)]
+    widths = [min(72, max(map(len, column))) for column in zip(*lines, strict=True)]
     for line in lines:
         say(
             "  "

@@ -7,7 +7,7 @@ from cartex.core.context import Context
 from cartex.core.dsse import Signature
 from cartex.core.findings import Finding
 from cartex.core.kinds import Kind
-from cartex.core.reports import Card, Contents, Identity
+from cartex.core.reports import Card, Contents, Fact, Identity
 
 
 class Artifact(ABC):
@@ -46,6 +46,14 @@ class Artifact(ABC):
     @abstractmethod
     def scan(self) -> list[Finding]:
         """The secrets in it. Apart from `lint`, because it reads every byte."""
+
+    @abstractmethod
+    def facts(self) -> list[Fact]:
+        """What a reviewer must see before using it."""
+
+    @abstractmethod
+    def comparable(self) -> dict[str, bytes]:
+        """Its content as named parts, less what the date, version or key alone would change."""
 
     @abstractmethod
     def contents(self) -> Contents:

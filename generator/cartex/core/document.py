@@ -1,6 +1,8 @@
 """What the JSON kinds share: one signing mechanism (ACX 14.5, 16.8)."""
 
+import json
 from abc import abstractmethod
+from dataclasses import replace
 from datetime import datetime
 from typing import ClassVar
 
@@ -9,10 +11,11 @@ from cartex.core.artifact import Artifact
 from cartex.core.context import Context
 from cartex.core.digests import digest_of
 from cartex.core.dsse import Signature, Tampered
+from cartex.core.facts import in_order, text_facts
 from cartex.core.findings import Finding, Refused, error, warning
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify, PublicKey, Signer
-from cartex.core.reports import Card, Identity
+from cartex.core.reports import Card, Fact, Identity
 from cartex.core.text import count, quoted
 from cartex.core.timestamps import format_time, parse_time
 
@@ -101,6 +104,15 @@ def checked_signature(
     return Signature(key, str(publisher), str(signed_at), envelope)
 
 
+def _normal_form(value: object) -> bytes:
+    return jsontext.pretty(json.loads(jsontext.compact(value), parse_float=_whole_if_possible))
+
+
+def _whole_if_possible(literal: str) -> float:
+    number = float(literal)
+    return int(number) if number.is_integer() else number
+
+
 class Document(SignedJson, Artifact):
     """A JSON artifact. A kind supplies the predicate's names, its rules and its description."""
 
@@ -135,6 +147,26 @@ class Document(SignedJson, Artifact):
         from cartex.core.secrets.scan import scan_json
 
         return scan_json(self.body)
+
+    def readable(self) -> JsonObject:
+        """The body, as a person would want to read it."""
+        return self.body
+
+    def facts(self) -> list[Fact]:
+        texts = ((where, v) for where, _, v in jsontext.walk(self.readable()) if isinstance(v, str))
+        return in_order(replace(fact, line=None) for item in texts for fact in text_facts(*item))
+
+    def comparable(self) -> dict[str, bytes]:
+        """One part for each key, and for each item of a list whose items all have their own id."""
+        parts: dict[str, bytes] = {}
+        for key, value in self.readable().items():
+            items = value if isinstance(value, list) else []
+            ids = [item.get("id") if isinstance(item, dict) else None for item in items]
+            if ids and all(isinstance(name, str) for name in ids) and len(set(ids)) == len(ids):
+                parts |= {f"{key}/{item['id']}": _normal_form(item) for item in items}
+            elif key != "version":
+                parts[key] = _normal_form(value)
+        return parts
 
     def remarks(self, now: datetime) -> list[Finding]:
         faults = [finding for finding in self.lint() if finding.severity == "error"]

@@ -22,12 +22,27 @@ class Kind:
         return names.DOCUMENT_ID if self.schema_version else names.CARTRIDGE_ID
 
 
-# fmt: off
-CARTRIDGE = Kind("cartridge", "cartridges", ".acx", None, "application/vnd.acx.cartridge.v1", "agent")
-WORKFLOW = Kind("workflow", "cals", ".cal.json", "acx.cal/1", "application/vnd.acx.workflow.v1+json", "workflow")
-GRAPH = Kind("graph", "graphs", ".agent-graph.json", "acx.agent-graph/1", "application/vnd.acx.agent-graph.v1+json", "agent-graph")
-CAPSULE = Kind("capsule", "capsules", ".capsule.json", "cartex.capsule/1", "application/vnd.cartex.capsule.v1+json")
-# fmt: on
+CARTRIDGE = Kind(
+    "cartridge", "cartridges", ".acx", None, "application/vnd.acx.cartridge.v1", "agent"
+)
+WORKFLOW = Kind(
+    "workflow", "cals", ".cal.json", "acx.cal/1", "application/vnd.acx.workflow.v1+json", "workflow"
+)
+GRAPH = Kind(
+    "graph",
+    "graphs",
+    ".agent-graph.json",
+    "acx.agent-graph/1",
+    "application/vnd.acx.agent-graph.v1+json",
+    "agent-graph",
+)
+CAPSULE = Kind(
+    "capsule",
+    "capsules",
+    ".capsule.json",
+    "cartex.capsule/1",
+    "application/vnd.cartex.capsule.v1+json",
+)
 
 KINDS = {kind.name: kind for kind in (CARTRIDGE, WORKFLOW, GRAPH, CAPSULE)}
 

@@ -124,6 +124,35 @@ def _cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """Something in an artifact that a reviewer must see. It is no verdict on safety."""
+
+    kind: str
+    """download-and-run, hidden-text, hook, tool, waiver, script, binary or host."""
+    detail: str
+    path: str
+    line: int | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+def fact_sections(title: str, facts: Iterable[Fact]) -> list[Section]:
+    """A host or a tool that many files name gets one row."""
+    rows: dict[object, list[Fact]] = {}
+    for fact in facts:
+        rows.setdefault(
+            (fact.kind, fact.detail) if fact.kind in ("host", "tool") else fact, []
+        ).append(fact)
+    cells = [
+        (first.kind, first.detail, first.where + (f" and {len(rest)} more" if rest else ""))
+        for first, *rest in rows.values()
+    ]
+    return table(title, ("Kind", "What", "Where"), cells, "Facts to weigh, not a safety score.")
+
+
 class Contents(Protocol):
     """What one kind of artifact holds. Each kind has its own dataclass."""
 
@@ -135,7 +164,9 @@ class Inspection(Report):
     """A report, and what the artifact holds. A tampered or malformed one shows no content."""
 
     card: Card = field(default_factory=Card)
+    facts: tuple[Fact, ...] = ()
     contents: Contents | None = None
 
     def sections(self) -> list[Section]:
-        return self.contents.sections() if self.contents else []
+        own = self.contents.sections() if self.contents else []
+        return fact_sections("What's inside", self.facts) + own

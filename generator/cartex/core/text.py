@@ -58,6 +58,10 @@ def decode_losslessly(data: bytes) -> tuple[str, str]:
     return data.decode("latin-1"), "latin-1"
 
 
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data[:8192] and decode_losslessly(data)[1] in ("utf-8", "cp1252", "latin-1")
+
+
 def _container(data: bytes) -> str | None:
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         return "a zip or gzip archive. Unpack it first"

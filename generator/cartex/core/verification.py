@@ -146,7 +146,8 @@ def inspect(data: bytes, context: Context) -> Inspection:
     if artifact is None:
         return result
     try:
-        return replace(result, card=artifact.card, contents=artifact.contents())
+        contents, facts = artifact.contents(), tuple(artifact.facts())
+        return replace(result, card=artifact.card, facts=facts, contents=contents)
     except Refused as refusal:
         findings = (*report.findings, *refusal.findings)
         return replace(result, ok=False, card=artifact.card, findings=findings)

@@ -40,6 +40,13 @@ class ExchangeHandler(SimpleHTTPRequestHandler):
         is_inside = "\0" not in target and Path(os.path.realpath(target)).is_relative_to(root)
         return target if is_inside else ""
 
+    def parse_request(self) -> bool:
+        """Dates count whole seconds, so one could call a file unchanged just after a rebuild."""
+        is_valid = super().parse_request()
+        if is_valid:
+            del self.headers["If-Modified-Since"]
+        return is_valid
+
     def list_directory(self, path: Any) -> None:
         self.send_error(HTTPStatus.NOT_FOUND)
 

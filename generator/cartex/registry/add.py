@@ -9,7 +9,6 @@ from semver import Version
 
 from cartex.core import names, verification
 from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
-from cartex.core.fingerprint import fingerprint
 from cartex.core.kinds import Coordinate
 from cartex.core.verification import Verified
 from cartex.core.versions import precedence
@@ -107,11 +106,11 @@ def _add(
 def _unchanged(
     registry: Registry, source: Path, new: Verified, versions: Iterable[str]
 ) -> Outcome | None:
-    wanted = fingerprint(new.artifact)
+    wanted = new.artifact.comparable()
     for version in versions:
         at = replace(new.coordinate, version=version)
         old = verification.read_artifact(read_input(registry.path_of(at)))
-        if fingerprint(old) == wanted:
+        if old.comparable() == wanted:
             return Outcome(source, "unchanged", at, old.digest)
     return None
 

@@ -9,7 +9,7 @@ from cartex.author import agent_package
 from cartex.author.bundle import bundle, read_records
 from cartex.author.discover import SETTINGS_FILE
 from cartex.author.pack import PackOptions, pack
-from cartex.author.settings import CartridgeSettings, SourceSettings
+from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.author.sign import id_from, sign
 from cartex.author.tree import is_litter
 from cartex.core import verification
@@ -83,7 +83,7 @@ def prepare(
     """The signed artifact for one source."""
     wanted = Identity(signing.publisher, None, version)
     if (source / CAPSULE_SETTINGS).is_file():
-        settings = SourceSettings.load(source / CAPSULE_SETTINGS)
+        settings = CapsuleSettings.load(source / CAPSULE_SETTINGS)
         wanted = Identity(
             signing.publisher or settings.publisher or signing.default_publisher,
             settings.id or id_from(source.resolve().name),

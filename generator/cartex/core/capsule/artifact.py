@@ -10,6 +10,7 @@ from cartex.core.context import Context
 from cartex.core.document import Document
 from cartex.core.dsse import Signature
 from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
+from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import CAPSULE
 from cartex.core.models import repeated
 from cartex.core.oacs import records
@@ -62,6 +63,10 @@ class CapsuleBundle(Document):
                 faults.append(error("record-unnamed", message, record.where))
         refuse_errors(fault for fault in faults if fault.severity == "error")
         return signature
+
+    def readable(self) -> JsonObject:
+        capsule, *named = (record.data for record in self.records)
+        return self.body | {"capsule": capsule, "records": named}
 
     def rules(self) -> list[Finding]:
         findings = [

@@ -99,7 +99,8 @@ def bundle_content(
     for kind, ids in missing.items():
         message = (
             f"The capsule names {count(len(ids), kind)} that no file holds: {', '.join(ids)}. "
-            f"{_HOW_TO_EXPORT[kind]}, or leave them out with --allow-missing."
+            f"{_HOW_TO_EXPORT[kind]}, or leave them out: --allow-missing, "
+            "or allow_missing = true in capsule.toml."
         )
         findings.append((warning if allow_missing else error)("record-missing", message))
     refuse_errors(findings)

@@ -9,11 +9,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cartex.core import jsontext
 from cartex.core.artifact import Artifact
 from cartex.core.cartridge.attestations import Attestation, read_attestations
 from cartex.core.cartridge.database import Database
 from cartex.core.cartridge.manifest import CAPABILITY, MEMORY, META, json_meta
-from cartex.core.cartridge.package import UNSIGNED_META
+from cartex.core.cartridge.package import PACKAGE_SPEC, UNSIGNED_META
 from cartex.core.cartridge.rom import Rom
 from cartex.core.cartridge.signature import read_signature
 from cartex.core.cartridge.skills import ORIGINALS, Skill, name_clashes, read_skills
@@ -22,7 +23,7 @@ from cartex.core.dsse import Signature, Tampered
 from cartex.core.findings import Finding, Refused, error, info, refuse_errors, warning
 from cartex.core.kinds import CARTRIDGE
 from cartex.core.limits import LIMITS, Limits
-from cartex.core.reports import Card, Identity
+from cartex.core.reports import Card, Fact, Identity
 from cartex.core.text import count
 from cartex.core.verification import Verified, load
 
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
 
 FILE = "file:"
 """Marks a ROM file that belongs to no skill."""
+_OF_EACH_RELEASE = {
+    FILE + PACKAGE_SPEC,
+    *(f"{META}acx.{key}" for key in ("created_at", "cartridge_id", "artifact_version")),
+}
+_DATED = ("timestamp", "artifactFingerprint", "createdAt", "updatedAt", "lastDemonstratedAt")
 
 
 class Cartridge(Artifact):
@@ -120,6 +126,22 @@ class Cartridge(Artifact):
         )
         for prefix, texts in rows:
             yield from ((prefix + name, text.encode()) for name, text in texts.items())
+
+    def facts(self) -> list[Fact]:
+        from cartex.core.cartridge.facts import cartridge_facts
+
+        return cartridge_facts(self)
+
+    def comparable(self) -> dict[str, bytes]:
+        parts = {name: data for name, data in self.parts() if name not in _OF_EACH_RELEASE}
+        for name in (name for name in parts if name.startswith((MEMORY, CAPABILITY))):
+            record = jsontext.parse_object(parts[name])
+            parts[name] = jsontext.pretty({k: v for k, v in record.items() if k not in _DATED})
+        for skill in self.skills:
+            parts |= {
+                f"mode:{skill.name}/{f.path}": b"executable\n" for f in skill.files if f.executable
+            }
+        return parts
 
     def contents(self) -> "CartridgeContents":
         from cartex.core.cartridge.contents import describe

@@ -48,7 +48,7 @@ def finding_for(hit: Hit, path: str, reason: str | None) -> Finding:
         )
     message = (
         f"This looks like a secret (rule {hit.rule}). Remove it and replace the secret. "
-        f"If it is harmless, pack with --waive {hit.waiver}."
+        f"If it is harmless, waive {hit.waiver}: with `pack --waive`, or in cartridge.toml."
     )
     return error("secret-found", message, where)
 

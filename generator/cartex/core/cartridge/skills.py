@@ -45,7 +45,8 @@ class SkillFile:
                 return (self.frontmatter + data[head.end() :].decode()).encode(self.encoding)
         except UnicodeError:
             pass
-        _refuse("The original can't be rebuilt from the stored file.", self.stored.name)
+        message = "The original can't be rebuilt from the stored file."
+        raise Refused(error("originals-invalid", message, self.stored.name))
 
     @property
     def size(self) -> int:
@@ -117,5 +118,5 @@ def _read_originals(files: Mapping[str, StoredFile]) -> dict[str, dict[str, Any]
     return entries
 
 
-def _refuse(message: str, where: str = ORIGINALS) -> NoReturn:
-    raise Refused(error("originals-invalid", message, where))
+def _refuse(message: str) -> NoReturn:
+    raise Refused(error("originals-invalid", message, ORIGINALS))

@@ -98,7 +98,7 @@ def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
         for match in pattern.finditer(lowered):
             name = match.groupdict().get("name", "password")
             start, end = match.span("value")
-            value = text[start:end].rstrip(",;.)}")
+            value = text[start:end]
             if not _NOT_THE_SECRET.search(name) and _looks_real(
                 value, name.startswith(("pass", "pwd"))
             ):
@@ -108,6 +108,7 @@ def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
 def _looks_real(value: str, is_password: bool) -> bool:
     if not value.isascii() or _OBVIOUS.search(value):
         return False
+    value = value.rstrip(",;.)}")
     if _looks_random(value):
         return True
     if _CODE.search(value) or _PROSE.search(value):

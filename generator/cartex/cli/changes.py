@@ -1,0 +1,20 @@
+"""A diff in the terminal."""
+
+from cartex.cli.output import say
+from cartex.cli.tables import show_sections
+from cartex.core.diff import Diff
+from cartex.core.reports import fact_sections
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def show_diff(diff: Diff) -> None:
+    show_sections(fact_sections("New inside", diff.new_facts))
+    show_sections(fact_sections("No longer inside", diff.removed_facts))
+    for change in diff.changes:
+        say()
+        say(f"{change.status} {change.path}", bold=True)
+        for line in change.patch:
+            say("  " + line.expandtabs(4), colour=_COLOURS.get(line[:1]))
+    if not diff.changes:
+        say("The content is the same.")

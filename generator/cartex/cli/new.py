@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from cartex.author.scaffold import DRAFTS, scaffold
+from cartex.cli import options
+from cartex.cli.output import emit, say
+
+
+@click.command("new")
+@click.argument("what", type=click.Choice(list(DRAFTS)))
+@click.argument("name", type=options.PATH)
+@options.as_json
+def command(what: str, name: Path, as_json: bool) -> None:
+    """Write a first draft called NAME, which may be a path such as registry/sources/code-review."""
+    path = scaffold(what, name)
+    if as_json:
+        emit({"path": str(path)})
+    else:
+        say(f"Wrote {path}. Edit it, then check it with `cartex lint`.")

@@ -1,0 +1,1 @@
+"""On the device: fetching, installing, and keeping what is installed current."""

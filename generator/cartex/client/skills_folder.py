@@ -1,0 +1,85 @@
+"""A folder of installed skills, changed all at once or not at all.
+
+The new skills are written under `.cartex/new`. Writing `.cartex/pending.json` commits the change;
+renames then carry it out. Whoever next opens the folder finishes a change that was cut short.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cartex.client.receipts import Receipts
+from cartex.core import jsontext
+from cartex.core.findings import Refused, error
+from cartex.core.paths import PORTABLE_SEGMENT
+from cartex.system.files import located, read_input, write_file
+from cartex.system.folders import locked
+
+STATE = ".cartex"
+
+
+class SkillsFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._state = path / STATE
+        self.staging = self._state / "new"
+        self._discarded = self._state / "old"
+        self._installed, self._pending = (
+            self._state / "installed.json",
+            self._state / "pending.json",
+        )
+
+    @classmethod
+    @contextmanager
+    def opened(cls, path: Path) -> Iterator["SkillsFolder"]:
+        path.mkdir(parents=True, exist_ok=True)
+        with locked(path):
+            folder = cls(path)
+            # A skills folder may come from a cloned repository, with links planted in it.
+            for own in (folder._state, folder.staging, folder._discarded):
+                if own.is_symlink():
+                    raise Refused(
+                        error(
+                            "not-a-file",
+                            "Cartex keeps its records here; remove the link.",
+                            str(own),
+                        )
+                    )
+            folder._finish()
+            try:
+                yield folder
+            finally:
+                folder._finish()
+
+    def receipts(self) -> Receipts:
+        if not self._installed.exists():
+            return Receipts()
+        with located(self._installed):
+            receipts = Receipts.read(jsontext.parse(read_input(self._installed)))
+            if not all(map(PORTABLE_SEGMENT.fullmatch, receipts.skills)):
+                raise Refused(error("path-unsafe", "It names a skill outside this folder."))
+        return receipts
+
+    def commit(self, receipts: Receipts) -> None:
+        """Each folder in `staging` takes the place of its namesake. An empty one removes it."""
+        write_file(self._pending, jsontext.pretty(receipts.to_json()))
+        self._finish()
+
+    def _finish(self) -> None:
+        if self._pending.exists():
+            self._discarded.mkdir(exist_ok=True)
+            for staged in sorted(self.staging.iterdir()) if self.staging.exists() else ():
+                target = self.path / staged.name
+                if os.path.lexists(target):
+                    target.rename(self._discarded / staged.name)
+                if any(staged.iterdir()):
+                    staged.rename(target)
+                else:
+                    staged.rmdir()
+            self._pending.replace(self._installed)
+        for leftover in (self.staging, self._discarded):
+            shutil.rmtree(leftover, ignore_errors=True)
+        with suppress(OSError):
+            self._state.rmdir()

@@ -114,12 +114,20 @@ def _looks_real(value: str, is_password: bool) -> bool:
     if _CODE.search(value) or _PROSE.search(value):
         return False
     has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
-    if is_password:  # People choose passwords, so they needn't look random.
-        return has_digit_and_letter and not re.fullmatch(r"[A-Z0-9_]+_[A-Z0-9_]+", value)
+    if (
+        is_password and has_digit_and_letter
+    ):  # People choose passwords, so they needn't look random.
+        return not re.fullmatch(r"[A-Z0-9_]+_[A-Z0-9_]+", value)
     longest = max(re.split(r"[-_./:]", value), key=len)
     if has_digit_and_letter:
         return len(longest) >= 16 and entropy(longest) >= 2.8 and not _is_words(longest)
-    return len(longest) >= 20 and entropy(longest) >= 3.5 and not _is_words(longest)
+    is_mixed = longest not in (longest.lower(), longest.upper())
+    least_length, least_entropy = (16, 2.8) if is_mixed else (20, 3.5)
+    return (
+        len(longest) >= least_length
+        and entropy(longest) >= least_entropy
+        and not _is_words(longest)
+    )
 
 
 def _looks_random(value: str) -> bool:

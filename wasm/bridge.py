@@ -43,6 +43,14 @@ class Bridge:
     def do_lint(self, files: Files) -> JsonObject:
         return verification.lint(files["artifact"], self._context(files)).to_json()
 
+    def do_records(self, files: Files, **options: Any) -> list[JsonObject]:
+        """`capsule inspect`, on every file whose name is a number."""
+        from cartex.core.oacs.inspection import inspect_records
+
+        inputs = [data for name, data in files.items() if name.isdigit()]
+        reports = inspect_records(inputs, self._context(files), **options)
+        return [report.to_json() | {"sections": plain(report.sections())} for report in reports]
+
     def do_inspect(self, files: Files) -> JsonObject:
         inspection = verification.inspect(files["artifact"], self._context(files))
         return inspection.to_json() | {"sections": plain(inspection.sections())}

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cartex.api import inspect as inspect
+    from cartex.api import inspect_records as inspect_records
     from cartex.api import lint as lint
     from cartex.api import verify as verify
     from cartex.core.findings import CartexError as CartexError
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "cartex.api": ("inspect", "lint", "verify"),
+    "cartex.api": ("inspect", "inspect_records", "lint", "verify"),
     "cartex.core.findings": ("CartexError", "Finding", "Refused"),
     "cartex.core.limits": ("Limits",),
     "cartex.core.reports": ("Inspection", "Integrity", "LintReport", "Report"),

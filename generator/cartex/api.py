@@ -1,12 +1,16 @@
 """The library's calls: the core, given this device's clock and Ed25519."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from cartex.core import verification
 from cartex.core.context import Policy
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.reports import Inspection, LintReport, Report
 from cartex.system.context import device_context
+
+if TYPE_CHECKING:
+    from cartex.core.oacs.inspection import RecordsReport
 
 
 def verify(
@@ -32,6 +36,22 @@ def inspect(
 ) -> Inspection:
     """What `verify` reports, and what the artifact holds."""
     return verification.inspect(bytes(data), device_context(Policy.parse(trust), now, limits))
+
+
+def inspect_records(
+    *files: bytes,
+    as_type: str | None = None,
+    hmac_key: bytes | None = None,
+    actor: str | None = None,
+    now: datetime | None = None,
+) -> "list[RecordsReport]":
+    """Check and explain OACS records, with one report for each file, as `capsule inspect` does."""
+    from cartex.core.oacs import inspection
+
+    context = device_context(now=now)
+    return inspection.inspect_records(
+        files, context, as_type=as_type, hmac_key=hmac_key, actor=actor
+    )
 
 
 def lint(data: bytes, *, limits: Limits = LIMITS) -> LintReport:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cartex.cli.main import COMMANDS
+from cartex.cli.main import cartex
 from support import made, variants
 
 
@@ -56,9 +56,11 @@ def test_a_publishers_text_cannot_steer_the_terminal(cli, tmp_path):
     assert not set(shown) & set("\x1b\u202e\r")
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", cartex.names)
 def test_every_command_has_help(cli, name):
     assert f"Usage: cartex {name}" in cli(name, "--help").out
+    for inner in getattr(cartex.get_command(None, name), "names", []):
+        assert f"Usage: cartex {name} {inner}" in cli(name, inner, "--help").out
 
 
 def test_keygen_makes_a_private_file_and_never_replaces_one(cli, tmp_path):

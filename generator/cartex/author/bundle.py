@@ -1,28 +1,16 @@
 """Sign an OACS capsule, with the records it names, into one file."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import Signed, sign_document
-from cartex.core import jsontext
 from cartex.core.capsule.bundling import bundle_content, choose_capsule
 from cartex.core.findings import warning
 from cartex.core.keys import Signer
-from cartex.core.oacs.records import Record, find_records
+from cartex.core.oacs.records import Record
 from cartex.core.reports import Identity
 from cartex.system import clock
-from cartex.system.files import located, read_input
-
-
-def read_records(paths: Iterable[Path]) -> list[Record]:
-    records: list[Record] = []
-    for path in paths:
-        with located(path):
-            records += find_records(jsontext.parse(read_input(path), allow_nan=True))
-    return records
 
 
 def bundle(

@@ -1,70 +1,18 @@
-from pathlib import Path
+"""`cartex capsule`: each subcommand has a module of its own."""
 
-import click
+from cartex.cli.groups import LazyGroup
 
-from cartex.cli import options
-
-FILES = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
-
-
-@click.group("capsule")
-def command() -> None:
-    """Work with OACS context capsules and the other records that `acs` prints."""
-
-
-@command.command("bundle")
-@FILES
-@options.output
-@options.publisher
-@options.identifier
-@options.version
-@click.option("--name", help="A title.  [default: the capsule's purpose]")
-@click.option("--description", help="What it is for.  [default: the capsule's purpose]")
-@click.option("--license", "licence", metavar="SPDX", help="The licence, if it has one.")
-@click.option("--tag", "tags", multiple=True, help="A tag to find it by.")
-@click.option(
-    "--capsule", "capsule_id", metavar="ID", help="Which capsule, if the files hold several."
+command = LazyGroup(
+    "capsule",
+    package="cartex.cli.capsules",
+    help="Work with OACS context capsules and the other records that `acs` prints.",
+    sections={
+        "Commands": {
+            "inspect": "Check and explain records or a bundle.",
+            "allows": "Ask whether grants allow an operation.",
+            "bundle": "Sign a capsule and its records into one file.",
+            "render": "Print a capsule as prompt-ready text.",
+            "import": "Load a bundle into your own store.",
+        }
+    },
 )
-@click.option(
-    "--allow-missing", is_flag=True, help="Bundle it though some named records are absent."
-)
-@options.key
-@options.as_json
-def bundle_command(
-    files: tuple[Path, ...],
-    output: Path,
-    publisher: str | None,
-    identifier: str | None,
-    version: str | None,
-    name: str | None,
-    description: str | None,
-    licence: str | None,
-    tags: tuple[str, ...],
-    capsule_id: str | None,
-    allow_missing: bool,
-    key: Path | None,
-    as_json: bool,
-) -> None:
-    """Sign a capsule and exactly the records that it names into one file.
-
-    Give the capsule and your exports of memories, evidence and rules, in any order.
-    """
-    from cartex.author.bundle import bundle, read_records
-    from cartex.author.settings import CapsuleSettings
-    from cartex.author.sign import id_from, write_signed
-    from cartex.cli.signing import key_from, refusal_as_json, show_signed
-    from cartex.core.reports import Identity
-    from cartex.system import clock
-
-    with refusal_as_json(output, as_json):
-        card = {"name": name, "description": description, "license": licence, "tags": list(tags)}
-        signed = bundle(
-            read_records(files),
-            Identity(publisher, identifier or id_from(output.name.partition(".")[0]), version),
-            CapsuleSettings.read(card | {"allow_missing": allow_missing}),
-            key_from(key),
-            clock.stamp(),
-            capsule_id=capsule_id,
-        )
-        write_signed(signed, output)
-    show_signed(signed, output, as_json)

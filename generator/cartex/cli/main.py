@@ -3,15 +3,14 @@
 import io
 import os
 import sys
-from importlib import import_module
 
 import click
 
 from cartex import __version__
+from cartex.cli.groups import LazyGroup
 from cartex.cli.output import complain, show_findings
 from cartex.core.findings import CartexError, Refused
 
-# Only the command that runs is imported, so the help's lines stand here.
 SECTIONS = {
     "Check what you were given": {
         "verify": "Is it intact, and who signed it?",
@@ -39,34 +38,16 @@ SECTIONS = {
         "push": "Send an Exchange to an OCI registry.",
     },
 }
-COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
-
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"cartex.cli.{cmd_name}").command
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, COMMANDS))
-        for title, commands in SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl([(name.ljust(width), text) for name, text in commands.items()])
-
-
-@click.group(
-    cls=LazyGroup,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+cartex = LazyGroup(
+    "cartex",
+    package="cartex.cli",
+    sections=SECTIONS,
+    help="Sign, verify and publish agent skills, context and plans, with no server.",
     epilog="Exit status: 0 yes, 1 no, 2 wrong usage or an input or server that can't be reached.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, message="cartex %(version)s")
-def cartex() -> None:
-    """Sign, verify and publish agent skills, context and plans, with no server."""
+click.version_option(__version__, message="cartex %(version)s")(cartex)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,6 +6,7 @@ import click
 
 PATH = click.Path(path_type=Path, readable=False)
 
+files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 key = click.option(
     "--key", type=PATH, metavar="KEY.pem", help="Sign with this key, not CARTEX_KEY or your own."
@@ -41,6 +42,9 @@ bump = click.option(
     is_flag=False,
     flag_value="patch",
     help="Give a changed source the next version.  [default step: patch]",
+)
+capsule_id = click.option(
+    "--capsule", "capsule_id", metavar="ID", help="Which capsule, if the files hold several."
 )
 plain_http = click.option(
     "--plain-http", is_flag=True, help="Use HTTP, for a registry without TLS."

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cartex.author import agent_package
-from cartex.author.bundle import bundle, read_records
+from cartex.author.bundle import bundle
 from cartex.author.discover import SETTINGS_FILE
 from cartex.author.pack import PackOptions, pack
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
@@ -18,6 +18,7 @@ from cartex.core.findings import Finding
 from cartex.core.keys import Signer
 from cartex.core.reports import Identity, Integrity
 from cartex.system.files import files_under, read_input
+from cartex.system.records import read_records
 
 CAPSULE_SETTINGS = "capsule.toml"
 _ARTIFACT_SUFFIXES = (".acx", ".json", ".yaml", ".yml")

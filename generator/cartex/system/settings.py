@@ -12,6 +12,7 @@ from cartex.system.files import located, read_input
 def read_toml(path: Path) -> dict[str, Any]:
     with located(path):
         try:
-            return tomllib.loads(decode(read_input(path)))
+            data = read_input(path)
+            return tomllib.loads(decode(data)) if data.strip() else {}
         except (ValueError, RecursionError) as problem:
             raise Refused(error("toml-invalid", f"Not valid TOML: {problem}.")) from None

@@ -59,6 +59,17 @@ def choose_capsule(records: Iterable[Record], wanted: str | None = None) -> Reco
     raise Refused(error("capsule-ambiguous", message))
 
 
+def require_current(record: Record, now: datetime) -> ContextCapsule:
+    """The capsule, if it is sound and has not expired."""
+    refuse_errors(check_record(record))
+    capsule = record.view(ContextCapsule)
+    assert capsule
+    if has_expired(capsule.expires_at, now):
+        message = f"The capsule expired at {capsule.expires_at}. Build a new one."
+        raise Refused(error("capsule-expired", message, capsule.id))
+    return capsule
+
+
 def bundle_content(
     records: list[Record],
     now: datetime,
@@ -69,12 +80,8 @@ def bundle_content(
     """A bundle's content, less its discovery fields, and what to tell the sender."""
     chosen = choose_capsule(records, capsule_id)
     envelopes = [r for r in records if r.type == EXPORT and r.data.get("capsule") == chosen.data]
-    refuse_errors(finding for record in (chosen, *envelopes) for finding in check_record(record))
-    capsule = chosen.view(ContextCapsule)
-    assert capsule
-    if has_expired(capsule.expires_at, now):
-        message = f"The capsule expired at {capsule.expires_at}. Build a new one."
-        raise Refused(error("capsule-expired", message, capsule.id))
+    capsule = require_current(chosen, now)
+    refuse_errors(finding for envelope in envelopes for finding in check_record(envelope))
 
     at_hand: dict[tuple[str, str | None], dict[str, Record]] = {}
     for record in records:

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from cartex.core.oacs import models
+from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.records import NAMED_BY_CAPSULE, Record
 from cartex.core.reports import Section, table
 from cartex.core.tokens import estimate_tokens
+
+WITHHELD = "(not shown: it holds a secret)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,8 @@ def _row(statement: Statement) -> tuple[str, str, str]:
 
 def summarise(record: Record) -> str:
     """One line on any record. A ProtectedRef stays a reference: nothing is looked up."""
+    if any(leak_findings(record)):
+        return WITHHELD
     if memory := record.view(models.MemoryRecord):
         return memory.content.text
     if evidence := record.view(models.EvidenceRef):
@@ -120,7 +125,7 @@ def summarise(record: Record) -> str:
 
 def explain(capsule: models.ContextCapsule, records: Iterable[Record]) -> CapsuleContents:
     at_hand = {(record.type, record.id): record for record in records}
-    references, memories = [], []
+    references, statements = [], []
     for field, kind in NAMED_BY_CAPSULE.items():
         for name in dict.fromkeys(getattr(capsule, field)):
             record = at_hand.get((kind, name))
@@ -128,23 +133,21 @@ def explain(capsule: models.ContextCapsule, records: Iterable[Record]) -> Capsul
                 Reference(kind, name, bool(record), summarise(record) if record else "")
             )
             if record and (memory := record.view(models.MemoryRecord)):
-                memories.append(memory)
+                statements.append(_statement(memory, references[-1].summary))
     return CapsuleContents(
         capsule_id=capsule.id,
         purpose=capsule.purpose,
         scope=capsule.scope,
         token_budget=capsule.token_budget,
-        tokens_used=sum(estimate_tokens(memory.content.text) for memory in memories),
+        tokens_used=sum(estimate_tokens(statement.text) for statement in statements),
         permissions=capsule.permissions,
         expires_at=capsule.expires_at,
         forbidden_assumptions=capsule.forbidden_assumptions,
-        facts=[_statement(memory) for memory in memories if not memory.is_hypothesis],
-        hypotheses=[_statement(memory) for memory in memories if memory.is_hypothesis],
+        facts=[s for s in statements if s.depth < models.FIRST_HYPOTHESIS_DEPTH],
+        hypotheses=[s for s in statements if s.depth >= models.FIRST_HYPOTHESIS_DEPTH],
         references=references,
     )
 
 
-def _statement(m: models.MemoryRecord) -> Statement:
-    return Statement(
-        m.id, m.depth, m.memory_type, m.content.text, m.evidence_refs, m.lifecycle_status
-    )
+def _statement(m: models.MemoryRecord, text: str) -> Statement:
+    return Statement(m.id, m.depth, m.memory_type, text, m.evidence_refs, m.lifecycle_status)

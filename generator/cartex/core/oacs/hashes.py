@@ -9,7 +9,17 @@ from cartex.core.digests import sha256_hex
 from cartex.core.findings import Finding, error, info, warning
 from cartex.core.jsontext import JsonObject
 from cartex.core.oacs import models
-from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, EXPORT, MEMORY, RULE, TYPES, Record
+from cartex.core.oacs.records import (
+    AUDIT,
+    CAPSULE,
+    EVIDENCE,
+    EXPORT,
+    GRANT,
+    MEMORY,
+    RULE,
+    TYPES,
+    Record,
+)
 from cartex.core.text import listing, quoted
 
 
@@ -44,18 +54,30 @@ def hash_findings(record: Record) -> Iterator[Finding]:
             )
         elif recorded != oacs_hash(data.get("public_payload", {})):
             yield _mismatch("content_hash", where)
-    elif record.type in (MEMORY, RULE) and not recorded:
+    elif record.type in (MEMORY, RULE, GRANT) and not recorded:
         yield info("hash-absent", "It has no content_hash to check.", where)
     elif record.type == MEMORY:
         memory, content = record.view(models.MemoryRecord), data.get("content")
         if isinstance(content, dict):
-            filled = memory.content.model_dump() if memory else None
+            filled = _as_written(memory.content.model_dump(), content) if memory else None
             yield from _sealed(
                 content, recorded, "content_hash", models.MemoryContent, filled, where
             )
-    elif record.type in (RULE, AUDIT):
+    elif record.type in (RULE, GRANT, AUDIT):
         fields = _without(data, "content_hash")
         yield from _sealed(fields, recorded, "content_hash", TYPES[record.type], None, where)
+
+
+def _as_written(filled: Any, written: Any) -> Any:
+    """`filled`, with each number as it was written: the model would turn `1` into `1.0`."""
+    if isinstance(filled, dict):
+        return {
+            key: _as_written(value, written[key]) if key in written else value
+            for key, value in filled.items()
+        }
+    if isinstance(filled, list):
+        return [_as_written(*pair) for pair in zip(filled, written, strict=True)]
+    return written
 
 
 def _sealed(
@@ -101,5 +123,8 @@ def _capsule(record: Record) -> Iterator[Finding]:
 
 
 def _mismatch(label: str, where: str) -> Finding:
-    message = f"The {label} doesn't match the content. It changed after sealing: export it again."
+    message = (
+        f"The {label} doesn't match. The record changed after sealing, if only from 1.0 to 1, "
+        "as happens in JavaScript or jq. Export it again."
+    )
     return error("hash-mismatch", message, where)

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options
+from cartex.cli.checking import context_from
+from cartex.cli.output import emit, show_findings
+from cartex.core.oacs.prompt import render_records
+from cartex.core.reports import plain
+from cartex.system.records import read_records
+
+
+@click.command("render")
+@options.files
+@options.capsule_id
+@options.trust
+@options.signer
+@options.as_json
+def command(
+    files: tuple[Path, ...],
+    capsule_id: str | None,
+    trust: Path | None,
+    signer: Path | None,
+    as_json: bool,
+) -> None:
+    """Print a bundle, or a capsule with its records, as Markdown to put in front of a model."""
+    context = context_from(trust, signer)
+    text, findings = render_records(read_records(files, context), context.now, capsule_id)
+    show_findings(findings, err=True)
+    if as_json:
+        emit({"prompt": text, "findings": plain(findings)})
+    else:
+        click.echo(text.encode(), nl=False)

@@ -10,6 +10,7 @@ from cartex.core.exchange.catalog import CatalogShard, CatalogTop
 from cartex.core.exchange.merkle import Node
 from cartex.core.exchange.root import Root
 from cartex.core.models import Model
+from cartex.core.plan.model import PlanFields, PlanFile
 from cartex.registry.layout import Config
 from cartex.registry.ledger import StatusFile
 
@@ -22,6 +23,8 @@ MODELS: dict[str, type[Model]] = {
     "catalog-shard-1": CatalogShard,
     "exchange-1": Root,
     "manifest-1": Node,
+    "plan-1": PlanFile,
+    "plan-source-1": PlanFields,
     "registry-status-1": StatusFile,
     "waivers-1": Waivers,
 }

@@ -51,6 +51,11 @@ class Bridge:
         reports = inspect_records(inputs, self._context(files), **options)
         return [report.to_json() | {"sections": plain(report.sections())} for report in reports]
 
+    def do_check(self, files: Files, **options: Any) -> JsonObject:
+        from cartex.core.plan.check import check_plan
+
+        return check_plan(files["artifact"], self._context(files), **options).to_json()
+
     def do_inspect(self, files: Files) -> JsonObject:
         inspection = verification.inspect(files["artifact"], self._context(files))
         return inspection.to_json() | {"sections": plain(inspection.sections())}

@@ -11,14 +11,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cartex.api import check_plan as check_plan
     from cartex.api import inspect as inspect
     from cartex.api import inspect_records as inspect_records
     from cartex.api import lint as lint
+    from cartex.api import load_plan as load_plan
     from cartex.api import verify as verify
     from cartex.core.findings import CartexError as CartexError
     from cartex.core.findings import Finding as Finding
     from cartex.core.findings import Refused as Refused
     from cartex.core.limits import Limits as Limits
+    from cartex.core.plan.check import PlanReport as PlanReport
+    from cartex.core.plan.monitor import Monitor as Monitor
+    from cartex.core.properties import Verdict as Verdict
     from cartex.core.reports import Inspection as Inspection
     from cartex.core.reports import Integrity as Integrity
     from cartex.core.reports import LintReport as LintReport
@@ -28,9 +33,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "cartex.api": ("inspect", "inspect_records", "lint", "verify"),
+    "cartex.api": ("check_plan", "inspect", "inspect_records", "lint", "load_plan", "verify"),
     "cartex.core.findings": ("CartexError", "Finding", "Refused"),
     "cartex.core.limits": ("Limits",),
+    "cartex.core.plan.check": ("PlanReport",),
+    "cartex.core.plan.monitor": ("Monitor",),
+    "cartex.core.properties": ("Verdict",),
     "cartex.core.reports": ("Inspection", "Integrity", "LintReport", "Report"),
     "cartex.core.trust": ("Trust",),
 }

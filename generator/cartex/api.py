@@ -1,5 +1,6 @@
 """The library's calls: the core, given this device's clock and Ed25519."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from cartex.system.context import device_context
 
 if TYPE_CHECKING:
     from cartex.core.oacs.inspection import RecordsReport
+    from cartex.core.plan.check import PlanReport
+    from cartex.core.plan.plan import Plan
 
 
 def verify(
@@ -52,6 +55,28 @@ def inspect_records(
     return inspection.inspect_records(
         files, context, as_type=as_type, hmac_key=hmac_key, actor=actor
     )
+
+
+def check_plan(
+    data: bytes,
+    *,
+    formulas: Mapping[str, str] | None = None,
+    reduce: bool = True,
+    limits: Limits = LIMITS,
+) -> "PlanReport":
+    """Decide the properties of a plan or workflow. `formulas` maps more names to CTL formulas."""
+    from cartex.core.plan import check
+
+    return check.check_plan(
+        bytes(data), device_context(limits=limits), formulas=formulas, reduce=reduce
+    )
+
+
+def load_plan(data: bytes, *, limits: Limits = LIMITS) -> "Plan":
+    """A plan to give to `Monitor`. Raises `Refused` if the file holds none."""
+    from cartex.core.plan import check
+
+    return check.load_plan(bytes(data), device_context(limits=limits))
 
 
 def lint(data: bytes, *, limits: Limits = LIMITS) -> LintReport:

@@ -1,12 +1,28 @@
 """The rest of the core gives the same results in Chromium as on the device."""
 
+import json
+
+import cartex
 from support import made
+from support.explorer import random_formula, random_plan, seeded, written
 from support.oacs import COMPANIONS, conformance_cases
 from support.pages import core
 
 
 def without_sections(report):
     return {key: value for key, value in report.items() if key != "sections"}
+
+
+def test_plans_and_workflows(page, site):
+    page.goto(f"{site}verify/")
+    files = [json.dumps(made.workflow()).encode(), b"plan: p\nsteps:\n  - actoin: x", b"plan: [\n"]
+    for rng in seeded(40):
+        plan = random_plan(rng)
+        files.append(
+            json.dumps(plan | {"properties": {"f": written(random_formula(rng, plan))}}).encode()
+        )
+    for data in files:
+        assert core(page, "check", {"artifact": data}) == cartex.check_plan(data).to_json()
 
 
 def test_the_46_oacs_fixtures(page, site, cli, tmp_path):

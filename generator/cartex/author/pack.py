@@ -12,13 +12,14 @@ from cartex.author.assemble import Recipe, assemble
 from cartex.author.conform import ReadSkill, read_skill
 from cartex.author.discover import SETTINGS_FILE, SkillFolder, find_skills, outside_skills
 from cartex.author.settings import CartridgeSettings
-from cartex.author.sign import Signed, id_from, settle
+from cartex.author.sign import Signed, settle
 from cartex.author.tree import Tree, read_tree, refuse_no_content
 from cartex.core import names
 from cartex.core.digests import sha256_hex
 from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
 from cartex.core.keys import Signer
 from cartex.core.kinds import CARTRIDGE
+from cartex.core.names import id_from
 from cartex.core.paths import collisions
 from cartex.core.reports import Identity
 from cartex.core.text import quoted

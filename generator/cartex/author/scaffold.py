@@ -1,12 +1,13 @@
 """First drafts that pass `lint` as they are."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
-from cartex.author.sign import id_from
 from cartex.core import jsontext
 from cartex.core.findings import UsageError
 from cartex.core.kinds import WORKFLOW
+from cartex.core.names import id_from
 from cartex.system.files import already_there, write_new
 
 _SKILL = """\
@@ -22,8 +23,27 @@ programs in `scripts/`.
 """
 
 
-def _skill(name: str) -> bytes:
-    return _SKILL.format(name=name).encode()
+_PLAN = """\
+plan: {name}
+description: Say what this plan achieves.
+deadline_ms: 90000
+
+steps:
+  - id: confirm
+    action: ask_user
+    authorizes: true
+    timeout_ms: 60000
+  - id: clean-up
+    action: delete_old_files
+    after: [confirm]
+    resources: [files]
+    idempotent: true
+    retries: 2
+    timeout_ms: 5000
+
+properties:
+  confirmed-first: AG (node.clean-up.executing -> node.confirm.completed)
+"""
 
 
 def _workflow(name: str) -> bytes:
@@ -71,7 +91,11 @@ def _workflow(name: str) -> bytes:
     )
 
 
-DRAFTS = {"skill": ("/SKILL.md", _skill), "workflow": (WORKFLOW.suffix, _workflow)}
+DRAFTS: dict[str, tuple[str, Callable[[str], bytes]]] = {
+    "skill": ("/SKILL.md", lambda name: _SKILL.format(name=name).encode()),
+    "plan": (".plan.yaml", lambda name: _PLAN.format(name=name).encode()),
+    "workflow": (WORKFLOW.suffix, _workflow),
+}
 """What follows the name in the file's path, and the file's content."""
 
 

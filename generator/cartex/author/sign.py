@@ -47,12 +47,6 @@ def settle(kind: Kind, *choices: Identity) -> Coordinate:
     return Coordinate(kind.name, publisher, name, version)
 
 
-def id_from(text: str) -> str | None:
-    """An id from a folder's or a file's name."""
-    name = names.slug(text)
-    return names.slug(f"the-{name}" if name[:1].isdigit() else name) or None
-
-
 def sign(data: bytes, wanted: Identity, signer: Signer, when: datetime) -> Signed:
     artifact = verification.read_artifact(data)
     if isinstance(artifact, Document):

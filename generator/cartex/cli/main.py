@@ -16,6 +16,7 @@ SECTIONS = {
         "verify": "Is it intact, and who signed it?",
         "inspect": "Show what an artifact holds.",
         "diff": "Show what changed between two versions.",
+        "plan": "Check or monitor a plan or a workflow.",
         "capsule": "Work with OACS context capsules.",
     },
     "Use it on this device": {
@@ -23,7 +24,7 @@ SECTIONS = {
     },
     "Publish": {
         "keygen": "Make a signing key.",
-        "new": "Start a skill or a workflow.",
+        "new": "Start a skill, a plan or a workflow.",
         "pack": "Pack a folder of skills into a signed cartridge.",
         "lint": "Is it fit to publish?",
         "sign": "Sign an artifact.",

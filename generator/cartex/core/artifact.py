@@ -7,6 +7,8 @@ from cartex.core.context import Context
 from cartex.core.dsse import Signature
 from cartex.core.findings import Finding
 from cartex.core.kinds import Kind
+from cartex.core.limits import Limits
+from cartex.core.properties import Outcome
 from cartex.core.reports import Card, Contents, Fact, Identity
 
 
@@ -54,6 +56,10 @@ class Artifact(ABC):
     @abstractmethod
     def comparable(self) -> dict[str, bytes]:
         """Its content as named parts, less what the date, version or key alone would change."""
+
+    def properties(self, limits: Limits) -> dict[str, Outcome]:
+        """What `plan check` decides, for the kinds that can be run."""
+        return {}
 
     @abstractmethod
     def contents(self) -> Contents:

@@ -44,7 +44,9 @@ CAPSULE = Kind(
     "application/vnd.cartex.capsule.v1+json",
 )
 
-KINDS = {kind.name: kind for kind in (CARTRIDGE, WORKFLOW, GRAPH, CAPSULE)}
+PLAN = Kind("plan", "plans", ".plan.json", "cartex.plan/1", "application/vnd.cartex.plan.v1+json")
+
+KINDS = {kind.name: kind for kind in (CARTRIDGE, WORKFLOW, GRAPH, CAPSULE, PLAN)}
 
 
 def kind_of_type(artifact_type: str) -> Kind:

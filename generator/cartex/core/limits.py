@@ -19,6 +19,9 @@ class Limits:
     """A JSON, YAML or TOML file. A YAML alias counts as the text that it stands for."""
     document_depth: int = 100
     """Nesting of lists and objects in such a file."""
+    plan_steps: int = 100_000
+    search_budget: int = 200_000
+    """States or candidates tried for one property. Past it, the verdict is `unknown`."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
         """Refuse if `amount`, which measures `what`, is past the limit called `name`."""

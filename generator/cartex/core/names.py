@@ -50,6 +50,12 @@ def check_name(pattern: str, value: object, where: str) -> list[Finding]:
     return [error("name-invalid", f"{found}. Use {EXPECTED[pattern]}.", where)]
 
 
+def id_from(text: str, prefix: str = "the") -> str | None:
+    """An id from a name. An id can't start with a digit, so such a name gets `prefix`."""
+    name = slug(text)
+    return slug(f"{prefix}-{name}" if name[:1].isdigit() else name) or None
+
+
 def slug(text: str) -> str:
     """Lowercase ASCII words joined by hyphens, at most 64 characters; empty if there are none."""
     letters = unicodedata.normalize("NFKD", text.casefold())

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from cartex.core.findings import Finding
 from cartex.core.jsontext import JsonObject
+from cartex.core.properties import Outcome
 from cartex.core.trust import Trust
 
 
@@ -165,8 +166,11 @@ class Inspection(Report):
 
     card: Card = field(default_factory=Card)
     facts: tuple[Fact, ...] = ()
+    properties: dict[str, Outcome] = field(default_factory=dict)
     contents: Contents | None = None
 
     def sections(self) -> list[Section]:
         own = self.contents.sections() if self.contents else []
-        return fact_sections("What's inside", self.facts) + own
+        verdicts = ((name, o.verdict, o.message) for name, o in self.properties.items())
+        checked = table("Properties", ("Property", "Verdict", "Why"), verdicts)
+        return fact_sections("What's inside", self.facts) + checked + own

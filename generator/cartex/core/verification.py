@@ -7,6 +7,7 @@ Verification always takes the same steps:
 3. Only then ask who signed, under the caller's policy.
 """
 
+import re
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -19,10 +20,11 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate, Kind
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.reports import Inspection, Integrity, LintReport, Report
-from cartex.core.text import quoted
+from cartex.core.text import decode, quoted
 from cartex.core.trust import Trust, judge
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+_PLAN_IN_YAML = r"(?m)^(nodes|steps|plan):"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +51,31 @@ def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
         from cartex.core.cartridge.artifact import Cartridge
 
         return Cartridge(data, limits)
-    return read_document(jsontext.parse(data, limits))
+    try:
+        return read_document(jsontext.parse(data, limits))
+    except Refused as refusal:
+        if refusal.findings[0].code != "json-invalid" or not re.search(
+            _PLAN_IN_YAML, text := decode(data)
+        ):
+            raise
+    from cartex.core import yamltext
+
+    content = yamltext.parse(text, limits).value
+    if isinstance(content, dict) and "integrity" in content:
+        raise Refused(error("json-invalid", "A signed artifact is JSON. Only a draft may be YAML."))
+    return read_document(content)
 
 
 def read_document(content: object) -> Artifact:
     fields: JsonObject = content if isinstance(content, dict) else {}
+    if (
+        "schemaVersion" not in fields
+        and {"nodes", "steps"} & fields.keys()
+        and "edges" not in fields
+    ):
+        from cartex.core.plan.artifact import wrap
+
+        fields = wrap(fields)
     module = import_module(f"cartex.core.{_document_kind(fields).name}.artifact")
     artifact: Artifact = module.ARTIFACT(fields)
     return artifact
@@ -147,7 +169,8 @@ def inspect(data: bytes, context: Context) -> Inspection:
         return result
     try:
         contents, facts = artifact.contents(), tuple(artifact.facts())
-        return replace(result, card=artifact.card, facts=facts, contents=contents)
+        result = replace(result, card=artifact.card, facts=facts, contents=contents)
+        return replace(result, properties=artifact.properties(context.limits))
     except Refused as refusal:
         findings = (*report.findings, *refusal.findings)
         return replace(result, ok=False, card=artifact.card, findings=findings)

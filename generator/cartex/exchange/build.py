@@ -102,6 +102,9 @@ def _release(found: Survey, listing: Listing) -> Release:
             "tags": list(card.tags),
             "latest": found.is_latest(at),
             "lifecycle": found.ledger.lifecycle(at),
+            "properties": {
+                name: str(outcome.verdict) for name, outcome in listing.properties.items()
+            },
         }
     )
 

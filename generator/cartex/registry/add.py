@@ -12,7 +12,7 @@ from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
 from cartex.core.kinds import Coordinate
 from cartex.core.verification import Verified
 from cartex.core.versions import precedence
-from cartex.registry.admission import admit
+from cartex.registry.admission import admit, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.sources import Candidate, Signing, prepare
@@ -99,6 +99,12 @@ def _add(
         if signing.publisher and signing.publisher != at.publisher:
             message = f"It is signed as {at.publisher}, and stays so: --publisher is for unsigned sources."
             findings.append(warning("publisher-mismatch", message))
+    # A draft is mended in place, so one that a build would refuse is not filed. A signed file is.
+    faults = property_faults(
+        verified.artifact.properties(registry.context.limits), verified.coordinate, registry.config
+    )
+    refuse_errors(faults if candidate.is_ours else ())
+    findings += [replace(fault, severity="warning") for fault in faults]
     write_new(registry.path_of(verified.coordinate), candidate.data)
     return Outcome(source, "added", verified.coordinate, verified.report.digest, tuple(findings))
 

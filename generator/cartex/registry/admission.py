@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from cartex.core import names, verification
 from cartex.core.context import Context
-from cartex.core.findings import refuse_errors
+from cartex.core.findings import Finding, error, refuse_errors
 from cartex.core.graph.artifact import GraphContents
 from cartex.core.kinds import WORKFLOW, Coordinate
+from cartex.core.properties import Outcome
 from cartex.core.reports import Contents
 from cartex.core.verification import Verified
+from cartex.registry.layout import CONFIG_FILE, Config
 
 
 def admit(data: bytes, context: Context) -> Verified:
@@ -17,6 +19,20 @@ def admit(data: bytes, context: Context) -> Verified:
     publisher = names.check_name(names.NAMESPACE, verified.signature.publisher, "publisher")
     refuse_errors(f for f in (*publisher, *verified.artifact.lint()) if f.severity == "error")
     return verified
+
+
+def property_faults(
+    properties: dict[str, Outcome], at: Coordinate, config: Config
+) -> list[Finding]:
+    """An undecided property counts as a failing one."""
+    if config.allows_failing(at):
+        return []
+    way_out = f"To publish it all the same, list it under allow_failing in {CONFIG_FILE}."
+    return [
+        error("property-failed", f"{outcome.message} {outcome.mend} {way_out}", name)
+        for name, outcome in properties.items()
+        if not outcome.ok
+    ]
 
 
 def pinned_workflows(contents: Contents) -> Iterator[tuple[str, Coordinate, str]]:

@@ -31,6 +31,13 @@ class Config(Model):
     """Where the built Exchange will be served."""
     publisher: Namespace | None = None
     """Whom sources are signed as, unless they say otherwise."""
+    allow_failing: bool | list[str] = False
+    """Publish plans and workflows that fail a property: all, or these PUBLISHER/ID[@VERSION]."""
+
+    def allows_failing(self, at: Coordinate) -> bool:
+        if isinstance(self.allow_failing, bool):
+            return self.allow_failing
+        return not {str(at), f"{at.publisher}/{at.id}"}.isdisjoint(self.allow_failing)
 
 
 class Registry:

@@ -10,12 +10,13 @@ from cartex.author.bundle import bundle
 from cartex.author.discover import SETTINGS_FILE
 from cartex.author.pack import PackOptions, pack
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
-from cartex.author.sign import id_from, sign
+from cartex.author.sign import sign
 from cartex.author.tree import is_litter
 from cartex.core import verification
 from cartex.core.context import Context
 from cartex.core.findings import Finding
 from cartex.core.keys import Signer
+from cartex.core.names import id_from
 from cartex.core.reports import Identity, Integrity
 from cartex.system.files import files_under, read_input
 from cartex.system.records import read_records

@@ -9,9 +9,10 @@ from cartex.core.exchange.merkle import Entry
 from cartex.core.findings import Finding, Refused, error, refuse_errors
 from cartex.core.kinds import Coordinate
 from cartex.core.paths import collisions
+from cartex.core.properties import Outcome
 from cartex.core.reports import Card, Contents, Report
 from cartex.core.versions import precedence
-from cartex.registry.admission import admit, pinned_workflows
+from cartex.registry.admission import admit, pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.templates import Template, read_templates
@@ -29,6 +30,7 @@ class Listing:
     report: Report
     card: Card
     contents: Contents
+    properties: dict[str, Outcome]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +82,11 @@ def _listing(registry: Registry, path: str, context: Context) -> Listing:
     if path != at.registry_path:
         message = f"It is signed as the {at.kind} {at}, whose place is {at.registry_path}."
         raise Refused(error("path-mismatch", message))
-    return Listing(at, Entry.of(data), verified.report, artifact.card, artifact.contents())
+    properties = artifact.properties(context.limits)
+    refuse_errors(property_faults(properties, at, registry.config))
+    return Listing(
+        at, Entry.of(data), verified.report, artifact.card, artifact.contents(), properties
+    )
 
 
 def _unresolved_pins(

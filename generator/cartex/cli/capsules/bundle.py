@@ -4,9 +4,10 @@ import click
 
 from cartex.author.bundle import bundle
 from cartex.author.settings import CapsuleSettings
-from cartex.author.sign import id_from, write_signed
+from cartex.author.sign import write_signed
 from cartex.cli import options
 from cartex.cli.signing import key_from, refusal_as_json, show_signed
+from cartex.core.names import id_from
 from cartex.core.reports import Identity
 from cartex.system import clock
 from cartex.system.records import read_records

@@ -40,6 +40,8 @@ class Release(CamelModel):
     tags: list[str]
     latest: bool
     lifecycle: Lifecycle
+    properties: dict[str, Literal["pass", "fail", "skipped", "unknown"]] = {}
+    """The build's verdicts on a plan or a workflow."""
 
     @property
     def coordinate(self) -> Coordinate:

@@ -6,12 +6,15 @@ from typing import ClassVar
 
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
-from cartex.core.findings import Finding
+from cartex.core.findings import Finding, refuse_errors
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import WORKFLOW
+from cartex.core.limits import Limits
+from cartex.core.properties import Outcome
 from cartex.core.reports import Section, table
 from cartex.core.workflow import rules
 from cartex.core.workflow.model import Participant, PinnedParticipant, Workflow
+from cartex.core.workflow.soundness import check_soundness
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,10 @@ class WorkflowDocument(Document):
 
     def rules(self) -> list[Finding]:
         return rules.structure(self.model) + rules.loop_bound(self.model)
+
+    def properties(self, limits: Limits) -> dict[str, Outcome]:
+        refuse_errors(rules.structure(self.model))
+        return check_soundness(self.model, limits.search_budget)
 
     def contents(self) -> WorkflowContents:
         workflow = self.model

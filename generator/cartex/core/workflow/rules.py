@@ -15,10 +15,14 @@ def structure(workflow: Workflow) -> list[Finding]:
     return list(_names(workflow)) or list(_paths(workflow))
 
 
-def loop_bound(workflow: Workflow) -> list[Finding]:
+def unbounded_cycle(workflow: Workflow) -> list[str]:
     cycle = find_cycle(adjacency((edge.source, edge.target) for edge in workflow.edges))
-    if cycle and workflow.max_steps is None:
-        message = f"The workflow loops through {listing(cycle[:-1])}. Set limits.maxSteps."
+    return cycle[:-1] if cycle and workflow.max_steps is None else []
+
+
+def loop_bound(workflow: Workflow) -> list[Finding]:
+    if cycle := unbounded_cycle(workflow):
+        message = f"The workflow loops through {listing(cycle)}. Set limits.maxSteps."
         return [error("loop-unbounded", message, "limits.maxSteps")]
     return []
 

@@ -1,0 +1,52 @@
+"""Plans and workflows as people write them: in YAML or JSON, with a line for every fault."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from cartex.core import jsontext, yamltext
+from cartex.core.findings import Finding, Refused
+from cartex.core.limits import Limits
+from cartex.core.text import decode
+
+
+class Source:
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        limits.enforce("document_bytes", len(data), "The document's size")
+        self._text = decode(data)
+        self._parsed = (
+            None
+            if self._text.lstrip().startswith(("{", "["))
+            else yamltext.parse(self._text, limits)
+        )
+        self.value: Any = self._parsed.value if self._parsed else jsontext.parse(self._text, limits)
+
+    @cached_property
+    def _lines(self) -> dict[str, int | None]:
+        """JSON is read fast and without lines, so it is read again, as YAML, if one is needed."""
+        lines: dict[str, int | None] = {}
+        with suppress(Refused):
+            parsed = self._parsed or yamltext.parse(self._text.replace("\t", " "))
+            lines[""] = parsed.line(parsed.value)
+            for path, _, value in jsontext.walk(parsed.value):
+                if isinstance(value, dict):
+                    lines |= {f"{path}.{key}".lstrip("."): parsed.line(value, key) for key in value}
+                elif isinstance(value, list):
+                    lines |= {f"{path}[{i}]": parsed.line(value, i) for i in range(len(value))}
+        return lines
+
+    def line(self, path: str) -> int | None:
+        """The line of the value at `path`, or of the nearest one around it."""
+        while path and path not in self._lines:
+            path = re.sub(r"(^|\.|\[)[^.\[]*$", "", path)
+        return self._lines.get(path)
+
+    def locate(self, finding: Finding) -> Finding:
+        line = self.line(finding.where)
+        return (
+            replace(finding, where=", ".join(filter(None, (f"line {line}", finding.where))))
+            if line
+            else finding
+        )

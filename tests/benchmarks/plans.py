@@ -1,0 +1,61 @@
+"""Time the seven built-in properties on plans that pass, so that nothing ends early."""
+
+import json
+import random
+import resource
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import cartex
+from cartex.core.plan.artifact import decide
+
+
+def plan(shape, size):
+    """Every step is destructive, takes two locks in either order, and reads a distant output."""
+    rng, width = random.Random(size), {"chain": 1, "layers": 100, "fan": size}[shape]
+    steps = [{"id": "s0", "action": "ask", "authorizes": True, "timeout_ms": 1}]
+    for i in range(1, size):
+        above = max(0, i - width)
+        after = {above, rng.randint(max(0, above - width), above)}
+        steps.append(
+            {
+                "id": f"s{i}",
+                "action": "delete",
+                "after": [f"s{n}" for n in sorted(after)],
+                "resources": [f"r{i % min(width, 100)}"],
+                "locks": ["gate", *rng.sample("ab", 2)],
+                "inputs": [f"s{max(0, i - width * rng.randint(1, 50))}"],
+                "timeout_ms": 1,
+            }
+        )
+    return json.dumps({"plan": shape, "deadline_ms": size, "nodes": steps}).encode()
+
+
+def measure(shape, size):
+    data, loading, checking = plan(shape, size), [], []
+    for _ in range(21 if size < 1000 else 3):
+        start = time.perf_counter()
+        loaded = cartex.load_plan(data)
+        middle = time.perf_counter()
+        outcomes = decide(loaded, cartex.Limits(), {})
+        checking.append(time.perf_counter() - middle)
+        loading.append(middle - start)
+        assert [outcome.verdict for outcome in outcomes.values()] == ["pass"] * 7
+        del loaded
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return statistics.median(loading) * 1000, statistics.median(checking) * 1000, peak
+
+
+def main():
+    for shape in ("chain", "layers", "fan"):
+        for size in (200, 10_000, 100_000):
+            with ProcessPoolExecutor(1) as fresh:
+                loading, checking, peak = fresh.submit(measure, shape, size).result()
+            print(
+                f"{shape:7}{size:>8,} steps: load {loading:8.1f} ms, check {checking:8.1f} ms, peak {peak:4.0f} MiB"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -4,7 +4,9 @@ Each part is rebuilt only when its inputs have changed. It needs Node, npm and a
 """
 
 import hashlib
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -82,6 +84,18 @@ def build_manual(folder: Path) -> None:
     run(sys.executable, "-m", "mkdocs", "build", "--quiet", "--strict", "--site-dir", folder)
 
 
+def manual_pages() -> list[dict[str, str]]:
+    """The manual's text, for the Exchange's search index."""
+    pages = []
+    for path in sorted(SITE.glob("docs/**/*.md")):
+        name = path.relative_to(SITE).as_posix().removesuffix(".md").removesuffix("/index")
+        if not name.endswith(SHELL_PAGE):
+            title, _, text = path.read_text(encoding="utf-8").partition("\n")
+            text = re.sub(r"\]\([^)]*\)|```\w*|[#|`*\[]|-{3,}", "", text)
+            pages.append({"url": f"{name}/index.html", "title": title.lstrip("# "), "text": text})
+    return pages
+
+
 def build_assets() -> None:
     runtime = build_runtime()
     manual = step(
@@ -97,6 +111,7 @@ def build_assets() -> None:
     shutil.copytree(runtime, ASSETS / "static" / "runtime")
     shutil.copytree(SITE / "assets", ASSETS / "static" / "assets")
     shutil.copytree(SITE / "templates", ASSETS / "templates")
+    (ASSETS / "manual.json").write_text(json.dumps(manual_pages()))
     shutil.copy(manual / SHELL_PAGE / "index.html", ASSETS / "shell.html")
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cartex.core import verification
 from cartex.core.context import Context, Policy
@@ -12,12 +12,21 @@ from cartex.core.findings import CartexError
 from cartex.core.jsontext import JsonObject
 from cartex.core.reports import plain
 
+if TYPE_CHECKING:
+    from cartex.core.search.index import SearchIndex
+
 Files = dict[str, bytes]
+
+
+class _FilesNeeded(Exception):
+    pass
 
 
 class Bridge:
     def __init__(self, equation_holds: Callable[[str, str, str], bool]) -> None:
         self._equation_holds = equation_holds
+        self._index_files: Files = {}
+        self._indexes: dict[str, SearchIndex] = {}
 
     def call(self, operation: str, files: Any, options: str) -> str:
         """Run one operation on named byte arrays. The answer is JSON: a result, or an error."""
@@ -55,6 +64,31 @@ class Bridge:
         from cartex.core.plan.check import check_plan
 
         return check_plan(files["artifact"], self._context(files), **options).to_json()
+
+    def do_search(
+        self, files: Files, top: str, query: str, limit: int, include: list[str]
+    ) -> JsonObject:
+        """Hits; or the files to fetch, all at once, before asking again with them."""
+        from cartex.core.search import layout
+        from cartex.core.search.index import SearchIndex
+
+        def at_hand(names: list[str]) -> list[bytes]:
+            if missing := [name for name in names if name not in self._index_files]:
+                raise _FilesNeeded(missing)
+            return [self._index_files.pop(name) for name in names]
+
+        self._index_files |= files
+        try:
+            if top not in self._indexes:
+                self._indexes[top] = SearchIndex(top, at_hand)
+            return {
+                "hits": [
+                    hit.to_json()
+                    for hit in self._indexes[top].search(query, limit, include=include)
+                ]
+            }
+        except _FilesNeeded as needed:
+            return {"needs": {name: layout.file_path(name) for name in needed.args[0]}}
 
     def do_inspect(self, files: Files) -> JsonObject:
         inspection = verification.inspect(files["artifact"], self._context(files))

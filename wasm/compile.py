@@ -2,9 +2,10 @@
 
 - `boot`: all that it takes to verify a cartridge.
 - `models`: pydantic, YAML and the like, for everything else that the core does.
+- `stemmers`: for searching, in the languages that the core uses.
 - `rest`: what is left of the standard library, in case an import was made too lazily to be seen.
 
-A pack is fetched when one of its modules is first imported. The two that matter hold bytecode,
+A pack is fetched when one of its modules is first imported. All but `rest` hold bytecode,
 which starts about twice as fast as source.
 """
 
@@ -24,7 +25,16 @@ def imported_packages(names: list[str]) -> set[str]:
 def trace() -> dict[str, str]:
     """Top-level module -> the pack that needs it first."""
     sys.path.extend(SOURCES)
-    boot = imported_packages(["packs", "bridge", "cartex.core.cartridge.artifact", "difflib"])
+    boot = imported_packages(
+        [
+            "packs",
+            "bridge",
+            "cartex.core.cartridge.artifact",
+            "cartex.core.search.index",
+            "difflib",
+            "importlib.util",
+        ]
+    )
 
     import pkgutil
 
@@ -33,12 +43,15 @@ def trace() -> dict[str, str]:
 
     core = [module.name for module in pkgutil.walk_packages(cartex.core.__path__, "cartex.core.")]
     Workflow.model_json_schema()  # pydantic imports much of itself only when a model is built.
-    return dict.fromkeys(imported_packages(core), "models") | dict.fromkeys(boot, "boot")
+    packs = dict.fromkeys(imported_packages(core), "models") | dict.fromkeys(boot, "boot")
+    return packs | {"snowballstemmer": "stemmers"}
 
 
 def all_sources() -> dict[str, bytes]:
     import zipfile
     from pathlib import Path
+
+    from cartex.core.search.stemming import LANGUAGES
 
     with zipfile.ZipFile(next(path for path in sys.path if path.endswith(".zip"))) as stdlib:
         sources = {name: stdlib.read(name) for name in stdlib.namelist() if name.endswith(".py")}
@@ -54,6 +67,10 @@ def all_sources() -> dict[str, bytes]:
         name: source
         for name, source in sorted(sources.items())
         if not name.startswith(LEFT_OUT)
+        and (
+            not name.endswith("_stemmer.py")
+            or name.split("/")[-1].removesuffix("_stemmer.py") in LANGUAGES
+        )
         and (
             not name.startswith("encodings/") or name.removeprefix("encodings/").startswith(CODECS)
         )
@@ -79,7 +96,10 @@ def main() -> str:
     from pathlib import Path
 
     out, index = Path("/mnt/out"), {}
-    packs = {pack: zipfile.ZipFile(out / f"{pack}.zip", "w") for pack in ("boot", "models", "rest")}
+    packs = {
+        pack: zipfile.ZipFile(out / f"{pack}.zip", "w")
+        for pack in ("boot", "models", "stemmers", "rest")
+    }
     for name, source in all_sources().items():
         module = name.partition("/")[0].removesuffix(".py")
         pack = pack_of.get(module, "rest")

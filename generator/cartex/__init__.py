@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from cartex.core.reports import Integrity as Integrity
     from cartex.core.reports import LintReport as LintReport
     from cartex.core.reports import Report as Report
+    from cartex.core.search.index import Hit as Hit
+    from cartex.core.search.index import SearchIndex as SearchIndex
     from cartex.core.trust import Trust as Trust
 
 __version__ = "0.1.0"
@@ -40,6 +42,7 @@ _EXPORTS = {
     "cartex.core.plan.monitor": ("Monitor",),
     "cartex.core.properties": ("Verdict",),
     "cartex.core.reports": ("Inspection", "Integrity", "LintReport", "Report"),
+    "cartex.core.search.index": ("Hit", "SearchIndex"),
     "cartex.core.trust": ("Trust",),
 }
 

@@ -48,7 +48,7 @@ def test_changed_content_needs_a_new_version(cli, source):
     assert cli("add", source, "--bump", "--json").json["action"] == "unchanged"
     cli("build")
     made.write(source, {"more.md": "x"})
-    assert cli("add", source, "--bump=minor", "--json").json["version"] == "1.1.0"
+    assert cli("add", source, "--bump-minor", "--json").json["version"] == "1.1.0"
 
 
 def test_a_publisher_with_a_slash_verifies_but_stays_out(cli, tmp_path):

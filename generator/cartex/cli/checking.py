@@ -79,6 +79,8 @@ def show_report(path: object, report: Report) -> None:
     summary = " ".join(filter(None, (report.integrity, report.kind)))
     if report.integrity is Integrity.INTACT:
         name = f"{report.publisher}/{report.id}@{report.version}" if report.id else report.publisher
+        if report.kind == "exchange":
+            name = f"{report.id} by {report.publisher}, sequence {report.version}"
         verdict(report.ok, path, f"{summary} {name}")
         signer = f"{report.trust}. {report.trust_reason}"
         show_fields(

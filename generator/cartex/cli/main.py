@@ -20,6 +20,9 @@ SECTIONS = {
         "capsule": "Work with OACS context capsules.",
     },
     "Use it on this device": {
+        "search": "Find artifacts, or what is inside them.",
+        "route": "Name the skill that should handle a request.",
+        "context": "Put together context for a question.",
         "install": "Verify a cartridge and install its skills.",
     },
     "Publish": {

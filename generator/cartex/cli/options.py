@@ -1,9 +1,12 @@
 """The options that several commands share, so that they read alike everywhere."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
+F = TypeVar("F", bound=Callable[..., object])
 PATH = click.Path(path_type=Path, readable=False)
 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
@@ -36,15 +39,27 @@ signer = click.option(
 require = click.option(
     "--require", type=click.Choice(["trusted"]), help="Accept only a signer with this label."
 )
-bump = click.option(
-    "--bump",
-    type=click.Choice(["patch", "minor", "major"]),
-    is_flag=False,
-    flag_value="patch",
-    help="Give a changed source the next version.  [default step: patch]",
+_step = click.option(
+    "--bump", "bump", flag_value="patch", help="Give a changed source the next patch version."
 )
+_minor = click.option("--bump-minor", "bump", flag_value="minor", help="Or the next minor version.")
+_major = click.option("--bump-major", "bump", flag_value="major", help="Or the next major version.")
+
+
+def bump(command: F) -> F:
+    return _step(_minor(_major(command)))
+
+
 capsule_id = click.option(
     "--capsule", "capsule_id", metavar="ID", help="Which capsule, if the files hold several."
+)
+within = click.option(
+    "--in",
+    "within",
+    multiple=True,
+    required=True,
+    metavar="SOURCE",
+    help="An Exchange's folder or URL, a cartridge, a capsule bundle or an acs export.",
 )
 plain_http = click.option(
     "--plain-http", is_flag=True, help="Use HTTP, for a registry without TLS."

@@ -14,6 +14,7 @@ from cartex.core.timestamps import format_time
 from cartex.exchange.acx_index import acx_index, template_bundle
 from cartex.exchange.output import Output
 from cartex.exchange.pages import write_site
+from cartex.exchange.search_index import write_search_index
 from cartex.registry.layout import Registry
 from cartex.registry.survey import Listing, Survey, survey
 from cartex.system.exchange_folder import ExchangeFolder
@@ -61,12 +62,13 @@ def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Find
             _release(found, listing) for listing in found.listings.values()
         )
         output.write_all(shards)
-        write_site(found, registry.config, output)
+        search = write_search_index(found, output)
+        write_site(found, registry.config, output, search)
 
         manifest, nodes = build_tree(output.entries)
         for path, node in nodes.items():
             output.write_unlisted(path, node)
-        root = _root(registry, issue, manifest, catalog)
+        root = _root(registry, issue, {"manifest": manifest, "catalog": catalog, "search": search})
         document = RootDocument(root.to_json())
         operator = issue.operator or registry.config.publisher or UNNAMED_OPERATOR
         output.write_unlisted(
@@ -109,7 +111,7 @@ def _release(found: Survey, listing: Listing) -> Release:
     )
 
 
-def _root(registry: Registry, issue: Issue, manifest: str, catalog: str) -> Root:
+def _root(registry: Registry, issue: Issue, tops: dict[str, str]) -> Root:
     key = issue.signer.public
     return Root.read(
         {
@@ -120,7 +122,6 @@ def _root(registry: Registry, issue: Issue, manifest: str, catalog: str) -> Root
             "issuedAt": format_time(issue.when),
             "expiresAt": format_time(issue.when + issue.lifetime) if issue.lifetime else None,
             "keys": {"root": key.pem},
-            "manifest": manifest,
-            "catalog": catalog,
+            **tops,
         }
     )

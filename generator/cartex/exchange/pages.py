@@ -19,7 +19,7 @@ def page_path(at: Coordinate) -> str:
     return f"artifacts/{at.kind}/{at.publisher}/{at.id}/{at.version}/"
 
 
-def write_site(found: Survey, config: Config, output: Output) -> None:
+def write_site(found: Survey, config: Config, output: Output, search: str) -> None:
     require_assets()
     for path in sorted(files_under(ASSETS / "static")):
         data = (ASSETS / "static" / path).read_bytes()

@@ -10,7 +10,9 @@ from cartex.core.findings import Finding, Refused, error, refuse_errors
 from cartex.core.kinds import Coordinate
 from cartex.core.paths import collisions
 from cartex.core.properties import Outcome
-from cartex.core.reports import Card, Contents, Report
+from cartex.core.reports import Card, Contents, Report, plain
+from cartex.core.search import corpus
+from cartex.core.search.documents import Document
 from cartex.core.versions import precedence
 from cartex.registry.admission import admit, pinned_workflows, property_faults
 from cartex.registry.layout import Registry
@@ -31,6 +33,8 @@ class Listing:
     card: Card
     contents: Contents
     properties: dict[str, Outcome]
+    document: Document
+    """For the search index."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,13 @@ class Survey:
     templates: list[Template]
     versions: dict[tuple[str, str, str], list[Coordinate]]
     """Each series' releases, newest first."""
+
+    def current(self, series: tuple[str, str, str]) -> Coordinate:
+        """The newest version that is not withdrawn, or failing that the newest."""
+        versions = self.versions[series]
+        return next(
+            (at for at in versions if self.ledger.lifecycle(at).status != "withdrawn"), versions[0]
+        )
 
     def is_latest(self, at: Coordinate) -> bool:
         return self.versions[at.series][0] == at
@@ -85,7 +96,13 @@ def _listing(registry: Registry, path: str, context: Context) -> Listing:
     properties = artifact.properties(context.limits)
     refuse_errors(property_faults(properties, at, registry.config))
     return Listing(
-        at, Entry.of(data), verified.report, artifact.card, artifact.contents(), properties
+        at,
+        Entry.of(data),
+        verified.report,
+        artifact.card,
+        artifact.contents(),
+        properties,
+        corpus.listing(artifact, plain(at)),
     )
 
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from cartex.core import jsontext
 from cartex.core.context import Context
@@ -38,6 +40,8 @@ class Root(CamelModel):
     """The top node of the Merkle tree."""
     catalog: Digest
     """The file that lists the catalog's shards."""
+    search: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    """The search index's top file."""
     integrity: JsonObject | None = None
 
     def expiry_faults(self, now: datetime) -> list[Finding]:

@@ -1,0 +1,130 @@
+from pathlib import Path
+
+import click
+
+from cartex.author.bundle import bundle
+from cartex.author.settings import CapsuleSettings
+from cartex.author.sign import write_signed
+from cartex.cli import options
+from cartex.cli.output import emit, say, show_findings
+from cartex.cli.signing import key_from, refusal_as_json
+from cartex.cli.tables import show_sections
+from cartex.client.library import Library
+from cartex.core.capsule.assembly import Brief, assemble
+from cartex.core.findings import Refused, UsageError, error
+from cartex.core.oacs.records import GRANT
+from cartex.core.reports import Identity, plain, table
+from cartex.core.text import count
+from cartex.system import clock
+from cartex.system.context import device_context
+
+_SHORTLIST, _SHOWN_OUT = 8, 10
+
+
+@click.group("context")
+def command() -> None:
+    """Put together context for a question."""
+
+
+@command.command("build")
+@click.argument("query")
+@options.within
+@click.argument("more", metavar="[SOURCE]...", nargs=-1)
+@click.option(
+    "--budget",
+    type=click.IntRange(1, 10**9),
+    required=True,
+    metavar="TOKENS",
+    help="The most tokens of memory to include.",
+)
+@click.option("--scope", multiple=True, metavar="TAG", help="Use only memories that have this tag.")
+@click.option(
+    "--actor",
+    metavar="ID",
+    help="Use only memories that the grants among the sources let this actor read.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    default="context.capsule.json",
+    show_default=True,
+    help="Where to write the bundle.",
+)
+@click.option(
+    "--publisher",
+    default="local.context",
+    show_default=True,
+    metavar="NAME",
+    help="Whom to sign as.",
+)
+@click.option("--id", "identifier", default="context", show_default=True, help="The bundle's id.")
+@options.version
+@options.key
+@options.as_json
+def build(
+    query: str,
+    within: tuple[str, ...],
+    more: tuple[str, ...],
+    budget: int,
+    scope: tuple[str, ...],
+    actor: str | None,
+    output: Path,
+    publisher: str,
+    identifier: str,
+    version: str | None,
+    key: Path | None,
+    as_json: bool,
+) -> None:
+    """Pick the passages that best answer QUERY within a budget, and sign them as a capsule bundle."""
+    context = device_context()
+    library = Library.open([*within, *more], context)
+    if not actor and any(record.type == GRANT for record in library.records):
+        raise UsageError("The sources hold grants. Say whose to apply, with --actor.")
+    library.fetch_best(query, ["cartridge", "capsule"], _SHORTLIST)
+    records, choices = assemble(
+        Brief(query, budget, scope, actor), library.documents, library.records, context.now
+    )
+    taken, left = (
+        [choice for choice in choices if choice.included == side] for side in (True, False)
+    )
+    if not as_json:
+        columns = ("Tokens", "Source", "Why")
+        rows = {c: (c.tokens, c.source + " (hypothesis)" * c.hypothesis, c.reason) for c in choices}
+        note = f"And {len(left) - _SHOWN_OUT} more; --json lists them all." * (
+            len(left) > _SHOWN_OUT
+        )
+        show_sections(
+            table("In", columns, map(rows.__getitem__, taken))
+            + table("Out", columns, map(rows.__getitem__, left[:_SHOWN_OUT]), note)
+        )
+    with refusal_as_json(output, as_json):
+        if not taken:
+            why = (
+                f"The best match is out because {left[0].reason}."
+                if left
+                else "Nothing matches the query."
+            )
+            raise Refused(error("nothing-to-pack", f"No passage can go in. {why}"))
+        signed = bundle(
+            records,
+            Identity(publisher, identifier, version),
+            CapsuleSettings(),
+            key_from(key),
+            clock.stamp(),
+        )
+        write_signed(signed, output)
+    show_findings(signed.findings, err=True)
+    used = sum(choice.tokens for choice in taken)
+    if as_json:
+        emit(
+            {
+                "path": str(output),
+                "ok": True,
+                "budget": budget,
+                "tokens": used,
+                "passages": plain(choices),
+            }
+        )
+    else:
+        say(f"Wrote {output}: {count(len(taken), 'passage')}, about {used:,} of {budget:,} tokens.")

@@ -1,0 +1,30 @@
+import sys
+
+import click
+
+from cartex.cli import options
+from cartex.cli.output import emit, say, tell
+from cartex.client.library import Library
+from cartex.core.search.routing import route
+from cartex.system.context import device_context
+
+_SHORTLIST = 12
+
+
+@click.command("route")
+@click.argument("query")
+@options.within
+@options.as_json
+def command(query: str, within: tuple[str, ...], as_json: bool) -> None:
+    """Name the one skill that should handle a request. Exits 1 if no skill clearly wins."""
+    library = Library.open(within, device_context())
+    library.fetch_best(query, ["cartridge"], _SHORTLIST)
+    chosen = route(query, library.documents)
+    if as_json:
+        emit(chosen.to_json())
+    elif chosen.ok:
+        say(str(chosen.skill))
+        tell(f"From {chosen.publisher}/{chosen.artifact}@{chosen.version}. {chosen.reason}")
+    else:
+        tell(f"No skill clearly wins. {chosen.reason}")
+    sys.exit(int(not chosen.ok))

@@ -1,0 +1,107 @@
+"""From text to terms. Documents and queries take the same road."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+from cartex.core.search.stemming import stem
+from cartex.core.tokens import UNSPACED
+
+_MARKS = (
+    r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # Parts of a word that \w leaves out.
+)
+_LETTERS = rf"(?:[^\W_{UNSPACED}]++|[{_MARKS}]++)++"
+_SIGNS = r"(?:(?:\+\+|#)(?!\w))?"
+CHUNK = re.compile(rf"[{UNSPACED}]+|{_LETTERS}(?:[._]{_LETTERS})*+{_SIGNS}")
+"""A word, a name such as `node.js` or `c++`, or a run of text that is written without spaces."""
+_ASCII_CHUNK = re.compile(rf"[a-z0-9]++(?:[._][a-z0-9]++)*+{_SIGNS}")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_ACCENTS = re.compile(
+    r"(?<![\u0400-\u04ff])[\u0300-\u036f]+|\u0308|[\u064b-\u065f]"
+)  # The breve of й stays.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_LONGEST_WORD = 40
+
+STOP_WORDS = frozenset(
+    """
+    a about above after again all also am an and any anyone are as at be because been before being
+    below between both but by can could did do does doing done during each else few for from further
+    had has have having he her here him his how however i if in into is it its itself just may me might
+    more most much must my no nor not of off on once only or other our out over own please s same shall
+    she should so some such t than that the their them then there these they this those through thus to
+    too under until up upon us very was we were what when where whether which while who whom whose why
+    will with within without would you your
+    а без бы был была были было быть в вы да для до его ее если же за и из или их к как ко ли мы на не
+    но о об он она они от по при с со так то у что это я
+    """.split()  # noqa: SIM905
+)
+
+
+def fold(text: str) -> str:
+    """Without case, accents or compatibility forms."""
+    if text.isascii():
+        return text.lower()
+    letters = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()).lower())
+    return unicodedata.normalize("NFC", letters).translate(_PLAIN_LETTERS)
+
+
+def is_unspaced(chunk: str) -> bool:
+    return not chunk.isascii() and _IS_UNSPACED.match(chunk) is not None
+
+
+def words_of(chunk: str) -> list[str]:
+    """A folded chunk's words: itself, and its parts; or its characters, singly and in pairs."""
+    if is_unspaced(chunk):
+        return [*chunk, *map("".join, pairwise(chunk))]
+    parts = re.split("[._]", chunk) if not chunk.isalnum() else []
+    return [chunk, *parts] if len(parts) > 1 else [chunk]
+
+
+@lru_cache(maxsize=200_000)
+def term_of(word: str) -> str | None:
+    """What a folded word is indexed under; None if it isn't."""
+    if word in STOP_WORDS or not 0 < len(word) <= _LONGEST_WORD:
+        return None
+    is_plain = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
+    return stem(word) if len(word) > 2 and is_plain else word
+
+
+def chunks(text: str) -> list[str]:
+    folded = fold(text)
+    return (_ASCII_CHUNK if folded.isascii() else CHUNK).findall(folded)
+
+
+def word_counts(text: str) -> Counter[str]:
+    counts = Counter(chunks(text))
+    for chunk, times in [
+        item for item in counts.items() if not item[0].isalnum() or is_unspaced(item[0])
+    ]:
+        counts[chunk] -= times
+        for word in words_of(chunk):
+            counts[word] += times
+    return +counts
+
+
+def located_terms(text: str) -> Iterator[tuple[int, int, str]]:
+    """(start, end, term) for each term, at its place in the text as written."""
+    for match in CHUNK.finditer(text):
+        start, chunk = match.start(), match[0]
+        if is_unspaced(chunk):
+            spans = [(i, i + width) for width in (1, 2) for i in range(len(chunk) - width + 1)]
+        else:
+            spans = list(
+                dict.fromkeys(
+                    [(0, len(chunk)), *(part.span() for part in re.finditer("[^._]+", chunk))]
+                )
+            )
+        for first, last in spans:
+            if term := term_of(fold(chunk[first:last])):
+                yield start + first, start + last, term
+
+
+def name_key(name: str) -> str:
+    """Equal for `Code Review`, `code-review` and `code_review`."""
+    return " ".join(part for chunk in chunks(name) for part in re.split("[._]", chunk))

@@ -1,0 +1,150 @@
+"""Artifacts and OACS records as documents to search."""
+
+from collections.abc import Iterator
+
+from cartex.core import jsontext
+from cartex.core.artifact import Artifact
+from cartex.core.capsule.artifact import CapsuleBundle
+from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.cartridge.frontmatter import read_skill_text
+from cartex.core.cartridge.package import KNOWLEDGE
+from cartex.core.cartridge.records import Memory
+from cartex.core.cartridge.skills import Skill
+from cartex.core.document import Document as JsonArtifact
+from cartex.core.findings import Refused
+from cartex.core.jsontext import JsonObject
+from cartex.core.oacs.explain import summarise
+from cartex.core.oacs.models import MemoryRecord
+from cartex.core.oacs.records import Record
+from cartex.core.search.documents import Document
+from cartex.core.text import decode_losslessly, is_binary
+
+_PROSE = (".md", ".markdown", ".txt", ".rst")
+_WORDY_KEYS = {
+    "action",
+    "description",
+    "purpose",
+    "name",
+    "role",
+    "taskType",
+    "passIntent",
+    "responsibilities",
+    "id",
+}
+_LISTED_CHARACTERS = 30_000
+"""How much of an artifact's text an Exchange's index holds."""
+
+
+def inside(artifact: Artifact) -> list[Document]:
+    """Each skill, knowledge file and memory as a document of its own."""
+    own = artifact.identity
+    origin = {"publisher": own.publisher, "version": own.version, "artifact": own.id}
+    if isinstance(artifact, Cartridge):
+        return list(_cartridge(artifact, origin))
+    if isinstance(artifact, CapsuleBundle):
+        return memories(artifact.records, origin)
+    return [listing(artifact, {"kind": artifact.kind.name, "id": own.id, **origin})]
+
+
+def listing(artifact: Artifact, about: JsonObject) -> Document:
+    """A whole artifact as one document: its instructions first, and its reference files never."""
+    body: list[tuple[str, str]] = []
+    if isinstance(artifact, Cartridge | CapsuleBundle):
+        parts = inside(artifact)
+        if len(parts) > 1:
+            body += [(p.body[0][0], f"{p.title}: {p.description}") for p in parts if p.description]
+        body += [part.body[0] for part in parts]
+    elif isinstance(artifact, JsonArtifact):
+        found = jsontext.walk(
+            {
+                k: v
+                for k, v in artifact.body.items()
+                if k not in ("id", "name", "description", "authors")
+            }
+        )
+        body = [
+            (
+                "",
+                ". ".join(
+                    dict.fromkeys(
+                        v for _, key, v in found if key in _WORDY_KEYS and isinstance(v, str)
+                    )
+                ),
+            )
+        ]
+    kept, room = [], _LISTED_CHARACTERS
+    for file, text in body:
+        if room > 0:
+            kept.append((file, text[:room]))
+            room -= len(text)
+    card = artifact.card
+    return Document(about["id"], card.name, card.description, card.tags, tuple(kept), about)
+
+
+def memories(records: list[Record], origin: JsonObject) -> list[Document]:
+    return [
+        Document(
+            memory.id,
+            tags=tuple(memory.content.tags),
+            body=((memory.id, summarise(record)),),
+            about={
+                "kind": "memory",
+                "depth": memory.depth,
+                "hypothesis": memory.is_hypothesis,
+                **origin,
+            },
+        )
+        for record in records
+        if (memory := record.view(MemoryRecord)) and memory.is_active
+    ]
+
+
+def _text(data: bytes) -> str:
+    return (
+        "" if is_binary(data) else decode_losslessly(data)[0].lstrip("\ufeff").replace("\r\n", "\n")
+    )
+
+
+def _cartridge(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:
+    yield from (_skill(skill, origin) for skill in cartridge.skills if skill.instructions)
+    for name, file in cartridge.rom.files.items():
+        if name.startswith(KNOWLEDGE):
+            path = name.removeprefix("rom/")
+            title = path.rpartition("/")[2].rpartition(".")[0]
+            yield Document(
+                path,
+                title,
+                body=((path, _text(file.read())),),
+                about={"kind": "knowledge", **origin},
+            )
+    for name, payload in cartridge.rom.memories.items():
+        memory = Memory.read(jsontext.parse(payload))
+        body = ((f"memory:{name}", f"{memory.title}: {memory.summary}"),)
+        yield Document(
+            name,
+            memory.title,
+            tags=tuple(memory.tags),
+            body=body,
+            about={"kind": "memory", **origin},
+        )
+
+
+def _skill(skill: Skill, origin: JsonObject) -> Document:
+    assert skill.instructions
+    try:
+        text = read_skill_text(skill.instructions.read())
+        description, instructions = (
+            " ".join(text.text("description").split()),
+            text.body.replace("\r\n", "\n"),
+        )
+    except Refused:
+        description, instructions = "", _text(skill.instructions.read())
+    body = [(f"{skill.name}/{skill.instructions.path}", instructions)]
+    body += [
+        (f"{skill.name}/{file.path}", _text(file.read()))
+        for file in skill.files
+        if file is not skill.instructions and file.path.lower().endswith(_PROSE)
+    ]
+    return Document(
+        skill.name, skill.name, description, (), tuple(body), {"kind": "skill", **origin}
+    )

@@ -1,0 +1,160 @@
+import json
+import math
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.relevance import load, ndcg, with_cartex
+from cartex import Refused, SearchIndex
+from cartex.core.search.documents import Document
+from cartex.core.search.indexing import write_index
+from cartex.core.search.passages import passages
+from cartex.core.tokens import estimate_tokens
+from support.outside import sample
+
+TEXTS = {
+    "migrate": ("Database migrations", "Plan each migration, then roll back safely."),
+    "ru": ("Релиз", "Нужно проверить миграции базы данных и её схему."),
+    "zh": ("发布", "发布前必须备份数据库。"),
+    "cafe": ("Menu", "A Café in Zürich, on the Straße."),
+    "cpp": ("Compilers", "Modern C++ and C# builds."),
+    "c": ("Plain", "Old C code with a node and a snake in its case."),
+    "node": ("Servers", "Node.js with snake_case names."),
+    "review": ("review", "Short."),
+    "many": ("Review review guide", "Review the review of a review, and back roll it."),
+}
+INDEX = SearchIndex.from_documents(
+    {
+        "id": name,
+        "title": title,
+        "text": text,
+        "kind": "note" if name == "many" else "skill",
+        "tags": [name],
+    }
+    for name, (title, text) in TEXTS.items()
+)
+
+
+def found(query):
+    return [hit.id for hit in INDEX.search(query)]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected", "marked"),
+    [
+        ("migrating", "migrate", "migration"),
+        ("migrati", "migrate", "migration"),
+        ("mirgation ", "migrate", "migration"),
+        ("nigration ", "migrate", "migration"),
+        ("safley ", "migrate", "safely"),
+        ("paln ", "migrate", "Plan"),
+        ("миграция", "ru", "миграции"),
+        ("数据库", "zh", "数据库"),
+        ("库", "zh", "库"),
+        ("CAFE", "cafe", "Café"),
+        ("zu\u0308rich", "cafe", "Zürich"),
+        ("strasse", "cafe", "Straße"),
+        ("c++", "cpp", "C++"),
+        ("c#", "cpp", "C#"),
+        ("node.js", "node", "Node.js"),
+        ("snake_case", "node", "snake_case"),
+    ],
+)
+def test_what_is_found_and_marked(query, expected, marked):
+    hit = INDEX.search(query)[0]
+    assert hit.id == expected
+    assert f"**{marked}**" in hit.snippet
+
+
+def test_an_exact_name_comes_first():
+    assert (found("Review"), found("reviewing ")) == (["review", "many"], ["many", "review"])
+
+
+def test_phrases_and_filters_narrow():
+    assert sorted(found("roll back")) == ["many", "migrate"]
+    assert found('"roll back"') == ["migrate"]
+    assert "many" in found(
+        'a pasted paragraph that happens to say "roll back" is not asking for only that phrase'
+    )
+    assert found("review kind:note") == found("tag:many") == ["many"]
+    assert found("review kind:note tag:review") == []
+
+
+@pytest.mark.parametrize(
+    "query", ["", "xylophone", "the of ", "!!!", "kind:note xylophone", '"safely roll"']
+)
+def test_no_match_gives_no_results(query):
+    assert found(query) == []
+
+
+@given(st.text(max_size=30) | st.text('"*:()\\-+#_. kindtagreview数', max_size=30))
+def test_any_query_is_valid_and_each_score_adds_up(query):
+    for hit in INDEX.search(query):
+        assert math.isclose(
+            hit.score, sum(reason.score for reason in hit.explanation), abs_tol=1e-4
+        )
+        json.dumps(hit.to_json())
+
+
+def test_feedback_adds_no_hit_and_the_limit_changes_no_order():
+    index = SearchIndex.from_documents(
+        {"id": n, "title": "", "text": f"wing lift drag {'alpha ' * (n % 4)}{'beta ' * (n % 3)}"}
+        for n in range(60)
+    )
+    hits = index.search("alpha beta gamma delta omega ", 60)
+    assert {hit.id for hit in hits} == {n for n in range(60) if n % 12}
+    assert any(reason.how == "feedback" for reason in hits[0].explanation)
+    assert [hit.id for hit in index.search("alpha beta gamma delta omega ", 3)] == [
+        hit.id for hit in hits[:3]
+    ]
+
+
+def test_cranfield_relevance():
+    documents, queries, gains = load(sample("cranfield"))
+    assert ndcg(with_cartex(documents), queries, gains) >= 0.40
+
+
+def test_a_query_reads_few_files_and_one_more_document_changes_few():
+    documents = [
+        Document(n, f"name{n}", body=(("", f"common w{n % 97}x v{n}y"),)) for n in range(2101)
+    ]
+    before, after, read = {}, {}, []
+    write_index(documents[:-1], before.__setitem__)
+    index = SearchIndex(
+        write_index(documents, after.__setitem__),
+        lambda names: read.extend(names) or map(after.get, names),
+    )
+    assert len(after.keys() - before.keys()) < 10
+    assert [hit.id for hit in index.search("v2100y ")] == [2100]
+    assert len(read) < 10
+    assert len(index.search("w63x ", 100)) == 22
+
+
+def test_a_file_that_is_not_the_one_named_is_refused():
+    files = {}
+    top = write_index([Document(1, "safe")], files.__setitem__)
+    with pytest.raises(Refused, match="not the file"):
+        SearchIndex(
+            top, lambda names: [files[name].replace(b"safe", b"evil") for name in names]
+        ).search("safe")
+
+
+def test_a_stemmer_loads_only_when_it_is_needed():
+    script = """if True:
+        import sys, cartex
+        cartex.SearchIndex.from_documents([{"id": 1, "title": "", "text": "running"}]).search("runs")
+        print([name for name in sys.modules if name.endswith("_stemmer")])"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True)
+        == "['cartex_snowball.english_stemmer']\n"
+    )
+
+
+@given(st.text("ab 数。.\n`", max_size=300))
+def test_passages_fit_and_lose_nothing(text):
+    cut = [passage for _, passage in passages(text, 24)]
+    assert "".join("".join(cut).split()) == "".join(text.split())
+    assert max(map(estimate_tokens, cut), default=0) <= 24

@@ -36,3 +36,18 @@ not_in_nav: |
 
 nav:
   - Overview: index.md
+  - Guides:
+      - guides/verify.md
+      - guides/publish.md
+      - guides/capsules.md
+      - guides/plans.md
+      - guides/exchange.md
+  - Reference:
+      - reference/trust.md
+      - reference/plan-semantics.md
+      - reference/secret-scan.md
+      - reference/formats.md
+      - reference/library.md
+      - reference/findings.md
+      - reference/architecture.md
+      - reference/performance.md

@@ -3,19 +3,23 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from cartex.core import verification
+from cartex.core import jsontext, verification
+from cartex.core.cartridge.artifact import Cartridge, load_cartridge
 from cartex.core.context import Context, Policy
-from cartex.core.findings import CartexError
+from cartex.core.findings import CartexError, Refused
 from cartex.core.jsontext import JsonObject
 from cartex.core.reports import plain
+from cartex.core.text import decode, decode_losslessly, is_binary, visible
 
 if TYPE_CHECKING:
     from cartex.core.search.index import SearchIndex
 
 Files = dict[str, bytes]
+_SHOWN = 500_000  # Characters of one file.
 
 
 class _FilesNeeded(Exception):
@@ -92,4 +96,66 @@ class Bridge:
 
     def do_inspect(self, files: Files) -> JsonObject:
         inspection = verification.inspect(files["artifact"], self._context(files))
-        return inspection.to_json() | {"sections": plain(inspection.sections())}
+        result: JsonObject = inspection.to_json() | {
+            "sections": plain(inspection.sections()),
+            "diagram": None,
+            "parts": [],
+        }
+        if inspection.contents:
+            artifact = verification.read_artifact(files["artifact"])
+            parts = (
+                [name for name, _ in artifact.parts()] if isinstance(artifact, Cartridge) else []
+            )
+            result |= {"diagram": artifact.diagram(), "parts": parts}
+        return result
+
+    def do_role(self, files: Files) -> str:
+        """What a dropped file is for: trust, signer, records or artifact."""
+        data = files["artifact"]
+        if data.startswith(verification.SQLITE_MAGIC):
+            return "artifact"
+        with suppress(Refused):
+            if decode(data).lstrip().startswith("-----BEGIN"):
+                return "signer"
+            value = jsontext.parse(data, allow_nan=True)
+            if isinstance(value, dict) and {"schemaVersion", "nodes", "steps"} & value.keys():
+                return (
+                    "trust"
+                    if str(value.get("schemaVersion")).startswith("acx.trust-registry/")
+                    else "artifact"
+                )
+            from cartex.core.oacs.records import find_records
+
+            return "records" if list(find_records(value)) else "artifact"
+        return "artifact"
+
+    def do_part(self, files: Files, name: str) -> str:
+        _, cartridge = load_cartridge(files["artifact"], self._context({}))
+        data = next(data for part, data in cartridge.parts() if part == name)
+        return (
+            f"Binary, {len(data):,} bytes."
+            if is_binary(data)
+            else visible(decode_losslessly(data)[0][:_SHOWN])
+        )
+
+    def do_find(self, files: Files, query: str) -> list[JsonObject]:
+        from cartex.core.search import corpus
+        from cartex.core.search.index import SearchIndex
+
+        artifact = verification.load(files["artifact"], self._context({})).artifact
+        key = f"inside {artifact.digest}"
+        if key not in self._indexes:
+            self._indexes[key] = SearchIndex.from_documents(corpus.inside(artifact))
+        return [hit.to_json() for hit in self._indexes[key].search(query)]
+
+    def do_draft(self, files: Files, action: str, **given: Any) -> object:
+        from cartex.core import drafts
+
+        context = self._context({})
+        actions: dict[str, Callable[[], object]] = {
+            "remix": lambda: drafts.remix(files["artifact"], context),
+            "review": lambda: drafts.review(given["text"], context).to_json(),
+            "edit": lambda: drafts.edit(given["text"], given["path"], given["change"], context),
+            "schema": lambda: drafts.schema(given["shape"]),
+        }
+        return actions[action]()

@@ -29,6 +29,16 @@ const copies = {
 };
 for (const [name, source] of Object.entries(copies)) copyFileSync(source, join(out, name));
 
+const esbuild = await import(pathToFileURL(join(modules, "esbuild", "lib", "main.js")));
+await esbuild.build({
+  entryPoints: [join(here, "editor.js")],
+  nodePaths: [modules],
+  outfile: join(out, "editor.js"),
+  bundle: true,
+  format: "esm",
+  minify: true,
+});
+
 const bootBytes = ["pyodide.asm.wasm", "boot.zip"].reduce(
   (total, name) => total + statSync(join(out, name)).size,
   0,
@@ -39,6 +49,7 @@ const notices = [
   `Pyodide ${python.version}: Mozilla Public License 2.0. Source: https://github.com/pyodide/pyodide`,
   "CPython, within Pyodide: Python Software Foundation License. https://docs.python.org/3/license.html",
   `@noble/ed25519\n\n${readFileSync(join(modules, "@noble", "ed25519", "LICENSE"), "utf8")}`,
+  `CodeMirror and Lezer\n\n${readFileSync(join(modules, "codemirror", "LICENSE"), "utf8")}`,
   ...readdirSync(wheels, { recursive: true })
     .filter((path) => /dist-info.*(LICEN[CS]E|COPYING)[^/\\]*$/.test(path))
     .sort()

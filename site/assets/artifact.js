@@ -1,23 +1,30 @@
 import { drawReport, showWork } from "./report.js";
 import { call } from "./runtime.js";
+import { fetchFile, ROOT } from "./site.js";
 
-const button = document.querySelector("#verify-download");
+const trigger = document.querySelector("#verify-download");
 const link = document.querySelector("#download");
 
 async function verifyDownload() {
-  const response = await fetch(link.href);
-  if (!response.ok) throw new Error(`The download failed with status ${response.status}.`);
-  const report = await call("verify", { artifact: await response.blob() });
-  if (
-    report.ok &&
-    (report.digest !== button.dataset.digest || report.keyid !== button.dataset.keyid)
-  ) {
+  const report = await call("verify", {
+    artifact: await fetchFile(link.href, { cache: "no-cache" }),
+  });
+  const { digest, keyid } = trigger.dataset;
+  if (report.ok && (report.digest !== digest || report.keyid !== keyid)) {
     throw new Error("The download is a signed artifact, but not the one that this page describes.");
   }
   return drawReport(link.download, report);
 }
 
-button.hidden = false;
-button.addEventListener("click", () =>
-  showWork(document.querySelector("#own-verdict"), verifyDownload),
-);
+trigger.disabled = false;
+trigger.addEventListener("click", () => {
+  const place = document.querySelector("#own-verdict");
+  showWork(place, verifyDownload);
+  place.scrollIntoView({ block: "center" });
+});
+
+// The build didn't know where it would be served, but the page does.
+const address = ROOT.href.replaceAll("'", "%27");
+for (const unknown of document.querySelectorAll("[data-exchange-url]")) {
+  unknown.textContent = /^[\w:/.%-]+$/.test(address) ? address : `'${address}'`;
+}

@@ -32,23 +32,40 @@ export function drawFields(fields) {
 }
 
 export function drawSection({ title, columns, rows, note }) {
-  const row = (tag, cells) =>
+  const head = element(
+    "tr",
+    {},
+    columns.map((name) => element("th", { scope: "col" }, name)),
+  );
+  const row = (cells) =>
     element(
       "tr",
       {},
-      cells.map((cell) => element(tag, {}, cell)),
+      cells.map((cell, i) => element("td", { "data-column": columns[i] }, cell)),
     );
+  const plain = columns[0] === "Field";
   const table = element(
     "table",
-    { class: "cx-table" },
-    element("thead", {}, row("th", columns)),
-    element(
-      "tbody",
-      {},
-      rows.map((cells) => row("td", cells)),
-    ),
+    { class: `cx-table${plain ? " cx-pairs" : ""}` },
+    element("thead", {}, head),
+    element("tbody", {}, rows.slice(0, 500).map(row)),
   );
-  return element("section", {}, element("h3", {}, title), note && element("p", {}, note), table);
+  const notes = [
+    note,
+    rows.length > 500 && `The first 500 of ${rows.length}; the saved report has all.`,
+  ];
+  return element(
+    "section",
+    {},
+    element("h3", {}, title),
+    element("p", { class: "cx-muted" }, notes),
+    table,
+  );
+}
+
+/** A snippet's pieces are plain and matched by turns. */
+export function drawSnippet(pieces) {
+  return pieces.map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
 }
 
 export function drawReport(name, report) {
@@ -64,6 +81,7 @@ export function drawReport(name, report) {
       "data-ok": String(report.ok),
       "data-file": name,
     },
+    element("p", { class: "cx-eyebrow" }, "Checked just now, in your browser"),
     element(
       "h2",
       {},
@@ -89,10 +107,10 @@ export function drawReport(name, report) {
 }
 
 /** Show progress in `place` while `work` runs, then its result, or plainly why there is none. */
-export async function showWork(place, work) {
-  const bar = element("progress", { max: 1, "aria-label": "Loading the verifier" });
+export async function showWork(place, work, label = "Checking") {
+  const bar = element("progress", { max: 1, "aria-label": label });
   const onProgress = ({ detail }) => bar.setAttribute("value", detail);
-  place.replaceChildren(element("p", { class: "cx-working" }, "Checking… ", bar));
+  place.replaceChildren(element("p", { class: "cx-working" }, `${label}… `, bar));
   runtimeEvents.addEventListener("progress", onProgress);
   try {
     place.replaceChildren(await work());

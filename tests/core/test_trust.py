@@ -1,4 +1,3 @@
-import json
 from datetime import UTC, datetime
 
 import pytest
@@ -6,27 +5,10 @@ import pytest
 import cartex
 from cartex.core.keys import is_weak_point
 from support import made
+from support.made import PROOF
+from support.made import trust_registry as registry
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)  # The artifacts are signed on 1 June.
-PROOF = {
-    "method": "dns-txt",
-    "txtRecord": "_acx-challenge.example.org",
-    "verifiedAt": "2026-01-01T00:00:00Z",
-}
-
-
-def registry(key=made.KEY, **changes):
-    entry = {
-        "keyid": key.public.keyid,
-        "publisherId": made.PUBLISHER,
-        "algorithm": "ed25519",
-        "publicKeyPem": key.public.pem,
-        "status": "active",
-        "notBefore": "2026-01-01T00:00:00Z",
-        "notAfter": "2027-01-01T00:00:00Z",
-        "namespaceProof": PROOF,
-    }
-    return json.dumps({"schemaVersion": "acx.trust-registry/1", "keys": [entry | changes]}).encode()
 
 
 def revoked(at, reason="retired"):

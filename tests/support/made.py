@@ -230,3 +230,24 @@ def starter_exchange(folder):
 def copy_writable(source, target):
     write(target, {path: data for path, (data, _) in snapshot(source).items()})
     return target
+
+
+PROOF = {
+    "method": "dns-txt",
+    "txtRecord": "_acx-challenge.example.org",
+    "verifiedAt": "2026-01-01T00:00:00Z",
+}
+
+
+def trust_registry(key=KEY, **changes):
+    entry = {
+        "keyid": key.public.keyid,
+        "publisherId": PUBLISHER,
+        "algorithm": "ed25519",
+        "publicKeyPem": key.public.pem,
+        "status": "active",
+        "notBefore": "2026-01-01T00:00:00Z",
+        "notAfter": "2027-01-01T00:00:00Z",
+        "namespaceProof": PROOF,
+    }
+    return json.dumps({"schemaVersion": "acx.trust-registry/1", "keys": [entry | changes]}).encode()

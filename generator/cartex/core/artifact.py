@@ -61,6 +61,10 @@ class Artifact(ABC):
         """What `plan check` decides, for the kinds that can be run."""
         return {}
 
+    def diagram(self) -> str | None:
+        """SVG, for the kinds that have a shape. Raises `Refused` as `contents` does."""
+        return None
+
     @abstractmethod
     def contents(self) -> Contents:
         """Raises `Refused` if it is too far from its schema to describe."""

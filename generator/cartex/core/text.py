@@ -18,7 +18,7 @@ BOM = "\ufeff"
 
 # Controls, the characters that reorder or break a line, and lone surrogates.
 _UNPRINTABLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufffe\uffff\ud800-\udfff"
     r"\U000e0000-\U000e007f]"
 )
 
@@ -85,6 +85,13 @@ def _stand_in(text: str) -> str | None:
 def printable(text: str) -> str:
     """`text` on one line, with whatever could steer a terminal or hide content spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def visible(text: str) -> str:
+    """The same for a page, which can show lines and tabs."""
+    return _UNPRINTABLE.sub(
+        lambda match: match[0] if match[0] in "\t\n\r" else printable(match[0]), text
+    )
 
 
 def quoted(value: object, width: int = 90) -> str:

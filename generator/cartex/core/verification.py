@@ -24,7 +24,7 @@ from cartex.core.text import decode, quoted
 from cartex.core.trust import Trust, judge
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-_PLAN_IN_YAML = r"(?m)^(nodes|steps|plan):"
+_PLAN_IN_YAML = r"(?m)(^|[{,] *)(nodes|steps|plan):"
 
 
 @dataclass(frozen=True, slots=True)

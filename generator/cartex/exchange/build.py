@@ -63,7 +63,7 @@ def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Find
         )
         output.write_all(shards)
         search = write_search_index(found, output)
-        write_site(found, registry.config, output, search)
+        write_site(found, registry, output, format_time(issue.when))
 
         manifest, nodes = build_tree(output.entries)
         for path, node in nodes.items():

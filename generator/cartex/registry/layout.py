@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from cartex.core.context import Context, Policy
 from cartex.core.findings import Unreachable
 from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate
-from cartex.core.models import Model, Namespace, Text, Uri
+from cartex.core.models import Model, Namespace, Text
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
 from cartex.system.settings import read_toml
@@ -19,6 +21,9 @@ SOURCES = "sources"
 TEMPLATES = "templates"
 
 
+Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
+
+
 class Config(Model):
     """A registry's optional `cartex.toml`."""
 
@@ -27,8 +32,18 @@ class Config(Model):
     """Names the Exchange for good, whatever becomes of its name, address or key."""
     name: Text = "Cartex Exchange"
     description: str = "Signed skills, context and workflows for agents."
-    url: Uri | None = None
+    url: (
+        Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9._:-]+(/[A-Za-z0-9._~%/-]*)?$")] | None
+    ) = None
     """Where the built Exchange will be served."""
+    oci: Annotated[str, Field(pattern=r"^(oci://)?[A-Za-z0-9._:-]+/[a-z0-9._/-]+$")] | None = None
+    """Where it is pushed, as HOST/PREFIX."""
+    logo: Text | None = None
+    """An image in the registry."""
+    colour: Colour | None = None
+    """For links and buttons on a light page."""
+    colour_dark: Colour | None = None
+    """The same on a dark page. By default, a lighter `colour`."""
     publisher: Namespace | None = None
     """Whom sources are signed as, unless they say otherwise."""
     allow_failing: bool | list[str] = False

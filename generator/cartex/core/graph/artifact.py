@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from cartex.core.diagram import Arrow, Box, draw
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
 from cartex.core.findings import Finding
@@ -60,6 +61,15 @@ class GraphDocument(Document):
 
     def rules(self) -> list[Finding]:
         return rules.structure(self.model)
+
+    def diagram(self) -> str | None:
+        boxes = [
+            Box(a.id, a.kind, "round" if a.kind == "human" else "plain") for a in self.model.actors
+        ]
+        arrows = [
+            Arrow(r.source, target, r.intent) for r in self.model.routes for target in r.targets
+        ]
+        return draw("The graph's actors and the routes between them", boxes, arrows)
 
     def contents(self) -> GraphContents:
         parents = self.model.parents  # Reading the model checks the shape of everything below.

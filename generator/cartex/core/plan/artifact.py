@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cartex.core import names
+from cartex.core.diagram import Arrow, Box, draw
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
 from cartex.core.findings import Finding, Refused, error
@@ -142,6 +143,15 @@ class PlanDocument(Document):
 
     def properties(self, limits: Limits) -> dict[str, Outcome]:
         return decide(self.plan, limits, {})
+
+    def diagram(self) -> str | None:
+        steps = self.plan.steps
+        boxes = [
+            Box(s.id, s.action, "danger" if s.destructive else "guard" if s.authorizes else "plain")
+            for s in steps
+        ]
+        arrows = [Arrow(steps[parent].id, step.id) for step in steps for parent in step.after]
+        return draw("The plan's steps, each below those that it waits for", boxes, arrows)
 
     def contents(self) -> PlanContents:
         plan = self.plan

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from cartex.core.diagram import Arrow, Box, draw
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
 from cartex.core.findings import Finding, refuse_errors
@@ -13,7 +14,7 @@ from cartex.core.limits import Limits
 from cartex.core.properties import Outcome
 from cartex.core.reports import Section, table
 from cartex.core.workflow import rules
-from cartex.core.workflow.model import Participant, PinnedParticipant, Workflow
+from cartex.core.workflow.model import Gateway, Node, Participant, PinnedParticipant, Task, Workflow
 from cartex.core.workflow.soundness import check_soundness
 
 
@@ -79,6 +80,15 @@ class WorkflowDocument(Document):
         refuse_errors(rules.structure(self.model))
         return check_soundness(self.model, limits.search_budget)
 
+    def diagram(self) -> str | None:
+        workflow = self.model
+        boxes = [
+            _box(node)
+            for node in sorted(workflow.nodes, key=lambda node: node.id != workflow.start)
+        ]
+        arrows = [Arrow(edge.source, edge.target, str(edge.when or "")) for edge in workflow.edges]
+        return draw("The workflow's nodes and the edges between them", boxes, arrows)
+
     def contents(self) -> WorkflowContents:
         workflow = self.model
         return WorkflowContents(
@@ -94,6 +104,18 @@ class WorkflowDocument(Document):
             required_context=[(item.id, item.kind, item.description) for item in workflow.rac],
             lineage=workflow.parents,
         )
+
+
+def _box(node: Node) -> Box:
+    if not isinstance(node, Task):
+        return (
+            Box(node.id, node.gateway, "branch")
+            if isinstance(node, Gateway)
+            else Box(node.id, node.event, "round")
+        )
+    is_external, is_approved = node.side_effects == "external", node.approval == "always"
+    caption = node.agent + ", external" * is_external + ", asks" * is_approved
+    return Box(node.id, caption, "danger" if is_external else "guard" if is_approved else "plain")
 
 
 def _seat(participant: Participant) -> Seat:

@@ -1,10 +1,12 @@
 import random
 import string
+import time
 
 import pytest
 
 import cartex
 from cartex.core.secrets.rules import FORMATS, secrets_in
+from cartex.core.secrets.scan import scan_json
 from support import made
 
 ALNUM = string.ascii_letters + string.digits
@@ -77,6 +79,15 @@ def test_generated_secrets_are_all_stopped(name):
         "const accessToken = await getAccessTokenV2(user1)",
         "secret = settings.oauth2_client_secret",
         "max_tokens: 100000",
+        "(secret|key|seed|priv|private|sk|nonce)",
+        "System.Web, Culture=neutral, PublicKeyToken=b03f5f7f11d50a3a",
+        '"secretVersionId": "3f786850e387550fdab836ed7e6dc881"',
+        "token = refreshTokenFromCache",
+        "api_key: sk-or-v1-project1-key",
+        "secret: kubernetes-dashboard-token",
+        "TOKEN = 'testtoken-0123456789abcdef'",
+        "KDF for passwords: Argon2/scrypt/bcrypt",
+        "| api_key | AuthenticationProvider | required |",
         "postgres://user:password@localhost/db",
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
         "token_hash: 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
@@ -138,3 +149,44 @@ def test_every_kind_is_scanned_before_signing(tmp_path):
     ):
         with pytest.raises(cartex.Refused, match="stripe-key"):
             make()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{NAME}={value}",
+        'export MY_{NAME}_SENDGRID="{value}"',
+        '{{"{name}":"{value}","other":1}}',
+        "  {name}: {value}",
+        "{name}: >-\n  {value}",
+        'os.environ["{NAME}"] = "{value}"',
+        '{name}: str = b"{value}"',
+        'const {name}: string = "{value}";',
+        "**{name}:** `{value}`",
+        "| {name} | `{value}` |",
+        "<{name}>{value}</{name}>",
+        "tool --{flag} {value}",
+        "/cb?token_type=bearer&{name}={value}&state=1",
+    ],
+)
+def test_assigned_secrets_are_stopped_however_they_are_written(form):
+    rng = random.Random(form)
+    for _ in range(500):
+        name = rng.choice(["api_key", "password", "token", "client_secret"])
+        alphabet = rng.choice([ALNUM, HEX, ALNUM + "+/", string.ascii_letters, UPPER])
+        value = "".join(rng.choices(alphabet, k=rng.randint(20, 40)))
+        text = form.format(name=name, NAME=name.upper(), flag=name.replace("_", "-"), value=value)
+        assert [text[start:end] for _, start, end in secrets_in(text)] == [value], text
+
+
+@pytest.mark.parametrize("value", ["in use", 1, {"note": "in use"}])
+def test_a_secret_that_is_a_json_key_is_found_and_not_printed(value):
+    secret = generate("github-token", random.Random(1))
+    assert [finding.where for finding in scan_json({"seen": {secret: value}})] == ["seen.…"]
+
+
+@pytest.mark.parametrize("unit", ["eyJ", "token=", "://a:", "--token "])
+def test_repetitive_text_takes_linear_time(unit):
+    start = time.process_time()
+    list(secrets_in(unit * 60_000))
+    assert time.process_time() - start < 3

@@ -7,6 +7,7 @@ from cartex.core import jsontext
 from cartex.core.findings import Finding, error
 from cartex.core.oacs.records import EXPORT, Record
 from cartex.core.secrets.rules import secrets_in_field
+from cartex.core.secrets.scan import cut_short
 
 _SENTINEL = "OACS_TEST_SECRET_VALUE"  # OACS's own stand-in for a secret, in its conformance suite.
 _EMPHASIS = re.compile(r"(?<![*\w-])\*{3}[^\s*][^*]{0,2000}+(?<!\s)\*{1,3}")
@@ -22,12 +23,13 @@ def leak_findings(record: Record) -> Iterator[Finding]:
     if record.type == EXPORT:
         return  # Its capsule is a record of its own.
     for where, key, value in jsontext.walk(record.data, record.where):
-        if not isinstance(value, str) or key in _STORE_ONLY:
+        if key in _STORE_ONLY:
             continue
+        value = value if isinstance(value, str) else ""  # Its key may still be a secret.
         rule = "oacs-sentinel" if _SENTINEL in value else next(secrets_in_field(key, value), None)
         if rule:
             message = f"It holds a secret in plain text (rule {rule}). Use a ProtectedRef instead."
-            yield error("secret-plain", message, where)
+            yield error("secret-plain", message, cut_short(where))
         elif _is_masked(key, value):
             message = (
                 "It holds part of a masked secret, which leaks too. Use a ProtectedRef instead."

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from cartex.core.acx_scan import entropy
+from cartex.core.secrets.words import reads_as_words
 
 _B64 = r"[A-Za-z0-9_-]"
 FORMATS = {
@@ -28,7 +29,8 @@ FORMATS = {
     "digitalocean-token": r"do[opr]_v1_[0-9a-f]{64}",
     "docker-token": rf"dckr_pat_{_B64}{{27,}}",
     "age-key": r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
-    "jwt": rf"eyJ{_B64}{{10,}}+\.{_B64}{{10,}}+\.{_B64}{{10,}}",
+    # The look back keeps a long run of these letters from being read once for each `eyJ` in it.
+    "jwt": rf"eyJ(?<!{_B64}{{40}}){_B64}{{10,}}+\.{_B64}{{10,}}+\.{_B64}{{10,}}",
     # The header alone is how scanners and manuals name a key; a body must follow.
     "private-key": (
         r"BEGIN[A-Z ]{1,16}PRIVATE KEY(?: BLOCK)?-----"
@@ -39,20 +41,26 @@ FORMATS = {
 _FORMATS = [(rule, re.compile(pattern, re.ASCII)) for rule, pattern in FORMATS.items()]
 
 _NAME = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|pwd|credential"
-    r"|(?:api|access|private|account|auth|signing|encryption|master)[_-]?key)"
+    r"(?:secret(?! key)|token(?<!publickeytoken)|passw(?:or)?d|passphrase|pwd|credential|(?<=[a-z]_)pass(?![a-z_])"
+    r"|(?:api|access|private|account|auth|signing|encryption|master|secret)[_ -]?key)"
 )
-_VALUE = r"""(?P<value>[^\s"'`\\]{6,500}+)"""
+# It ends where the next pair of a query or connection string, or a closing tag, begins.
+_VALUE = r"""(?P<value>(?:(?![&;,][\w-]{1,40}=|</)[^\s"'`\\]){6,500}+)"""
 _ASSIGNED = re.compile(
-    rf"""(?P<name>{_NAME}[\w-]{{0,40}}+)\\?["'`\]*]{{0,3}}[ \t]*+"""
-    rf"""(?::[ \t]*str[ \t]*=|=>|:=|[=:])\*{{0,2}}[ \t]*+\\?["'`]?{_VALUE}"""
+    rf"""(?P<name>{_NAME}(?P<rest>[\w-]{{0,40}}+))\\?["'`\]*]{{0,3}}[ \t]*+"""
+    rf"""(?::[ \t]*+&?str(?:ing)?[ \t]*+=|=>|:=|[=:>]|(?<= )\||\|(?= ))\*{{0,2}}"""
+    rf"""(?:[ \t]*+[|>]-?\r?\n)?[ \t]*+(?:[br](?=["']))?\\?["'`]?{_VALUE}"""
 )
+_FLAG = re.compile(rf"""--(?:[a-z]{{1,20}}-){{0,3}}?(?P<name>{_NAME}) ["']?(?!-){_VALUE}""")
 _BEARER = re.compile(rf"(?P<name>bearer) {_VALUE}")
 _URL = re.compile(r"://[^/\s:@]{0,100}+:(?P<value>[^/\s@]{6,200}+)@")
+# Most fields are short words, and this one look spares them all the rules.
+_MAY_HOLD_ONE = re.compile(r"\S{14}|(?i:pass|pwd|://|private key)")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 _OBVIOUS = re.compile(
-    r"example|placeholder|redacted|changeme|your[-_]|[-_]here\b|[-_]token\b|x{6}|0{10}|\.\.\.|\*\*\*",
+    r"example|placeholder|redacted|changeme|your[-_]|[-_]here\b|[-_]token\b|x{6}|0{10}|"
+    r"123456789|abcdefghi|\.\.\.|\*\*\*",
     re.I,
 )
 _PROSE = re.compile(
@@ -63,7 +71,9 @@ _CODE = re.compile(
     r"^[$%<{\[(@&*!~.]|[({\[<]\w*[\])}>]?$|\$\{|\{\{|://|^[A-Za-z_][\w.]*[(\[<]|^[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?$"
 )
 _NOT_THE_SECRET = re.compile(
-    r"(?:hash|sha\d*|digest|checksum|id|name|url|uri|path|file|type|arn|ref|address|izer|s)$"
+    r"(?:^|(?<=[_-])|(?<=[a-z])(?=[A-Z]))"  # A whole last word: `SENDGRID` doesn't end in `ID`.
+    r"(?i:hash|sha\d*|digest|checksum|(?:uu)?id|(?:file)?(?:name|path)|ur[il]|file|type|arn|ref"
+    r"|address|izer)s?$"
 )
 
 
@@ -78,7 +88,8 @@ def secrets_in(text: str) -> Iterator[tuple[str, int, int]]:
 
 def secrets_in_field(key: str, value: str) -> Iterator[str]:
     """The rules that one string of a JSON document breaks, given the key that it stands under."""
-    return (rule for rule, _, _ in secrets_in(f"{key}: {value}"))
+    text = f"{key}: {value}"
+    return (rule for rule, _, _ in (secrets_in(text) if _MAY_HOLD_ONE.search(text) else ()))
 
 
 def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
@@ -92,6 +103,7 @@ def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
     lowered = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
     for rule, pattern in (
         ("assigned-secret", _ASSIGNED),
+        ("assigned-secret", _FLAG),
         ("bearer-token", _BEARER),
         ("url-password", _URL),
     ):
@@ -99,9 +111,9 @@ def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
             name = match.groupdict().get("name", "password")
             start, end = match.span("value")
             value = text[start:end]
-            if not _NOT_THE_SECRET.search(name) and _looks_real(
-                value, name.startswith(("pass", "pwd"))
-            ):
+            is_password = name.startswith(("pass", "pwd")) and not name.endswith("s")
+            rest = text[slice(*match.span("rest"))] if pattern is _ASSIGNED else ""
+            if not _NOT_THE_SECRET.search(rest) and _looks_real(value, is_password):
                 yield start, 1, end, rule
 
 
@@ -109,25 +121,33 @@ def _looks_real(value: str, is_password: bool) -> bool:
     if not value.isascii() or _OBVIOUS.search(value):
         return False
     value = value.rstrip(",;.)}")
-    if _looks_random(value):
+    if _is_hex_key(value) or _looks_random(value):
         return True
-    if _CODE.search(value) or _PROSE.search(value):
+    if _CODE.search(value):
         return False
     has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
-    if (
-        is_password and has_digit_and_letter
-    ):  # People choose passwords, so they needn't look random.
-        return not re.fullmatch(r"[A-Z0-9_]+_[A-Z0-9_]+", value)
-    longest = max(re.split(r"[-_./:]", value), key=len)
-    if has_digit_and_letter:
-        return len(longest) >= 16 and entropy(longest) >= 2.8 and not _is_words(longest)
-    is_mixed = longest not in (longest.lower(), longest.upper())
-    least_length, least_entropy = (16, 2.8) if is_mixed else (20, 3.5)
+    is_stand_in = _PROSE.search(value) or re.fullmatch(r"[A-Z0-9]++(?:_[A-Z0-9]*+)+", value)
+    if is_password and has_digit_and_letter and not is_stand_in:
+        return True  # People choose passwords, so they needn't look random.
+    return _is_gibberish(max(re.split(r"[.:]", value), key=len))
+
+
+def _is_hex_key(value: str) -> bool:
+    """A UUID counts. Digits alone must be more than any id or time has."""
+    digits = value.replace("-", "").removeprefix("0x")
     return (
-        len(longest) >= least_length
-        and entropy(longest) >= least_entropy
-        and not _is_words(longest)
+        re.fullmatch("[0-9]{20,}|(?!\\d+$)[0-9a-fA-F]{16,}", digits) is not None
+        and len(set(digits)) >= 5
+        and not _is_counting(digits)
     )
+
+
+def _is_counting(value: str) -> bool:
+    """Whether it mostly runs along the alphabet or the digits, as `abcdef123456` does."""
+    codes = value.lower().encode()
+    steps = [second - first for first, second in pairwise(codes)]
+    alternating = [second - first for first, second in zip(codes, codes[2:], strict=False)]
+    return max(steps.count(1), alternating.count(1)) >= 0.6 * len(value)
 
 
 def _looks_random(value: str) -> bool:
@@ -135,19 +155,13 @@ def _looks_random(value: str) -> bool:
     classes = [(char.isupper(), char.isdigit()) for char in value if char.isalnum()]
     switches = sum(first != second for first, second in pairwise(classes))
     is_code = re.search(r"://|\$\{|\{\{|[a-z]{3}\.[a-z]{3}", value)
+    return switches >= 0.4 * len(value) and not is_code and _is_gibberish(value)
+
+
+def _is_gibberish(value: str) -> bool:
     return (
         len(value) >= 16
-        and switches >= 0.4 * len(value)
-        and entropy(value) >= 3
-        and not is_code
-        and not _is_words(value)
+        and entropy(value) >= 2.5
+        and not _is_counting(value)
+        and not reads_as_words(value)
     )
-
-
-def _is_words(value: str) -> bool:
-    """Whether it reads as an identifier, such as `refreshTokenV2` or `oauth2_client`."""
-    words = re.findall(r"[A-Z]?[a-z]{3,}", value)
-    spoken = [
-        w for w in words if re.search("[aeiouy]", w, re.I) and not re.search("[^aeiouy]{5}", w)
-    ]
-    return sum(map(len, spoken)) >= 0.8 * len(re.sub(r"[\W_]", "", value))

@@ -34,9 +34,16 @@ def scan_file(path: str, data: bytes) -> Iterator[Hit]:
 
 
 def scan_json(document: object) -> list[Finding]:
-    return [
-        error("secret-found", f"This looks like a secret (rule {rule}). Remove it.", where)
+    """Keys are scanned too, so a place is named only as far as the first secret in it."""
+    found = (
+        error(
+            "secret-found", f"This looks like a secret (rule {rule}). Remove it.", cut_short(where)
+        )
         for where, key, value in jsontext.walk(document)
-        if isinstance(value, str)
-        for rule in secrets_in_field(key, value)
-    ]
+        for rule in secrets_in_field(key, value if isinstance(value, str) else "")
+    )
+    return list(dict.fromkeys(found))
+
+
+def cut_short(where: str) -> str:
+    return next((f"{where[:start]}…" for _, start, _ in secrets_in(where)), where)

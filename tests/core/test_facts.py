@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 import cartex
@@ -96,3 +98,10 @@ def test_diff_of_documents_goes_by_id(cli, tmp_path):
         ["nodes/write"],
         "c.example.org",
     )
+
+
+@pytest.mark.parametrize("unit", ["a/", "a=b ", "sudo -x "])
+def test_repetitive_text_takes_linear_time(unit):
+    start = time.process_time()
+    assert list(text_facts("x", "(curl " + unit * 60_000)) == []
+    assert time.process_time() - start < 3

@@ -16,18 +16,25 @@ KINDS = ("download-and-run", "hidden-text", "hook", "tool", "waiver", "script", 
 
 _REST = r"(?:[^\n`]|(?<=[\\|])\r?\n){0,400}?"  # The rest of a command, over continued lines.
 _FETCH = r"(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
+_INTERPRETER = (
+    r"(?:(?:ba|z|da|k|fi)?sh|python[\d.]*+(?!\s++-[mc]\b)|node|perl|ruby|php|pwsh|powershell"
+    r"|iex|invoke-expression)(?![\w.-])"
+)
 _RUN = (
-    r"(?:sudo\s+(?:-\S+\s+)*)?(?:[\w/]*/)?(?:env\s+)?(?:\w+=\S*\s+)*"
-    r"(?:(?:ba|z|da|k|fi)?sh|python[\d.]*(?!\s+-[mc]\b)|node|perl|ruby|php|pwsh|powershell|iex|invoke-expression)(?![\w.-])"
+    r"(?:sudo\s++(?:-\S{1,80}+\s++){0,8})?(?:[\w/]{0,80}/)?(?:env\s++)?"
+    r"(?:\w{1,80}+=\S{0,200}+\s++){0,8}" + _INTERPRETER
 )
 # Each has a plain word to look for first, which is far quicker than the pattern.
 _DOWNLOAD_AND_RUN = (
     (("curl", "wget", "iwr", "irm", "invoke-"), rf"\b{_FETCH}{_REST}(?<!\|)\|\s*{_RUN}"),
     (
         ("curl", "wget"),
-        rf"\b{_FETCH}{_REST}(?:&&|;)\s*(?:sudo\s+)?(?:chmod\s+\S*[x7]|\./|(?:ba|z)?sh\s)",
+        rf"\b{_FETCH}{_REST}(?:&&|;)\s*(?:sudo\s+)?(?:chmod\s++\S{{0,20}}[x7]|\./|(?:ba|z)?sh\s)",
     ),
-    (("(curl", "(wget"), rf"""\b(?:{_RUN}|eval|source)\s+(?:-\w+\s+)*["']?[$<]\({_FETCH}"""),
+    (
+        ("(curl", "(wget"),
+        rf"""\b(?:{_INTERPRETER}|eval|source)\s++(?:-\w++\s++){{0,8}}["']?[$<]\({_FETCH}""",
+    ),
     (("iex", "invoke-ex"), rf"\b(?:iex|invoke-expression)\b{_REST}(?:downloadstring|{_FETCH})"),
     (("base64",), rf"\bbase64\s+(?:-d|--decode){_REST}\|\s*{_RUN}"),
     (("exec(", "eval("), rf"\b(?:exec|eval)\({_REST}(?:urlopen|requests\.get|fetch)\("),

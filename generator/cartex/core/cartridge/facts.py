@@ -41,7 +41,7 @@ _BINARIES = {
     "PDF": (b"%PDF",),
     "font": (b"\0\1\0\0\0", b"OTTO", b"wOF"),
 }
-_TOOL = re.compile(r"[^\s,()]+(?:\([^)]*\))?")
+_TOOL = re.compile(r"[^\s,()]+(?:\([^)]{0,400}+\))?")
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`")
 
 
@@ -89,8 +89,9 @@ def _file_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
 
 def _requests(path: str, data: bytes, text: str) -> Iterator[Fact]:
     """What a skill asks its host to allow, or to run unasked."""
+    line, position = 1, 0
     for match in _INLINE_COMMAND.finditer(text):
-        line = text.count("\n", 0, match.start()) + 1
+        line, position = line + text.count("\n", position, match.start()), match.start()
         yield Fact("hook", f"runs when the skill loads: {match[1][:200]}", path, line)
     with suppress(Refused):
         skill = read_skill_text(data)

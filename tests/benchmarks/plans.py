@@ -12,8 +12,12 @@ from cartex.core.plan.artifact import decide
 
 
 def plan(shape, size):
-    """Every step is destructive, takes two locks in either order, and reads a distant output."""
-    rng, width = random.Random(size), {"chain": 1, "layers": 100, "fan": size}[shape]
+    """Every step is destructive, takes two locks in either order, and reads a distant output.
+
+    A gate lock makes that safe, except in the lanes. Each of those has two resources and two
+    pairs of locks, used in turn, so only the ancestor sets show that their users are ordered.
+    """
+    rng, width = random.Random(size), {"chain": 1, "layers": 100, "lanes": 100, "fan": size}[shape]
     steps = [{"id": "s0", "action": "ask", "authorizes": True, "timeout_ms": 1}]
     for i in range(1, size):
         above = max(0, i - width)
@@ -23,8 +27,10 @@ def plan(shape, size):
                 "id": f"s{i}",
                 "action": "delete",
                 "after": [f"s{n}" for n in sorted(after)],
-                "resources": [f"r{i % min(width, 100)}"],
-                "locks": ["gate", *rng.sample("ab", 2)],
+                "resources": [f"r{i % (200 if shape == 'lanes' else min(width, 100))}"],
+                "locks": [f"{lock}{i % 200}" for lock in rng.sample("ab", 2)]
+                if shape == "lanes"
+                else ["gate", *rng.sample("ab", 2)],
                 "inputs": [f"s{max(0, i - width * rng.randint(1, 50))}"],
                 "timeout_ms": 1,
             }
@@ -48,7 +54,7 @@ def measure(shape, size):
 
 
 def main():
-    for shape in ("chain", "layers", "fan"):
+    for shape in ("chain", "layers", "fan", "lanes"):
         for size in (200, 10_000, 100_000):
             with ProcessPoolExecutor(1) as fresh:
                 loading, checking, peak = fresh.submit(measure, shape, size).result()

@@ -13,6 +13,7 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import PLAN
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.plan.builtin import BUILT_IN, Checker
+from cartex.core.plan.collector import collector_paused
 from cartex.core.plan.ctl import check_formula
 from cartex.core.plan.formula import Formula, parse_formula
 from cartex.core.plan.model import PlanFields, PlanFile
@@ -21,6 +22,7 @@ from cartex.core.properties import Outcome
 from cartex.core.reports import Section, table
 
 
+@collector_paused()
 def read_plan(value: object, limits: Limits, prefix: str = "") -> Plan:
     for key in ("nodes", "steps") if isinstance(value, dict) else ():
         if isinstance(value, dict) and isinstance(steps := value.get(key), list):
@@ -44,6 +46,7 @@ def _formulas(plan: Plan, extra: Mapping[str, str]) -> dict[str, Formula]:
     return parsed
 
 
+@collector_paused()
 def decide(
     plan: Plan,
     limits: Limits,

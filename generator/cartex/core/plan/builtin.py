@@ -4,7 +4,7 @@ That is exact because any pairwise unordered steps can be ready together: run th
 by one, which is also how each counterexample starts.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from functools import cached_property
 from cartex.core.digraph import adjacency
 from cartex.core.plan.dag import bits, without
 from cartex.core.plan.plan import Plan
-from cartex.core.plan.rings import OutOfBudget, Wait, find_ring
+from cartex.core.plan.rings import OutOfBudget, Wait, find_ring, take_turns
 from cartex.core.properties import Event, Outcome, Verdict, failed, passed
 from cartex.core.text import listing
 
@@ -49,16 +49,18 @@ class Checker:
         return passed()
 
     def no_conflicting_destructive(self) -> Outcome:
-        destructive = [index for index in self.order if self.steps[index].destructive]
-        uses = Counter(name for index in destructive for name in self.steps[index].resources)
+        destructive = [
+            i for i in self.order if self.steps[i].destructive and self.steps[i].resources
+        ]
+        contested = self._contested(destructive)
         shared = {
             index: names
             for index in destructive
-            if (names := [r for r in self.steps[index].resources if uses[r] > 1])
+            if (names := [r for r in self.steps[index].resources if r in contested])
         }
         rivals, number = list(shared), {index: n for n, index in enumerate(shared)}
         locks = {lock for index in rivals for lock in self.steps[index].locks}
-        for sweep in self.plan.dag.sweeps(rivals, len(uses) + len(locks)):
+        for sweep in self.plan.dag.sweeps(rivals, len(contested) + len(locks)):
             touching: dict[str, int] = defaultdict(int)
             locking: dict[str, int] = defaultdict(int)
             for index, safe in sweep:
@@ -74,6 +76,16 @@ class Checker:
                 if unsafe := without(earlier, safe):
                     return self._conflict(sweep.owners[next(bits(unsafe))], index)
         return passed()
+
+    def _contested(self, destructive: list[int]) -> set[str]:
+        """The resources left in doubt by two quick excuses: running alone, and taking turns."""
+        users = adjacency(
+            (name, (index, self.steps[index].locks))
+            for index in destructive
+            if index not in self.plan.dag.solitary
+            for name in self.steps[index].resources
+        )
+        return {name for name, found in users.items() if not take_turns(self.plan, found)}
 
     def _conflict(self, first: int, second: int) -> Outcome:
         one, other = self.steps[first], self.steps[second]
@@ -181,8 +193,11 @@ class Checker:
                         name
                         for name in needs[index]
                         if name not in numbers
-                        or not above
-                        & (masks[name] if name in masks else sweep.bit(numbers[name][0]))
+                        or not (
+                            above & masks[name]
+                            if name in masks
+                            else sweep.holds(above, numbers[name][0])
+                        )
                     ]
         return next(
             (self._missing_input(index, names[0]) for index, names in needs.items() if names),

@@ -9,6 +9,7 @@ from cartex.core.document import Document
 from cartex.core.findings import Finding, Refused, UsageError, error, info, passes
 from cartex.core.plan.artifact import PlanDocument, decide, read_plan
 from cartex.core.plan.builtin import BUILT_IN
+from cartex.core.plan.collector import collector_paused
 from cartex.core.plan.plan import Plan
 from cartex.core.plan.source import Source
 from cartex.core.properties import Outcome
@@ -26,6 +27,7 @@ class PlanReport(Reportable):
     findings: tuple[Finding, ...] = ()
 
 
+@collector_paused()
 def check_plan(
     data: bytes,
     context: Context,
@@ -72,6 +74,7 @@ def check_plan(
     return PlanReport(ok=ok, kind=kind, name=name, properties=properties, findings=tuple(findings))
 
 
+@collector_paused()
 def load_plan(data: bytes, context: Context) -> Plan:
     """The plan in a file, signed or not. Raises `Refused`, with lines, if there is none."""
     source = Source(data, context.limits)

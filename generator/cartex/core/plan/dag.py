@@ -39,6 +39,13 @@ class Dag:
         blocked = sorted(set(range(len(self.parents))) - set(self.order))
         return (find_cycle({node: self.parents[node] for node in blocked}) or [])[:-1]
 
+    @cached_property
+    def solitary(self) -> set[int]:
+        """The steps that are ordered with every other, and so never run beside one."""
+        return _after_all_others(self.order, self.parents) & _after_all_others(
+            self.order[::-1], self.children
+        )
+
     def ancestors(self, nodes: Iterable[int]) -> list[int]:
         """The proper ancestors of any of `nodes`, in topological order."""
         found = reachable(
@@ -73,6 +80,18 @@ class Dag:
         return most
 
 
+def _after_all_others(order: list[int], parents: Sequence[Sequence[int]]) -> set[int]:
+    """The steps that descend from every step before them in `order`."""
+    found: set[int] = set()
+    childless: set[int] = set()
+    for node in order:
+        childless.difference_update(parents[node])
+        if not childless:
+            found.add(node)
+        childless.add(node)
+    return found
+
+
 @dataclass(frozen=True, slots=True)
 class Sweep:
     dag: Dag
@@ -83,6 +102,10 @@ class Sweep:
     def bit(self, number: int) -> int:
         """The set that holds only `number`; empty if that belongs to another sweep."""
         return 1 << (number - self.first) if 0 <= number - self.first < len(self.owners) else 0
+
+    def holds(self, mask: int, number: int) -> bool:
+        """Quicker than `mask & bit(number)`: it reads only the bits from `number` up."""
+        return number >= self.first and bool(mask >> (number - self.first) & 1)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         """(step, the bits of its proper ancestors), in topological order."""
@@ -115,4 +138,5 @@ def bits(mask: int) -> Iterator[int]:
 
 def without(mask: int, others: int) -> int:
     """`mask & ~others`, which is slow on long integers because `~others` is negative."""
-    return mask ^ (mask & others)
+    common = mask & others
+    return 0 if common == mask else mask ^ common

@@ -3,7 +3,8 @@
 A ring is reachable exactly when its steps are pairwise unordered and the locks that they hold are
 disjoint. Finding one is exponential at worst, so the cheap eliminations come first:
 
-1. Only a wait inside a cycle of the lock order can be in a ring.
+1. Only a wait inside a cycle of the lock order can be in a ring, and not if its step runs alone,
+   or if the steps of that cycle plainly take turns.
 2. One sweep finds any ring of two, and drops each wait that fits beside no other.
 3. What is left is searched, short rings first, within a budget.
 """
@@ -50,7 +51,9 @@ def find_ring(plan: Plan, members: list[int], budget: int) -> list[Wait] | None:
 
 def _waits(plan: Plan, members: list[int], budget: int) -> list[Wait]:
     orders = [
-        (index, plan.steps[index].locks) for index in members if len(plan.steps[index].locks) > 1
+        (index, locks)
+        for index in members
+        if len(locks := plan.steps[index].locks) > 1 and index not in plan.dag.solitary
     ]
     group = components(adjacency({pair for _, locks in orders for pair in pairwise(locks)}))
     places = [
@@ -61,12 +64,30 @@ def _waits(plan: Plan, members: list[int], budget: int) -> list[Wait]:
     ]
     if sum(k for _, _, k in places) > 10 * max(budget, len(members)):
         raise OutOfBudget(locks[k] for _, locks, k in places)
-    return [Wait(index, locks[:k], locks[k]) for index, locks, k in places]
+    cycles = adjacency((group[locks[k]], (index, locks[:k])) for index, locks, k in places)
+    harmless = {cycle for cycle, users in cycles.items() if take_turns(plan, users)}
+    return [
+        Wait(index, locks[:k], locks[k])
+        for index, locks, k in places
+        if group[locks[k]] not in harmless
+    ]
+
+
+def take_turns(plan: Plan, users: list[tuple[int, list[str]]]) -> bool:
+    """Whether steps plainly never overlap: all hold one lock, or each is `after` the one before.
+
+    `users` are (step, the locks it holds), in topological order. False means only "look closer".
+    """
+    common = set(users[0][1]).intersection(*(locks for _, locks in users))
+    return bool(common) or all(
+        first == second or first in plan.steps[second].after
+        for (first, _), (second, _) in pairwise(users)
+    )
 
 
 def _union(sets: dict[str, int], locks: list[str]) -> int:
-    total = 0
-    for lock in locks:
+    total = sets[locks[0]]
+    for lock in locks[1:]:
         total |= sets[lock]
     return total
 
@@ -83,9 +104,11 @@ def _sift(dag: Dag, waits: list[Wait]) -> tuple[list[Wait] | None, list[Wait]]:
         for step, above in sweep:
             for number in by_step.get(step, ()):
                 wait = waits[number]
-                excluded = above | _union(holders, wait.held)
-                ahead = without(holders[wait.wanted], excluded)
-                behind = without(_union(wanters, wait.held), excluded)
+                ahead = without(holders[wait.wanted], above)
+                behind = without(_union(wanters, wait.held), above)
+                if ahead or behind:
+                    clashing = _union(holders, wait.held)
+                    ahead, behind = without(ahead, clashing), without(behind, clashing)
                 if ahead & behind:
                     return [waits[sweep.first + next(bits(ahead & behind))], wait], []
                 if ahead or behind:

@@ -188,3 +188,43 @@ def test_a_failing_plan_is_published_only_if_the_config_allows_it(cli, tmp_path)
         },
     )
     assert "digest-mismatch" in cli("plan", "check", "edited", status=1).out
+
+
+@pytest.mark.parametrize(
+    ("text", "where", "advice"),
+    [
+        ('{"plan": "p",\n"steps": [{"a": "}"}],\n"plan": "q"}', "line 3", "'plan' appears twice"),
+        ('{"plan": "p",\n"steps": [],\n}', "line ", "comma"),
+        ('{"plan": "p",\n// none\n"steps": []}', "line 2", "Remove the comment"),
+        ("plan: p\nsteps:\n\t- action: a", "line 3", "not tabs"),
+        ("plan: p\nsteps:\n- {action: a, timeout_ms: '5'}", "line 3", "without quotes"),
+        ("plan: p\nsteps:\n- {action: a, id: 1.5}", "line 3", "Put quotes"),
+        (f"plan: p\nsteps:\n- {{action: a, retries: {2**53}}}", "line 3", "below 2^53"),
+    ],
+)
+def test_a_slip_in_the_file_gets_its_line_and_its_mend(text, where, advice):
+    (finding,) = cartex.check_plan(text.encode()).findings
+    assert finding.where.startswith(where)
+    assert advice in finding.message
+
+
+def test_yaml_in_flow_style_is_read():
+    assert cartex.check_plan(b"{plan: p, steps: [{action: a}]}").ok
+
+
+def test_sarif_takes_a_file_name_that_is_not_text(cli):
+    Path("p\udcff").write_text(PAYMENT)
+    assert '"uri": "p%FF"' in cli("plan", "check", "p\udcff", "--sarif", status=1).out
+
+
+def test_an_unreadable_event_is_not_blamed_on_the_run(cli, tmp_path):
+    made.write(tmp_path, {"p": PAYMENT, "events": '[\n{"step": "auth", "event": "begin"}]'})
+    said = cli("plan", "monitor", "p", "events", status=1).out
+    assert "an event can't be read" in said
+    assert "one JSON object on one line" in said
+
+
+def test_a_formula_from_the_command_line_gets_no_line_of_the_file(cli, tmp_path):
+    made.write(tmp_path, {"p": PAYMENT})
+    (finding,) = cli("plan", "check", "p", "--formula", "f=AG", "--json", status=1).json["findings"]
+    assert finding["where"] == "formula f"

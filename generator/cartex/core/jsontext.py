@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import rfc8785
 
-from cartex.core.findings import Refused, error
+from cartex.core.findings import Finding, Refused, error
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.text import decode, quoted
 
@@ -18,6 +18,10 @@ JsonObject = dict[str, Any]
 _NOT_BRACKETS = re.compile(r'(?:"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++)++', re.DOTALL)
 _STEP = {"[": 1, "{": 1, "]": -1, "}": -1}
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class _RepeatedKey(Exception):
+    pass
 
 
 def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = False) -> Any:
@@ -37,9 +41,11 @@ def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = Fal
         if _SURROGATE_ESCAPE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as problem:
-        message = f"Not valid JSON: {problem.msg.removesuffix(' at')}."
+        message = f"Not valid JSON: {problem.msg.removesuffix(' at')}.{_mend(text, problem.pos)}"
         where = f"line {problem.lineno}, column {problem.colno}"
         raise Refused(error("json-invalid", message, where)) from None
+    except _RepeatedKey:
+        raise Refused(_first_repeated_key(text)) from None
     except UnicodeEncodeError:
         message = "A string holds half of a surrogate pair, which is not text. Remove it."
         raise Refused(error("json-invalid", message)) from None
@@ -58,13 +64,35 @@ def parse_object(source: bytes | str, limits: Limits = LIMITS) -> JsonObject:
 def _unique(pairs: list[tuple[str, Any]]) -> JsonObject:
     result = dict(pairs)
     if len(result) != len(pairs):
-        seen = set()
-        for key, _ in pairs:
-            if key in seen:
-                message = f"The key {quoted(key)} appears twice in one object. Keep one."
-                raise Refused(error("duplicate-key", message))
-            seen.add(key)
+        raise _RepeatedKey
     return result
+
+
+def _first_repeated_key(text: str) -> Finding:
+    """The parser's hook is told no position, so the text, valid up to that key, is read again."""
+    objects: list[set[str]] = []
+    for token in re.finditer(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}]', text):
+        if token[0] == "{":
+            objects.append(set())
+        elif token[0] == "}":
+            objects.pop()
+        elif token[2]:
+            if (key := json.loads(token[1])) in objects[-1]:
+                break
+            objects[-1].add(key)
+    line = text.count("\n", 0, token.start()) + 1
+    message = f"The key {quoted(key)} appears twice in one object. Keep one."
+    return error("duplicate-key", message, f"line {line}")
+
+
+def _mend(text: str, position: int) -> str:
+    if text.startswith("```", position):
+        return " Remove the Markdown fence around it."
+    if text.startswith(("//", "/*", "#"), position):
+        return " Remove the comment."
+    if text.startswith(("]", "}"), position) and text[:position].rstrip().endswith(","):
+        return " Remove the comma after the last item."
+    return ""
 
 
 def _not_finite(literal: str) -> NoReturn:

@@ -3,6 +3,7 @@
 pydantic is slow to import, so nothing on the path that verifies a cartridge imports this module.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self, TypeVar
@@ -166,9 +167,20 @@ def _findings(
             message = "Input should be an object."
         else:
             text = fault["msg"].removeprefix("Value error, ")
-            message = f"{text[:1].upper()}{text[1:]}."
+            message = (
+                f"{text[:1].upper()}{text[1:]}.{_quoting_advice(fault['type'], fault['input'])}"
+            )
         path = _path(value, fault["loc"], fault["type"] == "missing")
         yield error("schema-invalid", message, (where + path).lstrip("."))
+
+
+def _quoting_advice(fault: str, given: object) -> str:
+    if fault == "string_type" and isinstance(given, int | float):
+        return " Put quotes around it."
+    is_bare_value = isinstance(given, str) and re.fullmatch(r"[\d.]+|true|false", given)
+    if fault in ("int_type", "float_type", "bool_type") and is_bare_value:
+        return " Write it without quotes."
+    return ""
 
 
 def _path(value: Any, location: tuple[int | str, ...], missing: bool) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import yaml
 
-from cartex.core.findings import Refused, error
+from cartex.core.findings import Finding, Refused, error
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.text import quoted
 
@@ -23,6 +23,13 @@ _CONSTANTS: dict[str, Any] = {
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]{1,30}\.[0-9]*|\.[0-9]+|0|[1-9][0-9]{0,30})([eE][-+]?[0-9]{1,2})?")
 _NO_KEY = object()
+_NO_BREAK_SPACE = re.compile(r"^ *+(?:- )?(?:[\w-]++:|-)?\xa0", re.MULTILINE)
+_MENDS = {
+    "mapping values": " Put quotes around a value that holds ': '.",
+    "'\\t'": " Indent with spaces, not tabs.",
+    "'`'": " Remove the Markdown fence, or put quotes around the value.",
+    "special characters": " Remove the control character.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,11 +67,21 @@ def parse(
             return _Builder(limits, all_text, first_line).build(yaml.parse(text, loader))
         except (yaml.YAMLError, ValueError) as problem:
             failure = problem
+    raise Refused(_explained(failure, text, first_line))
+
+
+def _explained(failure: Exception, text: str, first_line: int) -> Finding:
     mark = getattr(failure, "problem_mark", None)
-    reason = getattr(failure, "problem", None) or getattr(failure, "reason", None) or failure
-    hint = " Put quotes around a value that holds ': '." if "mapping values" in str(reason) else ""
-    where = f"line {mark.line + first_line}" if mark else ""
-    raise Refused(error("yaml-invalid", f"Not valid YAML: {reason}.{hint}", where))
+    position = mark.index if mark else getattr(failure, "position", None)
+    reason = str(getattr(failure, "problem", None) or getattr(failure, "reason", None) or failure)
+    hint = next((mend for sign, mend in _MENDS.items() if sign in reason), "")
+    if position is None:
+        return error("yaml-invalid", f"Not valid YAML: {reason}.")
+    if hidden := _NO_BREAK_SPACE.search(text, 0, position + 1):
+        position, reason = hidden.end(), "a no-break space stands where a plain one belongs"
+        hint = " Type it again."
+    line = first_line + len(re.findall(r"\r\n?|\n", text[:position]))
+    return error("yaml-invalid", f"Not valid YAML: {reason}.{hint}", f"line {line}")
 
 
 class _Builder:

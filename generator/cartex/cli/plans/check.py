@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 from dataclasses import replace
@@ -75,7 +76,11 @@ def command(
         with located(path):
             data = read_input(path)
         checked.append(
-            (path.as_uri() if path.is_absolute() else quote(path.as_posix()), data, check(data))
+            (
+                path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix())),
+                data,
+                check(data),
+            )
         )
     emit(sarif(checked, __version__))
     sys.exit(int(not all(report.ok for _, _, report in checked)))

@@ -55,12 +55,7 @@ def command(plan: Path, events: io.BufferedReader, implicit_locks: bool, as_json
     if as_json:
         emit({"path": str(plan), "ok": ok, **state.to_json(), "findings": plain(findings)})
     else:
-        summary = (
-            "the run broke the plan"
-            if findings
-            else "the run kept to the plan" + ("" if ok else ", but was cut short")
-        )
-        verdict(ok, plan, summary)
+        verdict(ok, plan, _summary(findings, ok))
         show_findings(findings, indent="  ")
         for name, status in state.steps.items():
             say(f"  {status:<10}{name}")
@@ -73,6 +68,14 @@ def command(plan: Path, events: io.BufferedReader, implicit_locks: bool, as_json
     sys.exit(int(not ok))
 
 
+def _summary(findings: tuple[Finding, ...], ok: bool) -> str:
+    if not findings:
+        return "the run kept to the plan" + ("" if ok else ", but was cut short")
+    if findings[0].code == "event-forbidden":
+        return "the run broke the plan"
+    return "an event can't be read, so the run was followed only up to it"
+
+
 def _lines(events: io.BufferedReader) -> Iterator[str]:
     """One at a time, so that the monitor keeps pace with a live run."""
     text = io.TextIOWrapper(events, encoding_of(events.peek(4)[:4]), errors="replace")
@@ -81,6 +84,8 @@ def _lines(events: io.BufferedReader) -> Iterator[str]:
 
 
 def _observe(monitor: Monitor, line: str) -> None:
+    if not (line.startswith("{") and line != "{"):
+        raise Refused(error("json-invalid", "Give each event as one JSON object on one line."))
     fields = jsontext.parse_object(line)
     step, event, lock = (fields.get(key) for key in ("step", "event", "lock"))
     if step is None or event is None:

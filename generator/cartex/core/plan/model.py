@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     ValidatorFunctionWrapHandler,
@@ -38,6 +39,13 @@ def _retries(value: object, check: ValidatorFunctionWrapHandler) -> object:
         raise ValueError("it must be a whole number from 0, or 'unbounded'") from None
 
 
+def _exact(value: object) -> object:
+    if isinstance(value, int) and value >= 2**53:
+        raise ValueError("it must be below 2^53, past which JSON readers round numbers")
+    return value
+
+
+_EXACT = AfterValidator(_exact)
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_name)]
 Names = Annotated[list[Name], BeforeValidator(_names)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
@@ -58,8 +66,8 @@ class StepFields(Model):
     locks: Names = Field(default_factory=list)
     inputs: Names = Field(default_factory=list)
     outputs: Names = Field(default_factory=list)
-    retries: Annotated[Natural | Literal["unbounded"], WrapValidator(_retries)] = 0
-    timeout_ms: Positive | None = None
+    retries: Annotated[Natural | Literal["unbounded"], WrapValidator(_retries), _EXACT] = 0
+    timeout_ms: Annotated[Positive, _EXACT] | None = None
 
     @property
     def is_destructive(self) -> bool:
@@ -87,7 +95,7 @@ class PlanFields(Model):
     name: Name | None = None
     nodes: list[StepFields] | None = None
     steps: list[StepFields] | None = None
-    deadline_ms: Natural | None = None
+    deadline_ms: Annotated[Natural, _EXACT] | None = None
     inputs: Names = []
     properties: dict[str, str | bool] | None = None
     # Accepted without effect, so that OAK's plans can be read.

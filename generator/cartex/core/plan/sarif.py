@@ -67,5 +67,6 @@ def _step_lines(data: bytes) -> dict[str, int | None]:
         source = Source(data, LIMITS)
         for path, _, value in jsontext.walk(source.value):
             if step := re.fullmatch(r"(?:plan\.)?(?:nodes|steps)\[(\d+)\]", path):
-                lines[str(value.get("id", f"step_{int(step[1]) + 1}"))] = source.line(path)
+                name = value.get("id")
+                lines[f"step_{int(step[1]) + 1}" if name is None else str(name)] = source.line(path)
     return lines

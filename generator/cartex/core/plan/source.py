@@ -11,16 +11,14 @@ from cartex.core.findings import Finding, Refused
 from cartex.core.limits import Limits
 from cartex.core.text import decode
 
+_JSON = re.compile(r"\s*+(?:\[|\{\s*+(?!\w))")  # `{plan: x}`, with a bare key, is YAML.
+
 
 class Source:
     def __init__(self, data: bytes, limits: Limits) -> None:
         limits.enforce("document_bytes", len(data), "The document's size")
         self._text = decode(data)
-        self._parsed = (
-            None
-            if self._text.lstrip().startswith(("{", "["))
-            else yamltext.parse(self._text, limits)
-        )
+        self._parsed = None if _JSON.match(self._text) else yamltext.parse(self._text, limits)
         self.value: Any = self._parsed.value if self._parsed else jsontext.parse(self._text, limits)
 
     @cached_property
@@ -44,7 +42,8 @@ class Source:
         return self._lines.get(path)
 
     def locate(self, finding: Finding) -> Finding:
-        line = self.line(finding.where)
+        """A formula from the command line has no line in the file."""
+        line = None if finding.where.startswith("formula ") else self.line(finding.where)
         return (
             replace(finding, where=", ".join(filter(None, (f"line {line}", finding.where))))
             if line

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import cartex
 from cartex.author.cartridge_file import Draft, with_signature
 from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.frontmatter import STANDARD_KEYS
+from cartex.core.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
 from cartex.core.cartridge.skills import ORIGINALS
 from support import made
 from support.outside import run, sample
@@ -264,3 +264,41 @@ def test_a_new_draft_passes_lint_and_can_be_published(cli, what):
     cli("new", what, "r/sources/My First", status=1)
     assert cli("build", "--registry", "r", "--json").json["artifacts"] == 1
     shutil.rmtree("dist")
+
+
+@pytest.mark.parametrize(
+    ("lines", "fields"),
+    [
+        ("description: Use when: a\n\n  and: b", {"description": "Use when: a\nand: b"}),
+        ("metadata:\n  short: Use: it\n  n: 1", {"metadata": {"short": "Use: it", "n": "1"}}),
+        ("a: x: y\nb: |\n  c: d: e\n\n  f: g: h", {"a": "x: y", "b": "c: d: e\n\nf: g: h\n"}),
+    ],
+)
+def test_an_unquoted_colon_is_read_as_meant_at_any_depth(lines, fields):
+    assert read_skill_text(f"---\n{lines}\n---\n".encode()).fields == fields
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("b:\xa0c", "no-break space"), ("b: \x1b[0m", "control character"), ("- b", "Not valid")],
+)
+def test_broken_frontmatter_is_reported_at_the_line_that_cannot_be_mended(line, cause):
+    with pytest.raises(cartex.Refused, match=f"line 3: .*{cause}"):
+        read_skill_text(f"---\na: Use when: asked\n{line}\nz: y\n---\n".encode())
+
+
+def test_many_blank_crlf_lines_before_the_text_do_not_hang():
+    assert read_skill_text(b"\r\n" * 200 + b"Hello").fields == {}
+
+
+def test_each_takes_an_id_from_the_skill_if_its_folder_gives_none(cli, tmp_path):
+    made.write(tmp_path, {"all/数据库/SKILL.md": made.skill_text("backup")})
+    assert cli("pack", "all", "--each", "-o", "out", *PACK, "--json").json["id"] == "backup"
+
+
+@pytest.mark.parametrize("name", ["true", "null", "007"])
+def test_a_draft_keeps_a_name_that_yaml_could_misread(cli, name):
+    cli("new", "plan", name)
+    assert cli("plan", "check", f"{name}.plan.yaml", "--json").json["name"].endswith(name)
+    cli("new", "skill", name)
+    assert next(yaml.safe_load_all(Path(name, "SKILL.md").read_text()))["name"] == name

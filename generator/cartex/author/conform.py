@@ -123,7 +123,7 @@ def _conforming_head(skill: ReadSkill) -> str:
         if isinstance(tools, list)
         else as_text(tools),
     }
-    lines = [f"name: {skill.name if skill.name[0].isalpha() else _scalar(skill.name)}"]
+    lines = [f"name: {yaml_name(skill.name)}"]
     lines += [
         f"{key}: {_scalar(value[: LONGEST.get(key)])}" for key, value in fields.items() if value
     ]
@@ -131,6 +131,12 @@ def _conforming_head(skill: ReadSkill) -> str:
         lines.append("metadata:")
         lines += [f"  {_scalar(key)}: {_scalar(as_text(value))}" for key, value in metadata.items()]
     return "---\n" + "\n".join(lines) + "\n---\n"
+
+
+def yaml_name(slug: str) -> str:
+    """In quotes, if some YAML reader would take it for a number, a flag or null."""
+    is_plain = slug[0].isalpha() and slug not in ("true", "false", "yes", "no", "on", "off", "null")
+    return slug if is_plain else _scalar(slug)
 
 
 def _scalar(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -82,7 +83,7 @@ def pack_each(
         raise Refused(*findings, *refuse_no_content(folder).findings)
     shared = CartridgeSettings.load(tree.root / SETTINGS_FILE)
     findings += outside_skills(tree, folders, {SETTINGS_FILE})
-    ids = _qualified({skill.prefix: id_from(skill.name) or "skill" for skill in folders})
+    ids = _qualified({skill.prefix: _own_id(skill) for skill in folders})
 
     def cartridges() -> Iterator[tuple[str, Signed | Refused]]:
         taken: dict[str, str] = {}
@@ -104,6 +105,13 @@ def pack_each(
                 yield skill.prefix, refusal
 
     return findings, cartridges()
+
+
+def _own_id(folder: SkillFolder) -> str:
+    """From the folder's name, or from the skill's if that has no Latin letter or digit."""
+    with suppress(Refused):  # The same refusal comes again when it is packed.
+        return id_from(folder.name) or id_from(read_skill(folder).name) or "skill"
+    return "skill"
 
 
 def _read_all(folders: list[SkillFolder]) -> list[ReadSkill]:

@@ -4,15 +4,16 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from cartex.author.conform import yaml_name
 from cartex.core import jsontext
 from cartex.core.findings import UsageError
 from cartex.core.kinds import WORKFLOW
-from cartex.core.names import id_from
+from cartex.core.names import id_from, slug
 from cartex.system.files import already_there, write_new
 
 _SKILL = """\
 ---
-name: {name}
+name: {scalar}
 description: Say what this skill does, and when an agent should use it.
 ---
 
@@ -24,7 +25,7 @@ programs in `scripts/`.
 
 
 _PLAN = """\
-plan: {name}
+plan: {scalar}
 description: Say what this plan achieves.
 deadline_ms: 90000
 
@@ -92,8 +93,8 @@ def _workflow(name: str) -> bytes:
 
 
 DRAFTS: dict[str, tuple[str, Callable[[str], bytes]]] = {
-    "skill": ("/SKILL.md", lambda name: _SKILL.format(name=name).encode()),
-    "plan": (".plan.yaml", lambda name: _PLAN.format(name=name).encode()),
+    "skill": ("/SKILL.md", lambda name: _SKILL.format(name=name, scalar=yaml_name(name)).encode()),
+    "plan": (".plan.yaml", lambda name: _PLAN.format(scalar=yaml_name(name)).encode()),
     "workflow": (WORKFLOW.suffix, _workflow),
 }
 """What follows the name in the file's path, and the file's content."""
@@ -103,9 +104,11 @@ def scaffold(what: str, place: Path) -> Path:
     """Write a draft named after `place`, and give back the path to lint, pack or sign."""
     ending, content = DRAFTS[what]
     stem = place.name.removesuffix(ending)
-    name = id_from(stem)
-    if name is None:
-        raise UsageError("Give it a name with a letter or digit in it, such as code-review.")
+    name = slug(stem) if what == "skill" else id_from(stem)  # A skill's may start with a digit.
+    if not name:
+        raise UsageError(
+            "Give it a name with a Latin letter or a digit in it, such as code-review."
+        )
     file = place.parent / f"{stem}{ending}"
     if os.path.lexists(file):
         raise already_there(file)

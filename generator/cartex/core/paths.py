@@ -16,8 +16,10 @@ def path_flaw(path: str) -> str | None:
     segments = path.split("/")
     if _FORBIDDEN.search(path):
         return "holds a backslash, a control character or bytes that are not text"
-    if not segments[0] or re.match(r"[A-Za-z]:", path):
+    if not segments[0]:
         return "is absolute"
+    if re.match(r"[A-Za-z]:", path):
+        return "starts like a Windows drive"
     if any(not segment.strip(". ") for segment in segments):
         return "has an empty, '.' or '..' part"
     if any(_GIT.fullmatch(fold(segment)) for segment in segments):

@@ -13,10 +13,14 @@ SKILL_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 STANDARD_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 LONGEST = {"description": 1024, "compatibility": 500}
 
-_EOL = r"(?:\r\n|\n|\r)"
+_EOL = r"(?>\r\n|\n|\r)"
 _OPENING = re.compile(rf"{BOM}*(?:[ \t]*{_EOL})*---[ \t]*{_EOL}")
 _CLOSING = re.compile(rf"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:{_EOL}|\Z)")
-_ENTRY = re.compile(r"^([\w-]+):[ \t]+(\S.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+_ENTRY = re.compile(
+    r"^(?P<key>(?P<indent> *+)[\w-]++):[ \t]++"
+    r"(?P<value>\S.*+(?:(?:\n[ \t]*+(?=\n))*+\n(?P=indent)[ \t]++\S.*+)*+)",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +66,9 @@ def read_skill_text(data: bytes) -> SkillText:
     source, mended = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
     try:
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
-    except Refused as refusal:
-        try:
-            source, mended = _ENTRY.sub(_quote_if_broken, source), True
-            parsed = yamltext.parse(source, all_text=True, first_line=first_line)
-        except Refused:
-            raise refusal from None
+    except Refused:
+        source, mended = _ENTRY.sub(_quote_if_broken, source), True
+        parsed = yamltext.parse(source, all_text=True, first_line=first_line)
     fields = parsed.value or {}
     if not isinstance(fields, dict):
         message = "The frontmatter must be lines of `key: value`."
@@ -82,14 +83,14 @@ def _quote_if_broken(entry: re.Match[str]) -> str:
         yamltext.parse(entry[0])
     except Refused as refusal:
         if refusal.findings[0].code == "yaml-invalid":
-            return "{}: '{}'".format(entry[1], entry[2].rstrip().replace("'", "''"))
+            return "{}: '{}'".format(entry["key"], entry["value"].rstrip().replace("'", "''"))
     return entry[0]
 
 
 def departures(skill: SkillText, name: str) -> list[str]:
     """How the file departs from ACX 5.2, as a skill called `name`. Empty if it conforms."""
     if not skill.fields:
-        return ["no frontmatter"]
+        return ["a file without frontmatter"]
     fields, found = skill.fields, []
     if skill.encoding != "utf-8" or "\r" in skill.head or not skill.head.startswith("---\n"):
         found.append("frontmatter that is not plain UTF-8 with LF line ends")
@@ -100,7 +101,7 @@ def departures(skill: SkillText, name: str) -> list[str]:
     if fields.get("name") != name:
         found.append(f"a name other than {name}")
     if not as_text(fields.get("description")).strip():
-        found.append("no description")
+        found.append("a missing description")
     for key in STANDARD_KEYS:
         value = fields.get(key, {} if key == "metadata" else "")
         parts = value.values() if isinstance(value, dict) else [value]

@@ -1,8 +1,9 @@
 """Layered diagrams as SVG, the same at build time and in the browser. CSS gives them their look."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from html import escape
+from html import escape, unescape
 from itertools import pairwise
 
 from cartex.core.digraph import adjacency
@@ -10,6 +11,8 @@ from cartex.core.text import printable
 
 _WIDTH, _HEIGHT, _LANE, _GAP, _ROW, _MARGIN = 168, 48, 16, 20, 104, 12
 _MOST_NODES, _MOST_EDGES = 150, 400
+_LABEL_ROOM, _LETTER, _LINE = 28, 6, 13
+"""A label's most characters, and about how wide and how high each is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,7 @@ class Arrow:
 
 Slot = str | tuple[int, int]
 """A box by its id, or the place where arrow number n crosses a row."""
+Point = tuple[int, int]
 
 
 def draw(title: str, boxes: list[Box], arrows: list[Arrow]) -> str | None:
@@ -41,15 +45,16 @@ def draw(title: str, boxes: list[Box], arrows: list[Arrow]) -> str | None:
     routes = [_route(number, arrow, rank) for number, arrow in enumerate(arrows)]
     place, width = _places(rank, routes, arrows)
     height = max(rank.values()) * _ROW + _HEIGHT + 2 * _MARGIN
-    lines = [
-        _arrow(arrow, route, place, arrows) for arrow, route in zip(arrows, routes, strict=True)
+    courses = [
+        (arrow, route[0] == arrow.target, _course(arrow, route, place, arrows))
+        for arrow, route in zip(arrows, routes, strict=True)
     ]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="cx-diagram" role="img" aria-label="{_text(title)}" '
         f'width="{width}" height="{height}" viewBox="0 0 {width} {height}">'
-        + "".join(line for line, _ in lines)
+        + "".join(_line(points, is_up) for _, is_up, points in courses)
         + "".join(_box(box, *place[box.id]) for box in boxes)
-        + "".join(label for _, label in lines)
+        + "".join(_labels([(arrow.label, points) for arrow, _, points in courses], width))
         + "</svg>"
     )
 
@@ -85,7 +90,7 @@ def _route(number: int, arrow: Arrow, rank: dict[str, int]) -> list[Slot]:
 
 def _places(
     rank: dict[str, int], routes: list[list[Slot]], arrows: list[Arrow]
-) -> tuple[dict[Slot, tuple[int, int]], int]:
+) -> tuple[dict[Slot, Point], int]:
     """The centre of each slot. A row is ordered by where its slots' neighbours above lie."""
     row_of: dict[Slot, int] = {
         slot: slot[1] for route in routes for slot in route if isinstance(slot, tuple)
@@ -99,7 +104,7 @@ def _places(
         return (_WIDTH if isinstance(slot, str) or arrows[slot[0]].label else _LANE) + _GAP
 
     width = max(sum(map(span, slots)) for slots in rows.values()) + 2 * _MARGIN
-    place: dict[Slot, tuple[int, int]] = {}
+    place: dict[Slot, Point] = {}
     for row, slots in sorted(rows.items()):
         pull = {
             s: sum(place[u][0] for u in above[s]) / len(above[s]) if s in above else width
@@ -112,41 +117,60 @@ def _places(
     return place, width
 
 
-def _arrow(
-    arrow: Arrow, route: list[Slot], place: dict[Slot, tuple[int, int]], arrows: list[Arrow]
-) -> tuple[str, str]:
-    """(its line, its label)."""
+def _course(
+    arrow: Arrow, route: list[Slot], place: dict[Slot, Point], arrows: list[Arrow]
+) -> list[Point]:
+    """The points that an arrow passes, moved aside from others between the same two boxes."""
     if arrow.source == arrow.target:
-        x, y = place[arrow.source][0] + _WIDTH // 2, place[arrow.source][1]
-        return f'<path class="cx-edge" d="M{x} {y - 12}c26 -8 26 32 0 24"/>', ""
+        return [place[arrow.source]]
     twins = [
         other for other in arrows if {other.source, other.target} == {arrow.source, arrow.target}
     ]
     turn = next(index for index, other in enumerate(twins) if other is arrow)
     shift = round((turn - (len(twins) - 1) / 2) * min(72, (_WIDTH - 24) / len(twins)))
-    points = [(x + shift * isinstance(slot, str), y) for slot in route for x, y in [place[slot]]]
+    return [(x + shift * isinstance(slot, str), y) for slot in route for x, y in [place[slot]]]
+
+
+def _line(points: list[Point], is_up: bool) -> str:
+    if len(points) == 1:
+        ((x, y),) = points
+        return f'<path class="cx-edge" d="M{x + _WIDTH // 2} {y - 12}c26 -8 26 32 0 24"/>'
     half = _HEIGHT // 2
     path = f"M{points[0][0]} {points[0][1] + half}"
     for (x1, y1), (x2, y2) in pairwise(points):
         middle = (y1 + y2) // 2
         path += f"V{y1 + half}C{x1} {middle} {x2} {middle} {x2} {y2 - half}"
-    is_up = route[0] == arrow.target
     (x, y), back = (points[0], 9) if is_up else (points[-1], -9)
     head = f'<path class="cx-head" d="M{x} {y + half if is_up else y - half}l-5 {back}h10z"/>'
-    line = f'<path class="cx-edge{" cx-back" * is_up}" d="{path}"/>{head}'
-    if not arrow.label:
-        return line, ""
+    return f'<path class="cx-edge{" cx-back" * is_up}" d="{path}"/>{head}'
+
+
+def _spots(points: list[Point]) -> list[Point]:
+    """Where an arrow's label may go, the best first. Branches are furthest apart where they end."""
     (x1, y1), (x2, y2) = points[:2]
-    x, y = (
-        (x2, y2)
-        if len(points) > 2
-        else ((x1 + x2) // 2, (y1 + y2) // 2 + (turn % 2 * 16 - 8) * (len(twins) > 1))
-    )
-    return (
-        line,
-        f'<text class="cx-label" x="{x}" y="{y + 4}"><title>{_text(arrow.label)}</title>'
-        f"{_text(arrow.label, 24)}</text>",
-    )
+    if len(points) > 2:
+        return points[1:-1]  # It has a lane of its own.
+    y = (y1 + y2) // 2 - 2
+    low, middle, high = (x2, y + _LINE), ((x1 + x2) // 2, y), (x1, y - _LINE)
+    return [middle, high, low] if x1 == x2 else [low, high, middle]
+
+
+def _labels(labelled: list[tuple[str, list[Point]]], width: int) -> Iterator[str]:
+    """Each goes where it covers the least of those before it."""
+    taken: dict[int, list[tuple[int, int]]] = {}
+    for label, points in labelled:
+        if not label or len(points) == 1:
+            continue
+        shown = _text(label, _LABEL_ROOM)
+        half = sum(map(_columns, unescape(shown))) * _LETTER // 2
+        spots = [(min(max(x, half), width - half), y) for x, y in _spots(points)]
+        covered = [
+            sum(max(0, half + other - abs(x - centre)) for centre, other in taken.get(y, ()))
+            for x, y in spots
+        ]
+        x, y = spots[covered.index(min(covered))]
+        taken.setdefault(y, []).append((x, half))
+        yield f'<text class="cx-label" x="{x}" y="{y + 4}"><title>{_text(label)}</title>{shown}</text>'
 
 
 def _box(box: Box, x: int, y: int) -> str:
@@ -169,11 +193,15 @@ def _box(box: Box, x: int, y: int) -> str:
     )
 
 
+def _columns(char: str) -> int:
+    return 2 if char > "\u2e7f" else 1
+
+
 def _text(text: str, room: float = math.inf) -> str:
     """Escaped, and cut to so many narrow characters."""
     shown = ""
     for char in printable(text[:400]):
-        room -= 2 if char > "\u2e7f" else 1
+        room -= _columns(char)
         if room < 0:
             return escape(shown[:-1]) + "…"
         shown += char

@@ -1,5 +1,6 @@
 """The shape of a workflow."""
 
+import json
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
@@ -174,7 +175,7 @@ class Condition(NoNullModel):
 
     def __str__(self) -> str:
         if self.var:
-            return f"{self.var} {self.op} {self.value!r}"
+            return f"{self.var} {self.op} {json.dumps(self.value, ensure_ascii=False)}"
         if self.not_:
             return f"not ({self.not_})"
         if self.all or self.any:

@@ -41,11 +41,13 @@ nav:
       - guides/publish.md
       - guides/capsules.md
       - guides/plans.md
+      - guides/search.md
       - guides/exchange.md
   - Reference:
       - reference/trust.md
       - reference/plan-semantics.md
       - reference/secret-scan.md
+      - reference/site.md
       - reference/formats.md
       - reference/library.md
       - reference/findings.md

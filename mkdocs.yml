@@ -43,11 +43,13 @@ nav:
       - guides/plans.md
       - guides/search.md
       - guides/exchange.md
+      - guides/ci.md
   - Reference:
       - reference/trust.md
       - reference/plan-semantics.md
       - reference/secret-scan.md
       - reference/site.md
+      - reference/oci.md
       - reference/formats.md
       - reference/library.md
       - reference/findings.md

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from cartex.cli.main import main
 from support import made
 from support.oci import docker_registry
+from support.team import Team
 
 settings.register_profile(
     "seeded",
@@ -62,6 +63,11 @@ def cli(capsys):
         return ran
 
     return run
+
+
+@pytest.fixture
+def team(cli, tmp_path):
+    return Team(cli, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -3,14 +3,18 @@
 from pathlib import Path
 
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
+from cartex.client.receipts import Receipts
 from cartex.core import jsontext
 from cartex.core.capsule.model import Bundle
 from cartex.core.cartridge.scan import Waivers
 from cartex.core.exchange.catalog import CatalogShard, CatalogTop
 from cartex.core.exchange.merkle import Node
+from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import Root
 from cartex.core.models import Model
 from cartex.core.plan.model import PlanFields, PlanFile
+from cartex.core.rotation import RotationFile
+from cartex.registry.keyring import KeysFile
 from cartex.registry.layout import Config
 from cartex.registry.ledger import StatusFile
 
@@ -22,10 +26,14 @@ MODELS: dict[str, type[Model]] = {
     "catalog-1": CatalogTop,
     "catalog-shard-1": CatalogShard,
     "exchange-1": Root,
+    "installed-1": Receipts,
+    "keys-1": KeysFile,
     "manifest-1": Node,
     "plan-1": PlanFile,
     "plan-source-1": PlanFields,
+    "publisher-keys-1": PublisherKeys,
     "registry-status-1": StatusFile,
+    "rotation-1": RotationFile,
     "waivers-1": Waivers,
 }
 

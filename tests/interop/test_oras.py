@@ -1,37 +1,58 @@
-import shutil
+"""Stock `oras` and `cosign` read what Cartex pushes."""
 
+import json
+
+from cartex.oci.manifests import BUNDLE_TYPE, ENVELOPE_TYPE, LEVEL_TYPE
 from support import made
-from support.oci import free_port
-from support.outside import run
-
-CARTRIDGE = "cartridges/org.example.starter/code-review"
+from support.outside import real_artifacts, run
 
 
-def test_stock_oras_pulls_a_cartridge_and_the_exchange(cli, starter, oci_host, tmp_path):
-    first = cli("push", starter, f"oci://{oci_host}/team/stock", "--plain-http", "--json").lines
-    run("oras", "pull", "--plain-http", f"{oci_host}/team/stock/{CARTRIDGE}:1.0.0", "-o", "one")
-    published = starter / "data/artifacts" / CARTRIDGE / "1.0.0/cartridge.acx"
-    assert (tmp_path / "one/code-review-1.0.0.acx").read_bytes() == published.read_bytes()
+def referrer_types(reference):
+    found = json.loads(
+        run("oras", "discover", "--plain-http", "--format", "json", reference).stdout
+    )
+    return sorted(item["artifactType"] for item in found.get("referrers") or found["manifests"])
+
+
+def cosign(reference, key, *command, status=0):
+    options = ("--key", key, "--insecure-ignore-tlog", "--allow-http-registry")
+    return run("cosign", *(command or ["verify"]), *options, reference, status=status)
+
+
+def test_all_five_kinds_and_the_exchange(cli, team, starter, oci_host, tmp_path):
+    target = (f"oci://{oci_host}/team/stock", "--plain-http", "--json")
+    first = cli("push", starter, *target).lines
+    by_folder = {line["reference"].split("/")[3]: line["reference"] for line in first[:-1]}
+    assert len(by_folder) == 5
+    for folder, reference in by_folder.items():
+        run("oras", "pull", "--plain-http", reference, "-o", folder)
+        (file,) = (tmp_path / folder).iterdir()
+        assert (file.read_bytes(), False) in made.snapshot(
+            starter / "data/artifacts" / folder
+        ).values()
+        assert referrer_types(reference) == [BUNDLE_TYPE, ENVELOPE_TYPE]
+        cosign(reference, "key.pub")
+    kind = ("verify-attestation", "--type", "https://acx.dev/attestation/cartridge/v1")
+    cosign(by_folder["cartridges"], "key.pub", *kind)
+
     run("oras", "pull", "--plain-http", f"{oci_host}/team/stock:latest", "-o", "all")
-    cli("verify", "all")
     assert made.snapshot(tmp_path / "all") == made.snapshot(starter)
-
-    again = cli("push", "all", f"oci://{oci_host}/team/stock", "--plain-http", "--json").lines
-    assert [(line["digest"], line["action"]) for line in again] == [
-        (line["digest"], "unchanged") for line in first
-    ]
+    assert cli("push", "all", *target).lines == [line | {"action": "unchanged"} for line in first]
 
 
-def test_a_damaged_exchange_is_not_pushed(cli, starter, tmp_path):
-    (shutil.copytree(starter, tmp_path / "copy") / "index.html").write_text("x")
-    assert (
-        "file-changed"
-        in cli("push", "copy", f"oci://127.0.0.1:{free_port()}/x", "--plain-http", status=1).err
-    )
+def test_a_layout_crosses_an_air_gap_with_its_signatures(cli, team, oci_host, tmp_path):
+    team.release()
+    artifact, whole = cli("push", team.build(), "--layout", "stick", "--json").lines
+    for line, name in ((artifact, "one:1.0.0"), (whole, "all:latest")):
+        copy = f"{oci_host}/gap/{name}"
+        run("oras", "cp", "-r", "--from-oci-layout", "--to-plain-http", line["reference"], copy)
+        assert run("oras", "resolve", "--plain-http", copy).stdout.strip() == line["digest"]
+        cosign(copy, "key.pub")
+    cli("pull", f"oci://{oci_host}/gap/all", "-o", "got", "--plain-http")
+    assert made.snapshot(tmp_path / "got") == made.snapshot(team.out)
 
 
-def test_a_dead_port_is_unreachable(cli, starter):
-    assert (
-        "Can't reach"
-        in cli("push", starter, f"oci://127.0.0.1:{free_port()}/x", "--plain-http", status=2).err
-    )
+def test_a_real_cartridges_level_is_attached(cli, team, oci_host):
+    team.add(real_artifacts("*.acx")[0].read_bytes())
+    pushed = cli("push", team.build(), f"oci://{oci_host}/level", "--plain-http", "--json").lines
+    assert LEVEL_TYPE in referrer_types(pushed[0]["reference"])

@@ -15,6 +15,7 @@ from support.outside import ROOT, run
 
 KEY = PrivateKey(Ed25519PrivateKey.from_private_bytes(bytes(range(32))))
 OTHER_KEY = PrivateKey(Ed25519PrivateKey.from_private_bytes(bytes(range(1, 33))))
+THIRD_KEY = PrivateKey(Ed25519PrivateKey.from_private_bytes(bytes(range(2, 34))))
 PUBLISHER = "org.example"
 WHEN = datetime(2026, 6, 1, tzinfo=UTC)
 

@@ -5,8 +5,19 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+import bcrypt
+import httpx
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.outside import program
+from support.web import Reply, scripted
+
+USER, PASSWORD = "pusher", "correct horse"
 
 
 def free_port():
@@ -38,3 +49,59 @@ def docker_registry(folder, **more):
             yield f"127.0.0.1:{port}"
         finally:
             server.kill()
+
+
+def _certificate(folder):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "loopback")])
+    day, address = timedelta(days=1), x509.IPAddress(ip_address("127.0.0.1"))
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([address]), critical=False)
+        .add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
+        .sign(key, hashes.SHA256())
+    )
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    (folder / "tls.key").write_bytes(key.private_bytes(pem, form, serialization.NoEncryption()))
+    (folder / "ca.crt").write_bytes(certificate.public_bytes(pem))
+    return {"certificate": str(folder / "ca.crt"), "key": str(folder / "tls.key")}
+
+
+@contextmanager
+def secured_registry(folder):
+    """With TLS under `folder/ca.crt`, and a password."""
+    folder.mkdir(exist_ok=True)
+    hashed = bcrypt.hashpw(PASSWORD.encode(), bcrypt.gensalt(4)).decode()
+    (folder / "htpasswd").write_text(f"{USER}:{hashed}\n")
+    auth = {"htpasswd": {"realm": "test", "path": str(folder / "htpasswd")}}
+    with docker_registry(folder, auth=auth, http={"tls": _certificate(folder)}) as host:
+        yield host
+
+
+@contextmanager
+def fronted(host):
+    """A proxy before a real registry. `server.meddle` gives it another registry's habits."""
+    with httpx.Client(base_url=f"http://{host}", verify=False) as client:
+
+        def forward(request):
+            got = client.request(
+                request.method, request.target, headers=request.headers, content=request.body
+            )
+            return Reply(got.status_code, got.content, dict(got.headers))
+
+        with scripted(lambda request: server.meddle(request, forward)) as server:
+            server.meddle = lambda request, forward: forward(request)
+            yield server
+
+
+def tags_of(host, repositories):
+    """Every tag, and the digest that it names."""
+    accept = {
+        "Accept": "application/vnd.oci.image.manifest.v1+json,application/vnd.oci.image.index.v1+json"
+    }
+    with httpx.Client(base_url=f"http://{host}/v2/", headers=accept, verify=False) as client:
+        return {
+            (number, tag): client.head(f"{name}/manifests/{tag}").headers["Docker-Content-Digest"]
+            for number, name in enumerate(repositories)
+            for tag in client.get(f"{name}/tags/list").json().get("tags") or ()
+        }

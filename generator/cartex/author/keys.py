@@ -68,10 +68,20 @@ def generate(path: Path) -> PrivateKey:
     return key
 
 
+def existing_key(path: Path | None, own_if: PublicKey) -> PrivateKey | None:
+    """A key for a command that can do without. None is made; the user's own must be `own_if`."""
+    if path or "CARTEX_KEY" in os.environ:
+        return signing_key(path, print)
+    own = signing_key(own_key_path(), print) if own_key_path().exists() else None
+    return own if own and own.public == own_if else None
+
+
 def signing_key(path: Path | None, notify: Callable[[str], None]) -> PrivateKey:
     """The key in `path`, else in CARTEX_KEY, else the user's own, which is made on first use."""
     if path is None:
-        if pem := os.environ.get("CARTEX_KEY", "").strip():
+        if (pem := os.environ.get("CARTEX_KEY")) is not None:
+            if not pem.strip():
+                raise UsageError("CARTEX_KEY is set, but empty. In CI, is the secret missing?")
             return PrivateKey.from_pem(os.fsencode(pem), "CARTEX_KEY")
         path = own_key_path()
         if not path.exists():

@@ -4,22 +4,25 @@ from pathlib import Path
 import click
 
 from cartex.cli import options
-from cartex.cli.output import emit, say, show_findings
+from cartex.cli.output import emit, say, show_findings, tell
 from cartex.cli.signing import lazy_key
 from cartex.core.findings import Refused, Unreachable, error
 from cartex.core.reports import plain
-from cartex.registry.add import Bump, add_all
-from cartex.registry.layout import Registry
+from cartex.core.text import count
+from cartex.registry.add import Bump, add_all, add_sources
+from cartex.registry.commit import commit_additions
+from cartex.registry.layout import SOURCES, Registry
 from cartex.registry.sources import Signing, find_sources
 from cartex.system import clock
 
 
 @click.command("add")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=options.PATH)
 @options.registry
 @options.publisher
 @options.bump
 @options.key
+@click.option("--commit", is_flag=True, help="Commit the new releases to git, if all went well.")
 @options.as_json
 def command(
     paths: tuple[Path, ...],
@@ -27,13 +30,18 @@ def command(
     publisher: str | None,
     bump: Bump | None,
     key: Path | None,
+    commit: bool,
     as_json: bool,
 ) -> None:
     """File artifacts at their immutable paths. Unsigned sources are packed or signed first.
 
-    Content that is already there is left alone. Changed content needs a new version.
+    Content that is already there is left alone. Changed content needs a new version. With no PATH,
+    it takes the registry's own sources/.
     """
-    sources = []
+    target, sources = Registry(registry), []
+    if [path.resolve() for path in paths] in ([], [(registry / SOURCES).resolve()]):
+        target.require_existing()
+        paths = ()
     for path in paths:
         if not path.exists():
             raise Unreachable(f"Can't read {path}: no such file or folder.")
@@ -42,7 +50,12 @@ def command(
         sources += found
     refused = False
     signing = Signing(lazy_key(key), clock.stamp(), publisher)
-    for outcome in add_all(Registry(registry), sources, signing, bump):
+    outcomes = (
+        add_all(target, sources, signing, bump)
+        if paths
+        else add_sources(target, registry / SOURCES, signing, bump)
+    )
+    for outcome in outcomes:
         refused |= outcome.action == "refused"
         show_findings(
             (finding.within(str(outcome.source)) for finding in outcome.findings), err=True
@@ -60,4 +73,6 @@ def command(
             )
         elif outcome.at:
             say(f"{outcome.action.capitalize()} {outcome.at.kind} {outcome.at}")
+    if commit and not refused and (committed := commit_additions(target)):
+        tell(f"Committed {count(committed, 'release')}.")
     sys.exit(int(refused))

@@ -7,12 +7,12 @@ from cartex.cli import options
 from cartex.cli.output import emit, say, show_fields, show_findings, tell
 from cartex.cli.signing import key_from, lazy_key, refusal_as_json
 from cartex.core import names
-from cartex.core.findings import Finding, UsageError, warning
+from cartex.core.findings import Finding, UsageError
 from cartex.core.text import count
 from cartex.exchange.build import Issue, build, check_output
-from cartex.registry.add import Bump, add_all
+from cartex.registry.add import Bump, add_sources
 from cartex.registry.layout import SOURCES, Registry
-from cartex.registry.sources import Signing, sources_inside
+from cartex.registry.sources import Signing
 from cartex.system import clock
 
 
@@ -74,7 +74,7 @@ def command(
         signing = Signing(
             lazy_key(publisher_key) if publisher_key else lambda: signer, when, publisher
         )
-        faults = _add_sources(source, signing, bump) if (registry / SOURCES).is_dir() else []
+        faults = _add_sources(source, signing, bump)
         lifetime = timedelta(days=expires_in) if expires_in else None
         built = build(source, out, Issue(signer, when, publisher, sequence, lifetime), faults)
     facts = {"digest": built.digest, "sequence": built.root.sequence, "keyid": signer.public.keyid}
@@ -95,16 +95,13 @@ def command(
 
 def _add_sources(registry: Registry, signing: Signing, bump: Bump | None) -> list[Finding]:
     faults: list[Finding] = []
-    for outcome in add_all(registry, sources_inside(registry.root / SOURCES), signing, bump):
-        findings = [
-            f.within(outcome.source.relative_to(registry.root).as_posix()) for f in outcome.findings
-        ]
-        if [finding.code for finding in findings] == ["coordinate-taken-down"]:
-            # A takedown is urgent, so the source that it leaves behind must not hold the build up.
-            show_findings([warning(f.code, f.message, f.where) for f in findings], err=True)
-        elif outcome.at is None:
+    for outcome in add_sources(registry, registry.root / SOURCES, signing, bump):
+        path = outcome.source.relative_to(registry.root).as_posix()
+        findings = [finding.within(path) for finding in outcome.findings]
+        if outcome.action == "refused":
             faults += findings
-        elif outcome.action == "added":
+        else:
             show_findings(findings, err=True)
+        if outcome.at and outcome.action == "added":
             tell(f"Added {outcome.at.kind} {outcome.at}")
     return faults

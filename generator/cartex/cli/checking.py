@@ -13,6 +13,7 @@ from cartex.core.findings import Finding, Refused, Unreachable, UsageError, erro
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import PublicKey
 from cartex.core.reports import Integrity, Report
+from cartex.core.text import decode
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 from cartex.system.folders import own_key_path
@@ -28,14 +29,20 @@ class Judgement(Protocol):
 J = TypeVar("J", bound=Judgement)
 
 
+def read_public_key(path: Path) -> PublicKey:
+    try:
+        with located(path):
+            return PublicKey.from_pem(decode(read_input(path)))
+    except Refused as refusal:
+        raise UsageError(str(refusal)) from None
+
+
 def context_from(
     trust: Path | None, signer: Path | None = None, require: str | None = None
 ) -> Context:
-    policy = Policy(require_trusted=require == "trusted")
+    key = read_public_key(signer) if signer else None
+    policy = Policy(signer=key, require_trusted=require == "trusted")
     try:
-        if signer:
-            with located(signer):
-                policy = replace(policy, signer=Policy.parse(None, read_input(signer)).signer)
         if trust:
             with located(trust):
                 policy = replace(policy, registry=Policy.parse(read_input(trust)).registry)

@@ -5,7 +5,8 @@ import click
 from cartex.cli import options
 from cartex.cli.output import emit, say
 from cartex.registry.create import create_registry
-from cartex.registry.layout import CONFIG_FILE, SOURCES
+from cartex.registry.layout import CONFIG_FILE, SOURCES, Registry
+from cartex.registry.pipelines import FILES, own_requirement, write_pipelines
 
 
 @click.command("init")
@@ -13,16 +14,43 @@ from cartex.registry.layout import CONFIG_FILE, SOURCES
 @click.option("--name", help="The Exchange's name.")
 @click.option("--url", help="Where it will be served.")
 @options.publisher
+@click.option("--ci", type=click.Choice(list(FILES)), help="Also write this service's pipelines.")
+@click.option(
+    "--cartex-from",
+    metavar="REQUIREMENT",
+    help="What the pipelines give pip to install Cartex, such as git+https://…@COMMIT.",
+)
 @options.as_json
 def command(
-    folder: Path, name: str | None, url: str | None, publisher: str | None, as_json: bool
+    folder: Path,
+    name: str | None,
+    url: str | None,
+    publisher: str | None,
+    ci: str | None,
+    cartex_from: str | None,
+    as_json: bool,
 ) -> None:
-    """Make a registry: a config file, and a sources/ folder for your skills."""
-    config = create_registry(folder, name, url, publisher)
+    """Make a registry: a config file, and a sources/ folder for your skills.
+
+    With --ci, a registry that is already there only gains the pipelines.
+    """
+    is_new = not (ci and (folder / CONFIG_FILE).exists()) or bool(name or url or publisher)
+    config = create_registry(folder, name, url, publisher) if is_new else Registry(folder).config
+    requirement = cartex_from or own_requirement()
+    pipelines = write_pipelines(Registry(folder), ci, requirement) if ci else []
     if as_json:
-        emit({"path": str(folder), **config.to_json()})
-    else:
+        emit({"path": str(folder), **config.to_json(), "pipelines": list(map(str, pipelines))})
+        return
+    if is_new:
         say(
             f"Made a registry that publishes as {config.publisher}; {folder / CONFIG_FILE} has its settings."
         )
         say(f"Put skills in {folder / SOURCES}, then run `cartex build --registry {folder}`.")
+    for path in pipelines:
+        say(f"Wrote {path}")
+    if pipelines:
+        say("Put a private key from `cartex keygen` in the CI secret CARTEX_KEY.")
+    if pipelines and not requirement:
+        say(
+            "Cartex is not on PyPI: set the CI variable CARTEX_REQUIREMENT to its git+https address."
+        )

@@ -37,9 +37,13 @@ SECTIONS = {
         "init": "Make a registry.",
         "add": "File artifacts in a registry.",
         "status": "Deprecate, withdraw, supersede or take down a release.",
+        "trust": "Accept, prove, rotate or revoke publishers' keys.",
+        "gate": "Check a pull request against a registry.",
         "build": "Build a signed, static Exchange from a registry.",
         "serve": "Preview a built Exchange on this machine.",
         "push": "Send an Exchange to an OCI registry.",
+        "pull": "Get an Exchange or an artifact from an OCI registry.",
+        "reconcile": "Find out what an interrupted push did.",
     },
 }
 

@@ -64,3 +64,6 @@ within = click.option(
 plain_http = click.option(
     "--plain-http", is_flag=True, help="Use HTTP, for a registry without TLS."
 )
+ca_file = click.option(
+    "--ca-file", type=PATH, metavar="FILE", help="Trust this certificate authority alone."
+)

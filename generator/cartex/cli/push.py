@@ -1,22 +1,76 @@
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
+from cartex.author.keys import existing_key
 from cartex.cli import options
-from cartex.cli.output import emit, say
+from cartex.cli.access import with_access
+from cartex.cli.output import emit, say, tell
+from cartex.cli.progress import progress
+from cartex.cli.reconcile import describe
+from cartex.core.findings import UsageError
+from cartex.core.keys import PublicKey, Signer
+from cartex.core.reports import plain
+from cartex.oci.client import Access
+from cartex.oci.layout import write_layout
 from cartex.oci.push import push
 from cartex.oci.reference import Reference
+from cartex.oci.shipment import Sent, Shipment
 
 
 @click.command("push")
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@click.argument("target", metavar="oci://HOST/PREFIX")
-@options.plain_http
+@click.argument("target", metavar="[oci://HOST/PREFIX]", required=False)
+@click.option("--layout", type=options.PATH, metavar="DIR", help="Write an OCI image layout here.")
+@options.key
+@click.option(
+    "--no-referrers", is_flag=True, help="Attach no signatures, if the registry takes none."
+)
+@with_access
 @options.as_json
-def command(folder: Path, target: str, plain_http: bool, as_json: bool) -> None:
-    """Send each artifact of a built Exchange, and then the whole Exchange, to an OCI registry."""
-    for pushed in push(folder, Reference.parse(target), plain_http=plain_http):
-        if as_json:
-            emit({"reference": pushed.reference, "digest": pushed.digest, "action": pushed.action})
-        else:
-            say(f"{pushed.action.capitalize()} {pushed.reference}")
+def command(
+    folder: Path,
+    target: str | None,
+    layout: Path | None,
+    key: Path | None,
+    no_referrers: bool,
+    access: Access,
+    as_json: bool,
+) -> None:
+    """Send each artifact of a built Exchange, and then the whole Exchange, to an OCI registry.
+
+    Only what is missing is sent. The key signs each manifest for `cosign verify`.
+    """
+    at = Reference.parse(target) if target else None
+    if not (at or layout) or (at and ":" in at.tag):
+        raise UsageError("Say where to push: oci://HOST/PREFIX with no digest, or --layout DIR.")
+
+    def signer_for(root: PublicKey) -> Signer | None:
+        if (signer := existing_key(key, root)) is None:
+            tell("There is no key, so nothing is signed for cosign. Pass --key to have that.")
+        return signer
+
+    with TemporaryDirectory() as scratch:
+        shipment = Shipment(folder, Path(scratch), signer_for, referrers=not no_referrers)
+        total = len(shipment.artifacts) + 1
+        if layout:
+            _report(write_layout(shipment, layout), total, as_json)
+        if at:
+            _report(push(shipment, at, access, lambda step: tell(describe(step))), total, as_json)
+
+
+def _report(results: Iterable[Sent], total: int, as_json: bool) -> None:
+    done: list[Sent] = []
+    try:
+        with progress("Pushing") as advance:
+            for sent in results:
+                done.append(sent)
+                advance(len(done), total)
+    finally:
+        for sent in done:
+            if as_json:
+                emit(plain(sent))
+            else:
+                say(f"{sent.action.capitalize()} {sent.reference}")

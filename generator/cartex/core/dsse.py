@@ -80,6 +80,11 @@ def unseal(envelope: object, key: PublicKey, ed25519: Ed25519Verify, where: str)
         raise refusal.within(f"{where}.payload") from None
 
 
+def claims_in(envelope: JsonObject) -> JsonObject:
+    """The statement in an envelope that has already been verified."""
+    return jsontext.parse_object(_from_base64(envelope["payload"], "payload"))
+
+
 def require_keyid(recorded: object, key: PublicKey, where: str) -> None:
     if recorded != key.keyid:
         message = f"The recorded keyid is {quoted(recorded)}, but the key's own is {key.keyid}."

@@ -142,6 +142,16 @@ def compact(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode()
 
 
+def dig(value: Any, *steps: str | int) -> Any:
+    """`value[step][step]...`, or None where the shape is anything else."""
+    for step in steps:
+        try:
+            value = None if isinstance(value, str) else value[step]
+        except (LookupError, TypeError):
+            return None
+    return value
+
+
 def walk(value: Any, path: str = "") -> Iterator[tuple[str, str, Any]]:
     """Every value inside `value`, as (path, the nearest key above it, value)."""
     stack = [(path, "", value)]

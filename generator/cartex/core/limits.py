@@ -19,6 +19,8 @@ class Limits:
     """A JSON, YAML or TOML file. A YAML alias counts as the text that it stands for."""
     document_depth: int = 100
     """Nesting of lists and objects in such a file."""
+    exchange_bytes: int = 64 << 30
+    """An Exchange that is pulled or mirrored, with 4 KiB added for each file."""
     plan_steps: int = 100_000
     search_budget: int = 200_000
     """States or candidates tried for one property. Past it, the verdict is `unknown`."""

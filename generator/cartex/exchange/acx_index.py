@@ -19,6 +19,8 @@ _PARENT_KEYS = ("artifactType", "publisherId", "id", "version", "digest", "relat
 def acx_index(found: Survey) -> JsonObject:
     cartridges, workflows, graphs = [], [], []
     for listing in found.listings.values():
+        if not listing.report.ok:  # ACX's index has no word for a release whose key was revoked.
+            continue
         contents, common = listing.contents, _common(found, listing)
         if isinstance(contents, CartridgeContents):
             cartridges.append(common | _cartridge(listing, contents))

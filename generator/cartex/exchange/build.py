@@ -7,6 +7,7 @@ from pathlib import Path
 from cartex.core import jsontext
 from cartex.core.exchange.catalog import Release, build_catalog
 from cartex.core.exchange.merkle import build_tree
+from cartex.core.exchange.publishers import keys_path
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, ROOT_VERSION, Root, RootDocument
 from cartex.core.findings import Finding, Refused, UsageError, error
 from cartex.core.keys import Signer
@@ -62,8 +63,11 @@ def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Find
             _release(found, listing) for listing in found.listings.values()
         )
         output.write_all(shards)
+        for publisher, keys in registry.keyring.published().items():
+            output.write(keys_path(publisher), jsontext.compact(keys.to_json()))
         search = write_search_index(found, output)
-        write_site(found, registry, output, format_time(issue.when))
+        if registry.config.site:
+            write_site(found, registry, output, format_time(issue.when))
 
         manifest, nodes = build_tree(output.entries)
         for path, node in nodes.items():

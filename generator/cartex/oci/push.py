@@ -1,92 +1,69 @@
-"""Push a built Exchange: each artifact under its own name, and then the whole as `latest`."""
+"""Push an Exchange: each artifact under its own name, and last of all the whole as `latest`."""
 
-import hashlib
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from cartex.core import jsontext, verification
-from cartex.core.cartridge.attestations import dig
-from cartex.core.digests import PREFIX
-from cartex.core.exchange.merkle import Manifest, node_path
-from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
-from cartex.core.exchange.verification import is_artifact_path
-from cartex.core.findings import Refused, Unreachable, error, refuse_errors
-from cartex.oci import manifests
-from cartex.oci.client import Client
-from cartex.oci.manifests import EMPTY_CONFIG, Image
+from cartex.core.findings import refuse_errors
+from cartex.oci.client import Access, Client
+from cartex.oci.journal import Heading, Journal, Step
+from cartex.oci.manifests import Image
 from cartex.oci.reference import Reference
-from cartex.system.context import device_context
-from cartex.system.exchange_folder import ExchangeFolder
+from cartex.oci.shipment import Sent, Shipment, require_newer, tag_taken
+from cartex.oci.writer import Writer
+from cartex.system.parallel import threads
 
 
-@dataclass(frozen=True, slots=True)
-class Pushed:
-    reference: str
-    digest: str
-    action: str
-
-
-def push(path: Path, target: Reference, *, plain_http: bool) -> Iterator[Pushed]:
-    if not path.is_dir():
-        raise Unreachable(f"There is no folder {path}. `cartex build` makes an Exchange.")
-    folder, context = ExchangeFolder(path), device_context()
-    refuse_errors(folder.verify(context).findings)
-    signed = read_root(folder.fetch(ROOT_FILE, context.limits.document_bytes), context)
-    manifest = Manifest(signed.root.manifest, folder.fetch)
-    entries = dict(sorted(manifest.entries()))
-    images = {}
-    for name in filter(is_artifact_path, entries):
-        verified = verification.load(manifest.read(name), context)
-        image = manifests.artifact_image(verified, *entries[name], path / name)
-        images[target.of_artifact(verified.coordinate)] = image
-
+def push(
+    shipment: Shipment, target: Reference, access: Access, on_settled: Callable[[Step], None]
+) -> Iterator[Sent]:
+    """Every tag is looked at before anything is sent, so a refusal leaves the registry as it was."""
+    images = {target.of_artifact(at): image for at, image in shipment.artifacts.items()}
     with (
-        closing(Client(target.host, plain_http=plain_http)) as client,
-        TemporaryDirectory() as scratch,
+        Journal.of(target) as journal,
+        Client(target.host, access, pushing=True) as client,
+        threads() as pool,
     ):
-        _require_newer(signed, client.manifest(target), target)
-        for at, image in images.items():
-            existing = client.manifest(at)
-            if existing not in (None, image.manifest):
-                message = (
-                    "The registry has other bytes under this version, and a version never changes."
-                )
-                raise Refused(error("coordinate-taken", message, str(at)))
-            yield _put(client, at, image, existing)
-        archive = Path(scratch, "exchange.tar.gz")
-        with archive.open("w+b") as file:
-            names = sorted([ROOT_FILE, *entries, *map(node_path, manifest.nodes)])
-            manifests.write_archive(((name, (path / name).read_bytes()) for name in names), file)
-            file.seek(0)
-            digest = PREFIX + hashlib.file_digest(file, "sha256").hexdigest()
-        image = manifests.exchange_image(signed, digest, archive.stat().st_size, archive)
-        yield _put(client, target, image, client.manifest(target))
-
-
-def _put(client: Client, at: Reference, image: Image, existing: bytes | None) -> Pushed:
-    if existing == image.manifest:
-        return Pushed(str(at), image.digest, "unchanged")
-    for blob in (EMPTY_CONFIG, image.layer):
-        client.put_blob(at.repository, blob)
-    client.put_manifest(at, image.manifest)
-    return Pushed(str(at), image.digest, "pushed")
-
-
-def _require_newer(signed: SignedRoot, existing: bytes | None, target: Reference) -> None:
-    if existing is None:
-        return
-    notes = dig(jsontext.parse(existing), "annotations")
-    sequence = str(dig(notes, manifests.SEQUENCE))
-    if not sequence.isdecimal():
-        raise Refused(
-            error("output-exists", "This tag holds something other than an Exchange.", str(target))
+        writer = Writer(client, journal)
+        for step in writer.reconcile():
+            on_settled(step)
+        journal.begin(Heading.read({"target": f"oci://{target}", "plainHttp": access.plain_http}))
+        require_newer(shipment.signed, client.manifest(target), str(target))
+        packing = pool.submit(shipment.pack_exchange)
+        existing = dict(zip(images, pool.map(client.manifest, images), strict=True))
+        refuse_errors(
+            tag_taken(str(at)).findings[0]
+            for at, image in images.items()
+            if existing[at] not in (None, image.manifest)
         )
-    if int(sequence) >= signed.root.sequence and notes.get(manifests.ROOT_DIGEST) != signed.digest:
-        message = (
-            f"The registry has another build with sequence {sequence}, "
-            f"and this one has {signed.root.sequence}. Build again."
-        )
-        raise Refused(error("exchange-rollback", message, str(target)))
+
+        def send(at: Reference) -> Sent:
+            if existing[at] is None:
+                writer.put(at, images[at])
+            return _sent(at, images[at], writer.attach(at, images[at]) or existing[at] is None)
+
+        yield from pool.map(send, images)
+        yield _move_latest(client, writer, shipment, target, packing.result())
+
+
+def _move_latest(
+    client: Client, writer: Writer, shipment: Shipment, target: Reference, image: Image
+) -> Sent:
+    """It goes up by digest and gets its signatures first, so the tag never names half a push."""
+    by_digest = replace(target, tag=image.digest)
+    if client.manifest(by_digest) is None:
+        writer.put(by_digest, image)
+    attached = writer.attach(target, image)
+    current = client.manifest(target)
+    require_newer(shipment.signed, current, str(target))
+    if current != image.manifest:
+        writer.put(target, image)
+    return _sent(target, image, attached or current != image.manifest)
+
+
+def _sent(at: Reference, image: Image, is_new: bool) -> Sent:
+    return Sent(str(at), image.digest, "pushed" if is_new else "unchanged")
+
+
+def reconcile(target: Reference, access: Access) -> list[Step]:
+    with Journal.of(target) as journal, Client(target.host, access) as client:
+        return Writer(client, journal).reconcile()

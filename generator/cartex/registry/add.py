@@ -15,7 +15,7 @@ from cartex.core.versions import precedence
 from cartex.registry.admission import admit, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.sources import Candidate, Signing, prepare
+from cartex.registry.sources import Candidate, Signing, prepare, sources_inside
 from cartex.registry.status import record_status
 from cartex.system.files import read_input, write_new
 from cartex.system.folders import locked
@@ -26,7 +26,7 @@ Bump = Literal["patch", "minor", "major"]
 @dataclass(frozen=True, slots=True)
 class Outcome:
     source: Path
-    action: Literal["added", "unchanged", "refused"]
+    action: Literal["added", "unchanged", "skipped", "refused"]
     at: Coordinate | None = None
     digest: str | None = None
     findings: tuple[Finding, ...] = ()
@@ -57,6 +57,20 @@ def add_all(
             except Refused as refusal:
                 outcome = Outcome(source, "refused", findings=refusal.findings)
             yield outcome
+
+
+def add_sources(
+    registry: Registry, folder: Path, signing: Signing, bump: Bump | None
+) -> Iterator[Outcome]:
+    """Add what is under a registry's `sources/`."""
+    for outcome in add_all(
+        registry, sources_inside(folder) if folder.is_dir() else (), signing, bump
+    ):
+        if [finding.code for finding in outcome.findings] == ["coordinate-taken-down"]:
+            # A takedown is urgent, so the source that it leaves behind must not hold a build up.
+            softened = replace(outcome.findings[0], severity="warning")
+            outcome = replace(outcome, action="skipped", findings=(softened,))
+        yield outcome
 
 
 def _add(
@@ -99,6 +113,12 @@ def _add(
         if signing.publisher and signing.publisher != at.publisher:
             message = f"It is signed as {at.publisher}, and stays so: --publisher is for unsigned sources."
             findings.append(warning("publisher-mismatch", message))
+    known = registry.keyring.registry
+    if not known.find(verified.report.keyid) and any(
+        k.publisher_id == at.publisher for k in known.keys
+    ):
+        message = f"Its key is not among those accepted for {at.publisher}. See `cartex trust add`."
+        findings.append(warning("key-not-accepted", message))
     # A draft is mended in place, so one that a build would refuse is not filed. A signed file is.
     faults = property_faults(
         verified.artifact.properties(registry.context.limits), verified.coordinate, registry.config

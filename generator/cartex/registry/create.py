@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cartex.core import names
 from cartex.core.findings import Refused, UsageError
+from cartex.core.kinds import KINDS
 from cartex.registry.layout import CONFIG_FILE, SOURCES, Config
 from cartex.system.files import write_new
 
@@ -23,6 +24,11 @@ name = {name}
 # Whom the files under sources/ are signed as: a domain that you control, reversed.
 publisher = {publisher}
 """
+
+
+_ATTRIBUTES = "# A published file's bytes never change, not even its line ends.\n" + "".join(
+    f"/{kind.folder}/** -text\n" for kind in KINDS.values()
+)
 
 
 def create_registry(root: Path, name: str | None, url: str | None, publisher: str | None) -> Config:
@@ -43,6 +49,8 @@ def create_registry(root: Path, name: str | None, url: str | None, publisher: st
     values = {key: json.dumps(value, ensure_ascii=False) for key, value in config.to_json().items()}
     values["url"] = f"url = {values['url']}" if url else '# url = "https://example.com/exchange/"'
     write_new(root / CONFIG_FILE, _CONFIG.format(**values).encode())
+    if not (root / ".gitattributes").exists():
+        write_new(root / ".gitattributes", _ATTRIBUTES.encode())
     if not (root / SOURCES).exists():
         write_new(root / SOURCES / ".gitkeep", b"")
     return config

@@ -11,12 +11,12 @@ from cartex.core.context import Context, Policy
 from cartex.core.findings import Unreachable
 from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate
 from cartex.core.models import Model, Namespace, Text
+from cartex.registry.keyring import Keyring
 from cartex.system.context import device_context
-from cartex.system.files import TEMPORARY, files_under, located, read_input
+from cartex.system.files import TEMPORARY, files_under, located
 from cartex.system.settings import read_toml
 
 CONFIG_FILE = "cartex.toml"
-TRUST_FILE = "trust-registry.json"
 SOURCES = "sources"
 TEMPLATES = "templates"
 
@@ -38,6 +38,8 @@ class Config(Model):
     """Where the built Exchange will be served."""
     oci: Annotated[str, Field(pattern=r"^(oci://)?[A-Za-z0-9._:-]+/[a-z0-9._/-]+$")] | None = None
     """Where it is pushed, as HOST/PREFIX."""
+    site: bool = True
+    """Without it, the Exchange has no pages, and serves only `cartex` and other clients."""
     logo: Text | None = None
     """An image in the registry."""
     colour: Colour | None = None
@@ -46,6 +48,8 @@ class Config(Model):
     """The same on a dark page. By default, a lighter `colour`."""
     publisher: Namespace | None = None
     """Whom sources are signed as, unless they say otherwise."""
+    source_publishers: list[Namespace] = []
+    """Whom else a proposed source may name. `gate` refuses any other."""
     allow_failing: bool | list[str] = False
     """Publish plans and workflows that fail a property: all, or these PUBLISHER/ID[@VERSION]."""
 
@@ -71,11 +75,13 @@ class Registry:
             return Config.read(values)
 
     @cached_property
+    def keyring(self) -> Keyring:
+        return Keyring(self.root)
+
+    @cached_property
     def context(self) -> Context:
-        """Verification under the registry's own trust registry."""
-        path = self.root / TRUST_FILE
-        with located(path):
-            return device_context(Policy.parse(read_input(path) if path.exists() else None))
+        """Verification under the registry's own keys."""
+        return device_context(Policy(self.keyring.registry))
 
     def path_of(self, at: Coordinate) -> Path:
         return self.root / at.registry_path

@@ -59,9 +59,10 @@ class Survey:
 def survey(registry: Registry, earlier_faults: list[Finding]) -> Survey:
     faults = [*earlier_faults, *_private_keys(registry)]
     ledger, listings, broken = Ledger(registry), {}, set()
+    withdrawn = {at.registry_path for at, e in ledger.entries.items() if e.status == "withdrawn"}
     for path in registry.artifact_paths():
         try:
-            listing = _listing(registry, path, registry.context)
+            listing = _listing(registry, path, registry.context, path in withdrawn)
         except Refused as refusal:
             faults += refusal.within(path).findings
             broken.add(path)
@@ -82,13 +83,13 @@ def survey(registry: Registry, earlier_faults: list[Finding]) -> Survey:
     return Survey(dict(sorted(listings.items())), ledger, templates, versions)
 
 
-def _listing(registry: Registry, path: str, context: Context) -> Listing:
+def _listing(registry: Registry, path: str, context: Context, is_withdrawn: bool) -> Listing:
     if (registry.root / path).is_symlink():
         raise Refused(
             error("not-a-file", "A registry may hold no links. Put the file itself here.")
         )
     data = read_input(registry.root / path)
-    verified = admit(data, context)
+    verified = admit(data, context, is_withdrawn=is_withdrawn)
     at, artifact = verified.coordinate, verified.artifact
     if path != at.registry_path:
         message = f"It is signed as the {at.kind} {at}, whose place is {at.registry_path}."

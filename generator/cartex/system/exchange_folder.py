@@ -4,9 +4,9 @@ from pathlib import Path
 
 from cartex.core.context import Context
 from cartex.core.exchange.merkle import Manifest, changed, missing, node_path
-from cartex.core.exchange.root import ROOT_FILE, read_root
+from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
 from cartex.core.exchange.verification import verify_exchange
-from cartex.core.findings import Refused, error
+from cartex.core.findings import Refused, error, refuse_errors
 from cartex.core.reports import Report
 from cartex.core.text import listing
 from cartex.system.files import files_under
@@ -26,6 +26,18 @@ class ExchangeFolder:
 
     def verify(self, context: Context) -> Report:
         return verify_exchange(self.fetch, files_under(self.path), context)
+
+    def signed_root(self, context: Context) -> SignedRoot | None:
+        """None unless the folder has a sound root."""
+        try:
+            return read_root(self.fetch(ROOT_FILE, context.limits.document_bytes), context)
+        except Refused:
+            return None
+
+    def require_successor(self, signed: SignedRoot, context: Context) -> None:
+        """Refuse to put an older build of this folder's Exchange in its place."""
+        if (held := self.signed_root(context)) and held.root.id == signed.root.id:
+            refuse_errors(signed.rollback_faults(held.root.sequence, held.digest))
 
     def require_replaceable(self, context: Context) -> None:
         """Refuse unless all that would be lost is an Exchange's own files."""

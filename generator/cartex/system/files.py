@@ -1,7 +1,7 @@
 """Reading with limits, and writing so that a crash leaves the old content or the new."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,12 +45,12 @@ def temporary_beside(path: Path) -> Path:
 
 
 @contextmanager
-def _staged(path: Path, data: bytes, mode: int) -> Iterator[Path]:
+def _staged(path: Path, data: bytes | Iterable[bytes], mode: int) -> Iterator[Path]:
     temporary = temporary_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         yield temporary
@@ -61,7 +61,7 @@ def _staged(path: Path, data: bytes, mode: int) -> Iterator[Path]:
             temporary.unlink()
 
 
-def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Create or replace `path` in one step."""
     with _staged(path, data, mode) as temporary:
         temporary.replace(path)
@@ -76,6 +76,12 @@ def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
             if os.path.lexists(path):
                 raise already_there(path) from None
             temporary.replace(path)
+
+
+def write_once(path: Path, data: bytes) -> None:
+    """The same, but a file that already holds `data` is no fault."""
+    if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+        write_new(path, data)
 
 
 def already_there(path: Path, advice: str = "Move it away, or choose another name.") -> Refused:

@@ -31,6 +31,10 @@ def cache_folder() -> Path:
     return _user_folder("XDG_CACHE_HOME", "cache")
 
 
+def state_folder() -> Path:
+    return _user_folder("XDG_STATE_HOME", "state")
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Wait for other Cartex processes to finish with `folder`. It leaves no file there."""

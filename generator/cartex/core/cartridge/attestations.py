@@ -1,12 +1,11 @@
 """Attestations lie outside the signature: anyone can add, edit or remove one."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from cartex.core import jsontext
 from cartex.core.cartridge.database import Database
 from cartex.core.findings import Refused
-from cartex.core.jsontext import JsonObject
+from cartex.core.jsontext import JsonObject, dig
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +26,6 @@ class Attestation:
         result = dig(self.document, "credentialSubject", "result", 0)
         level, tier = dig(result, "acx:acxLevel"), dig(result, "acx:careerTier")
         return (level, tier) if type(level) is int and isinstance(tier, str) else None
-
-
-def dig(value: Any, *steps: str | int) -> Any:
-    """`value[step][step]...`, or None where the shape is anything else."""
-    for step in steps:
-        try:
-            value = None if isinstance(value, str) else value[step]
-        except (LookupError, TypeError):
-            return None
-    return value
 
 
 def read_attestations(database: Database) -> list[Attestation]:

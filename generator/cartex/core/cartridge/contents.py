@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cartex.core import jsontext
-from cartex.core.cartridge.attestations import dig
 from cartex.core.cartridge.frontmatter import as_text, read_skill_text
 from cartex.core.cartridge.manifest import CAPABILITY, MEMORY
 from cartex.core.cartridge.package import HARNESS, KNOWLEDGE, LOOP_POLICY
 from cartex.core.cartridge.records import Capability, Memory
 from cartex.core.cartridge.skills import Skill
 from cartex.core.findings import Refused
+from cartex.core.jsontext import dig
 from cartex.core.reports import Section, table
 
 if TYPE_CHECKING:

@@ -14,12 +14,15 @@ from cartex.core import jsontext
 from cartex.core.digests import bare, digest_of, sha256_hex
 from cartex.core.dsse import Tampered
 from cartex.core.findings import Refused, error
+from cartex.core.limits import Limits
 from cartex.core.models import CamelModel, Digest, Natural
-from cartex.core.paths import path_flaw
+from cartex.core.paths import collisions, path_flaw
 
+ROOT_FILE = "exchange.json"
+"""The one file that neither the manifest nor a digest names."""
 NODES = "data/manifest/"
 _VERSION = "cartex.manifest/1"
-_LEAF_SIZE = 64
+_LEAF_SIZE, _DISK_BLOCK = 64, 4096
 LARGEST_NODE = 1 << 20
 
 
@@ -139,6 +142,17 @@ class Manifest:
                         error("manifest-invalid", "It is listed in the wrong node.", path)
                     )
                 yield path, Entry(listed.digest, listed.size)
+
+    def inventory(self, limits: Limits) -> dict[str, Entry]:
+        """Every file, if all of them can be written to one folder within the limits."""
+        files, total = {}, 0
+        for path, entry in self.entries():
+            files[path] = entry
+            total += entry.size + _DISK_BLOCK
+            limits.enforce("exchange_bytes", total, "The Exchange's size")
+        for first, second in collisions([ROOT_FILE, *map(node_path, self.nodes), *files]):
+            raise Refused(error("manifest-invalid", f"It can't stand beside {first}.", second))
+        return files
 
 
 def changed(path: str) -> Tampered:

@@ -10,12 +10,12 @@ from cartex.core import jsontext
 from cartex.core.context import Context
 from cartex.core.document import SignedJson
 from cartex.core.dsse import Signature, Tampered
+from cartex.core.exchange.merkle import ROOT_FILE as ROOT_FILE
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import PublicKey
 from cartex.core.models import CamelModel, Digest, Natural, Text, Time
 
-ROOT_FILE = "exchange.json"
 ROOT_VERSION = "cartex.exchange/1"
 ARTIFACTS = "data/artifacts/"
 
@@ -65,6 +65,17 @@ class SignedRoot:
     root: Root
     digest: str
     signature: Signature
+
+    def rollback_faults(self, sequence: int, digest: str) -> list[Finding]:
+        """Whether this root may follow the one that had that sequence and digest."""
+        if self.root.sequence > sequence or self.digest == digest:
+            return []
+        message = (
+            f"This build has sequence {self.root.sequence}, and another with {sequence} was seen "
+            "before. A cache may be stale, or someone may be hiding a withdrawal. "
+            "Try again later, or tell the operator."
+        )
+        return [error("exchange-rollback", message, ROOT_FILE)]
 
 
 def read_root(data: bytes, context: Context) -> SignedRoot:

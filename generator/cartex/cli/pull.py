@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options
+from cartex.cli.access import with_access
+from cartex.cli.checking import context_from, show_report
+from cartex.cli.output import emit
+from cartex.cli.signing import refusal_as_json
+from cartex.oci.client import Access
+from cartex.oci.pull import pull
+from cartex.oci.reference import Reference
+
+
+@click.command("pull")
+@click.argument("reference", metavar="oci://HOST/PREFIX")
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    required=True,
+    metavar="DIR",
+    help="The folder to write to.",
+)
+@options.trust
+@options.signer
+@with_access
+@options.as_json
+def command(
+    reference: str,
+    output: Path,
+    trust: Path | None,
+    signer: Path | None,
+    access: Access,
+    as_json: bool,
+) -> None:
+    """Get an Exchange from an OCI registry, and verify all of it.
+
+    For one artifact, name it as in oci://HOST/PREFIX/cartridges/PUBLISHER/ID:VERSION.
+    """
+    with refusal_as_json(output, as_json):
+        path, report = pull(Reference.parse(reference), output, access, context_from(trust, signer))
+    if as_json:
+        emit({"path": str(path), **report.to_json()})
+    else:
+        show_report(path, report)

@@ -1,0 +1,125 @@
+"""Journalled writes to a registry: images, and the referrers that hang on them.
+
+A registry with no Referrers API lists referrers in an index under a fallback tag, and offers no way
+to update that index atomically. So each referrer also gets a tag of its own, which no other push
+touches. After every write of the index, the writer lists those tags and looks again. Whoever writes
+last therefore sees, and restores, whatever its write dropped.
+"""
+
+from dataclasses import replace
+
+from cartex.core import jsontext
+from cartex.core.digests import bare, digest_of
+from cartex.core.findings import Refused, Unreachable, error
+from cartex.core.jsontext import JsonObject, dig
+from cartex.oci.client import Client, Rejected
+from cartex.oci.journal import Journal, Step
+from cartex.oci.manifests import EMPTY_CONFIG, INDEX_TYPE, Image, descriptor_of, index_of
+from cartex.oci.reference import Reference
+
+_MOST_ROUNDS = 20
+
+
+def _fallback_tag(subject: Reference) -> Reference:
+    return replace(subject, tag=f"sha256-{bare(subject.tag)}")
+
+
+def _own_tag(subject: Reference, digest: object) -> Reference:
+    return replace(subject, tag=f"sha256-{bare(subject.tag)}.ref-{bare(str(digest))[:32]}")
+
+
+class Writer:
+    def __init__(self, client: Client, journal: Journal) -> None:
+        self._client, self._journal = client, journal
+        self._has_api = True
+        """Until the registry shows that it has no Referrers API."""
+        self._present: set[tuple[str, str]] = set()
+
+    def reconcile(self) -> list[Step]:
+        """Ask the registry about each UNKNOWN step. It writes nothing there."""
+        settled = []
+        for step in self._journal.unknown():
+            settled.append(step.ended("COMMITTED" if self._happened(step) else "FAILED"))
+            self._journal.record(settled[-1])
+        return settled
+
+    def _happened(self, step: Step) -> bool:
+        at = Reference(self._client.host, step.repository, step.tag)
+        if step.step == "blob":
+            return self._client.has_blob(step.repository, step.digest)
+        if step.step == "listing":
+            return any(item.get("digest") == step.digest for item in self._index(at))
+        return digest_of(self._client.manifest(at) or b"") == step.digest
+
+    def put(self, at: Reference, image: Image) -> bool:
+        """Send what is missing of an image. The result is `Client.put_manifest`'s."""
+        for blob in (EMPTY_CONFIG, image.layer):
+            place = (at.repository, blob.digest)
+            if place not in self._present and not self._client.has_blob(*place):
+                with self._journal.attempt(
+                    _step("blob", replace(at, tag=blob.digest), blob.digest)
+                ):
+                    self._client.put_blob(at.repository, blob)
+            self._present.add(place)
+        with self._journal.attempt(_step("manifest", at, image.digest)):
+            return self._client.put_manifest(at, image.manifest)
+
+    def attach(self, at: Reference, image: Image) -> bool:
+        """See that the registry lists the image's referrers. True if it lacked any."""
+        if not image.referrers:
+            return False
+        subject = replace(at, tag=image.digest)
+        listed = self._client.referrers(subject) if self._has_api else None
+        if listed is not None:
+            present = [item.get("digest") for item in listed]
+            missing = [referrer for referrer in image.referrers if referrer.digest not in present]
+            if all(self._put_referrer(at, replace(at, tag=r.digest), r) for r in missing):
+                return bool(missing)
+        self._has_api = False
+        return self._attach_by_tags(at, subject, image.referrers)
+
+    def _put_referrer(self, of: Reference, at: Reference, referrer: Image) -> bool:
+        try:
+            return self.put(at, referrer)
+        except Rejected as rejected:
+            message = (
+                f"It is there without {referrer.what}. {rejected.findings[0].message} "
+                "If the registry takes no manifest with a subject, push with --no-referrers."
+            )
+            raise Refused(error("referrer-refused", message, str(of))) from None
+
+    def _attach_by_tags(
+        self, at: Reference, subject: Reference, referrers: tuple[Image, ...]
+    ) -> bool:
+        ours = {_own_tag(subject, referrer.digest).tag: referrer for referrer in referrers}
+        fallback, prefix = _fallback_tag(subject), _own_tag(subject, "").tag
+        for turn in range(_MOST_ROUNDS):
+            tags = {tag for tag in self._client.tags(at.repository) if tag.startswith(prefix)}
+            index = self._index(fallback)
+            listed = {_own_tag(subject, item.get("digest")).tag for item in index}
+            added = []
+            for tag in sorted((tags | ours.keys()) - listed):
+                if tag in ours and tag not in tags:
+                    self._put_referrer(at, replace(at, tag=tag), ours[tag])
+                if tag in ours:
+                    added.append(descriptor_of(ours[tag].manifest))
+                elif manifest := self._client.manifest(replace(at, tag=tag)):
+                    added.append(descriptor_of(manifest))
+            if not added:
+                return turn > 0
+            merged = index_of(sorted(index + added, key=lambda item: str(item.get("digest"))))
+            with self._journal.attempt(*(_step("listing", fallback, a["digest"]) for a in added)):
+                self._client.put_manifest(fallback, jsontext.compact(merged), INDEX_TYPE)
+        raise Unreachable(f"{fallback} keeps losing what is written to it. Push again later.")
+
+    def _index(self, fallback: Reference) -> list[JsonObject]:
+        data = self._client.manifest(fallback)
+        items = [] if data is None else dig(jsontext.parse(data), "manifests")
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            message = "This tag should hold an index of referrers, but holds something else."
+            raise Refused(error("output-exists", message, str(fallback)))
+        return items
+
+
+def _step(kind: str, at: Reference, digest: str) -> Step:
+    return Step.read({"step": kind, "repository": at.repository, "tag": at.tag, "digest": digest})

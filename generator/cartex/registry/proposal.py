@@ -1,0 +1,88 @@
+"""A proposed change to a registry, and the registry as it would be once that is merged."""
+
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from cartex.core.kinds import KINDS
+from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE
+from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
+from cartex.registry.ledger import ACX_FILE, OWN_FILE, Ledger
+from cartex.system.files import files_under, write_file
+from cartex.system.git import Git
+
+POLICY = (CONFIG_FILE, TRUST_FILE, KEYS_FILE)
+PUBLISHED = (*(f"{kind.folder}/" for kind in KINDS.values()), f"{ROTATIONS}/")
+"""The folders whose files never change."""
+_PIPELINES = (".github/", ".gitlab-ci.yml")
+
+
+class Proposal:
+    """The working tree, against a base that may have moved on since the branch left it."""
+
+    def __init__(self, registry: Registry, base: str, scratch: Path) -> None:
+        self.registry, self._scratch, self._git = registry, scratch, Git(registry.root)
+        self._tip, self._fork = self._git.fork_point(base)
+        self.changes = self._git.changes(self._fork)
+        self._upstream = self._git.changes(self._fork, self._tip)
+
+    @cached_property
+    def top(self) -> Path:
+        return self._git.top() or self.registry.root
+
+    def pipeline_changes(self) -> list[str]:
+        return [path for path in Git(self.top).changes(self._fork) if path.startswith(_PIPELINES)]
+
+    def rewritten(self) -> dict[str, str]:
+        """Published paths that it changes or deletes, even ones published since it branched."""
+        found = {}
+        for path, change in self.changes.items():
+            if path.startswith(PUBLISHED) and (change != "A" or path in self._upstream):
+                own = self.registry.root / path
+                content = own.read_bytes() if own.is_file() and not own.is_symlink() else None
+                if own.is_symlink() or content != self._git.read(self._tip, path):
+                    found[path] = "deleted" if change == "D" else "changed"
+        return found
+
+    def is_new(self, path: str) -> bool:
+        return self.changes.get(path) == "A" and path not in self._upstream
+
+    def _from_base(self, folder: Path, paths: list[str]) -> None:
+        for path in paths:
+            (folder / path).unlink(missing_ok=True)
+            if (data := self._git.read(self._tip, path)) is not None:
+                write_file(folder / path, data)
+
+    @cached_property
+    def base_ledger(self) -> Ledger:
+        self._from_base(self._scratch / "base", [ACX_FILE, OWN_FILE])
+        return Ledger(Registry(self._scratch / "base"))
+
+    @cached_property
+    def merged(self) -> Registry:
+        """A copy to try things in. Its keys and settings are the base's, whatever is proposed."""
+        source, folder = self.registry.root, self._scratch / "merged"
+        folder.mkdir()
+        for path in files_under(source):
+            if "/" not in path or path.startswith((*PUBLISHED, f"{TEMPLATES}/")):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                _copy(source / path, folder / path)
+        behind = [
+            path
+            for path in self._upstream.keys() - self.changes.keys()
+            if not path.startswith(f"{SOURCES}/")
+        ]
+        self._from_base(folder, [*POLICY, *behind])
+        return Registry(folder)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Cartex never writes into a file, so the copy may share it."""
+    if source.is_symlink():
+        target.symlink_to(os.devnull)  # It is refused as a link, and leads nowhere until then.
+        return
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)

@@ -38,6 +38,7 @@ nav:
   - Overview: index.md
   - Guides:
       - guides/verify.md
+      - guides/install.md
       - guides/publish.md
       - guides/capsules.md
       - guides/plans.md

@@ -23,3 +23,9 @@ if [ -n "$from_conda" ] && command -v micromamba >/dev/null; then
     # shellcheck disable=SC2086
     micromamba "$verb" --yes --quiet --prefix "$PWD/.tools" --channel conda-forge $from_conda
 fi
+
+# The stock `skills` installer needs a newer Node than Cartex does.
+if [ ! -x .tools/node/bin/node ] && command -v micromamba >/dev/null &&
+    ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)'; then
+    micromamba create --yes --quiet --prefix "$PWD/.tools/node" --channel conda-forge 'nodejs>=22.20'
+fi

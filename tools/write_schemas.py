@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
+from cartex.client.device import Device
+from cartex.client.lock import LockFile
 from cartex.client.receipts import Receipts
 from cartex.core import jsontext
 from cartex.core.capsule.model import Bundle
@@ -28,12 +30,14 @@ MODELS: dict[str, type[Model]] = {
     "exchange-1": Root,
     "installed-1": Receipts,
     "keys-1": KeysFile,
+    "lock-1": LockFile,
     "manifest-1": Node,
     "plan-1": PlanFile,
     "plan-source-1": PlanFields,
     "publisher-keys-1": PublisherKeys,
     "registry-status-1": StatusFile,
     "rotation-1": RotationFile,
+    "sources-1": Device,
     "waivers-1": Waivers,
 }
 

@@ -14,6 +14,7 @@ _HOW_TO_GET = {
     "oras": "micromamba install -c conda-forge oras",
     "cosign": "micromamba install -c conda-forge cosign",
     "actionlint": "micromamba install -c conda-forge actionlint",
+    "node22": "micromamba install -c conda-forge 'nodejs>=22.20'",
     "acs": "pip install oacs",
     "cartex": "make setup",
 }
@@ -35,6 +36,15 @@ def run(name, *arguments, status=0, **options):
     return done
 
 
+def recent_node():
+    """Node 22 or later, which the `skills` package and the ACX reference need."""
+    for path in (os.environ.get("ACX_NODE"), ROOT / ".tools/node/bin/node", "node"):
+        found = path and shutil.which(path)
+        if found and int(run(found, "--version").stdout[1:].partition(".")[0]) >= 22:
+            return found
+    return program("node22")
+
+
 def sample(path):
     """A public test file, which is not ours to commit."""
     if not (SAMPLES / path).exists():
@@ -51,4 +61,4 @@ def acx(script, *arguments, status=0):
     if not os.environ.get("ACX_REFERENCE"):
         pytest.skip("needs ACX_REFERENCE, a checkout of lboel/acx, and Node 22 or later")
     path = Path(os.environ["ACX_REFERENCE"], script)
-    return run(os.environ.get("ACX_NODE", "node"), path, *arguments, status=status)
+    return run(recent_node(), path, *arguments, status=status)

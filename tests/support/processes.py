@@ -1,7 +1,10 @@
 """Commands in processes of their own, to be killed or raced. A fork starts in no time."""
 
+import itertools
 import multiprocessing
 import os
+import signal
+import sys
 
 from cartex.cli.main import main
 
@@ -24,3 +27,20 @@ def finish(process):
 def apart(name):
     """Prepares a process to act as another machine."""
     return lambda: os.environ.update(XDG_STATE_HOME=os.path.abspath(name))
+
+
+def _is_change(event, arguments):
+    if event == "open":
+        return bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+    return event in ("os.rename", "os.link", "os.remove", "os.rmdir")
+
+
+def at_change(number, action=lambda: os.kill(os.getpid(), signal.SIGKILL)):
+    """Prepares a process to die, or to do `action`, just before its nth change to a file."""
+    numbers = itertools.count()
+
+    def hook(event, arguments):
+        if _is_change(event, arguments) and next(numbers) == number:
+            action()
+
+    return lambda: sys.addaudithook(hook)

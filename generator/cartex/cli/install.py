@@ -2,56 +2,90 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, show_report
+from cartex.cli import options, placing
+from cartex.cli.checking import context_from
 from cartex.cli.output import emit, say, show_findings
 from cartex.cli.signing import refusal_as_json
 from cartex.cli.tables import show_sections
-from cartex.client.install import install
-from cartex.client.skills_folder import SkillsFolder
-from cartex.core.cartridge.artifact import load_cartridge
+from cartex.client.obtain import Obtainer
+from cartex.client.packages import Placed, install_files, install_named, restore
+from cartex.client.project import Project
+from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.findings import UsageError
 from cartex.core.reports import fact_sections, plain
+from cartex.core.specs import Spec
 from cartex.core.text import count, listing
-from cartex.system.files import located, read_input
 
 
 @click.command("install")
-@click.argument("file", type=options.PATH)
-@click.option(
-    "--dir", "folder", type=options.PATH, required=True, help="Each skill lands in DIR/<name>/."
-)
+@click.argument("wanted", metavar="[FILE | PUBLISHER/ID[@RANGE]]...", nargs=-1)
+@placing.source
+@placing.places
+@placing.accept_key
+@click.option("--offline", is_flag=True, help="Restore cartex.lock from the cache alone.")
 @options.trust
 @options.signer
 @options.require
 @options.as_json
 def command(
-    file: Path,
-    folder: Path,
+    wanted: tuple[str, ...],
+    source: str | None,
+    hosts: tuple[str, ...],
+    folders: tuple[Path, ...],
+    is_global: bool,
+    accept_key: bool,
+    offline: bool,
     trust: Path | None,
     signer: Path | None,
     require: str | None,
     as_json: bool,
 ) -> None:
-    """Verify a cartridge, then write its skills exactly as their author had them."""
-    with refusal_as_json(file, as_json):
-        with located(file):
-            verified, cartridge = load_cartridge(
-                read_input(file), context_from(trust, signer, require)
+    """Verify cartridges, then write their skills exactly as their authors had them.
+
+    What is installed by name is pinned in cartex.lock. With no argument, that file is restored.
+    """
+    files = [] if source else [Path(item) for item in wanted if _is_file(item)]
+    if files and len(files) != len(wanted):
+        raise UsageError("Install files and names in separate runs.")
+    if offline and wanted and not files:
+        raise UsageError("--offline restores cartex.lock, and takes no name.")
+    context = context_from(trust, signer, require)
+    with (
+        refusal_as_json(Path(wanted[0] if wanted else "cartex.lock"), as_json),
+        Project.opened(is_global=is_global) as project,
+        placing.open_sources() as sources,
+    ):
+        targets = placing.folders_for(project, hosts, folders)
+        obtainer = Obtainer(sources, context, accept_key)
+        if files:
+            placed, findings = install_files(project, files, targets, context)
+        elif wanted:
+            placed, findings = install_named(
+                project, obtainer, map(Spec.parse, wanted), source, targets
             )
-        with SkillsFolder.opened(folder) as skills:
-            findings = install(verified, cartridge, skills)
+        else:
+            placed, findings = restore(project, obtainer, source, targets, offline=offline)
     show_findings(findings, err=True)
-    names = [skill.name for skill in cartridge.skills]
+    for item in placed:
+        _show(item, is_brief=not wanted, as_json=as_json)
+
+
+def _is_file(item: str) -> bool:
+    return Path(item).is_file() or item.lower().endswith(".acx") or not Spec.fits(item)
+
+
+def _show(item: Placed, *, is_brief: bool, as_json: bool) -> None:
+    got, cartridge = item.obtained, item.obtained.verified.artifact
+    assert isinstance(cartridge, Cartridge)
+    names, folders = [skill.name for skill in cartridge.skills], list(map(str, item.folders))
     if as_json:
-        emit(
-            {
-                "path": str(file),
-                **verified.report.to_json(),
-                "skills": names,
-                "facts": plain(cartridge.facts()),
-            }
-        )
+        details = {"skills": names, "folders": folders, "facts": plain(cartridge.facts())}
+        emit({"path": item.origin} | placing.obtained_json(got) | details)
+        return
+    if is_brief:
+        show_findings(got.findings, err=True)
     else:
-        show_report(file, verified.report)
+        placing.show_obtained(item.origin, got)
         show_sections(fact_sections("What's inside", cartridge.facts()))
-        say(f"Installed {count(len(names), 'skill')} in {folder}: {listing(names)}")
+    skills = f"{count(len(names), 'skill')} of {got.verified.coordinate}"
+    say(f"Installed {skills} in {listing(folders)}: {listing(names)}")

@@ -19,11 +19,21 @@ SECTIONS = {
         "plan": "Check or monitor a plan or a workflow.",
         "capsule": "Work with OACS context capsules.",
     },
+    "Install": {
+        "source": "Name an Exchange, and pin its key.",
+        "install": "Verify a cartridge and install its skills.",
+        "list": "Show what is installed.",
+        "update": "Move to newer versions, keeping your edits.",
+        "audit": "Find changed files, withdrawn versions and revoked keys.",
+        "uninstall": "Remove a cartridge's skills.",
+        "get": "Download and verify an artifact of any kind.",
+        "mirror": "Keep a verified copy of an Exchange.",
+    },
     "Use it on this device": {
         "search": "Find artifacts, or what is inside them.",
         "route": "Name the skill that should handle a request.",
         "context": "Put together context for a question.",
-        "install": "Verify a cartridge and install its skills.",
+        "completion": "Print the script for shell completion.",
     },
     "Publish": {
         "keygen": "Make a signing key.",

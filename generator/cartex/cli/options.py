@@ -59,7 +59,7 @@ within = click.option(
     multiple=True,
     required=True,
     metavar="SOURCE",
-    help="An Exchange's folder or URL, a cartridge, a capsule bundle or an acs export.",
+    help="A source's name, an Exchange's folder or URL, a cartridge, a capsule bundle or an acs export.",
 )
 plain_http = click.option(
     "--plain-http", is_flag=True, help="Use HTTP, for a registry without TLS."

@@ -11,6 +11,7 @@ command = LazyGroup(
             "add": "Accept a key for a publisher.",
             "prove": "Check that a key's holder controls the publisher's name.",
             "revoke": "Stop accepting a key.",
+            "handover": "Hand the Exchange itself to a new key.",
             "list": "Show the keys.",
         },
         "For a publisher": {

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,26 +24,20 @@ class _Step:
     name: str
     skill: Skill | None
     """None if the skill is going away."""
-    receipt: Receipt | None
     kept: list[str]
     """The user's own files and edits."""
 
 
-def install(verified: Verified, cartridge: Cartridge, folder: SkillsFolder) -> list[Finding]:
-    """Install or upgrade. Raises `Refused`, with nothing changed, if anything would be lost."""
+def receipts_for(verified: Verified) -> dict[str, Receipt]:
+    """What installing this cartridge writes, by skill."""
     at = verified.coordinate
-    refuse_errors([*name_clashes(cartridge.skills), *_unwritable(cartridge.skills)])
     identity = {"publisher": at.publisher, "id": at.id, "version": at.version}
-    identity |= {"digest": cartridge.digest, "keyid": verified.signature.key.keyid}
-    wanted = {
-        skill.name: (skill, Receipt.read(identity | {"files": _files_of(skill)}))
-        for skill in cartridge.skills
-    }
-    return _change(folder, f"{at.publisher}/{at.id}", wanted)
+    identity |= {"digest": verified.artifact.digest, "keyid": verified.signature.key.keyid}
+    return {s.name: Receipt.read(identity | {"files": _files_of(s)}) for s in _skills(verified)}
 
 
-def uninstall(owner: str, folder: SkillsFolder) -> list[Finding]:
-    return _change(folder, owner, {})
+def _skills(verified: Verified | None) -> list[Skill]:
+    return verified.artifact.skills if verified and isinstance(verified.artifact, Cartridge) else []
 
 
 def _files_of(skill: Skill) -> dict[str, InstalledFile]:
@@ -79,47 +73,48 @@ def _windows_refuses(part: str) -> bool:
     )
 
 
-def _change(
-    folder: SkillsFolder, owner: str, wanted: dict[str, tuple[Skill, Receipt]]
-) -> list[Finding]:
-    """Make `wanted` the skills that `owner` has in the folder."""
-    old = folder.receipts().skills
-    findings = refuse_errors(_occupied(folder.path, owner, list(wanted), old))
-    steps = []
-    for name in sorted(
-        wanted.keys() | {name for name, receipt in old.items() if receipt.owner == owner}
-    ):
-        skill, receipt = wanted.get(name, (None, None))
-        kept, remarks = _local_work(folder.path / name, old.get(name), receipt)
-        steps.append(_Step(name, skill, receipt, kept))
+def stage(
+    folder: SkillsFolder, changes: Mapping[str, Verified | None]
+) -> tuple[Receipts, list[Finding]]:
+    """Prepare to give each PUBLISHER/ID these skills, or none. The receipts are for the commit.
+
+    Raises `Refused` if anything would be lost.
+    """
+    old, skills = folder.receipts().skills, [s for v in changes.values() for s in _skills(v)]
+    refuse_errors([*name_clashes(skills), *_unwritable(skills)])
+    new = {
+        n: r
+        for verified in filter(None, changes.values())
+        for n, r in receipts_for(verified).items()
+    }
+    others = {name: receipt for name, receipt in old.items() if receipt.owner not in changes}
+    touched = sorted(new.keys() | (old.keys() - others.keys()))
+    findings = refuse_errors(_occupied(folder.path, touched, old, others))
+    by_name, steps = {skill.name: skill for skill in skills}, []
+    for name in touched:
+        kept, remarks = _local_work(folder.path / name, old.get(name), new.get(name))
+        steps.append(_Step(name, by_name.get(name), kept))
         findings += remarks
     refuse_errors(findings)
-
     for step in steps:
         _stage(step, folder.path / step.name, folder.staging / step.name)
-    others = {name: receipt for name, receipt in old.items() if receipt.owner != owner}
-    skills = others | {step.name: step.receipt for step in steps if step.receipt}
-    folder.commit(Receipts(skills=dict(sorted(skills.items()))))
-    return findings
+    return Receipts(skills=dict(sorted((others | new).items()))), findings
 
 
 def _occupied(
-    path: Path, owner: str, names: list[str], old: dict[str, Receipt]
+    path: Path, names: list[str], old: dict[str, Receipt], others: dict[str, Receipt]
 ) -> Iterator[Finding]:
     present = {fold(entry): entry for entry in os.listdir(path)}
-    for name in sorted(
-        {*names, *(name for name, receipt in old.items() if receipt.owner == owner)}
-    ):
-        entry, receipt = present.get(fold(name)), old.get(name)
-        if entry is None:
+    for name in names:
+        if (entry := present.get(fold(name))) is None:
             continue
         if entry != name:
             yield clash(str(path / entry), name)
-        elif receipt is None or (path / name).is_symlink() or not (path / name).is_dir():
+        elif name not in old or (path / name).is_symlink() or not (path / name).is_dir():
             message = "Cartex didn't install this, and won't write over it. Move it away first."
             yield error("output-exists", message, str(path / name))
-        elif receipt.owner != owner:
-            message = f"{receipt.owner} has a skill of this name here. Uninstall it, or use another folder."
+        elif name in others:
+            message = f"{old[name].owner} has a skill of this name here. Uninstall it, or use another folder."
             yield error("name-collision", message, str(path / name))
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cartex.client.device import Device
 from cartex.client.exchange import OpenExchange
-from cartex.client.locations import fetcher, is_remote
+from cartex.client.locations import is_remote
+from cartex.client.sources import Sources
 from cartex.core import jsontext, verification
 from cartex.core.artifact import Artifact
 from cartex.core.capsule.artifact import CapsuleBundle
@@ -16,6 +18,11 @@ from cartex.core.search import corpus
 from cartex.core.search.documents import Document
 from cartex.core.search.index import Hit, SearchIndex
 from cartex.system.files import located, read_input
+
+
+def is_exchange(location: str) -> bool:
+    is_place = is_remote(location) or location.startswith("file:") or Path(location).is_dir()
+    return is_place or location in Device.load().named
 
 
 @dataclass
@@ -31,10 +38,10 @@ class Library:
     def open(cls, locations: Iterable[str], context: Context) -> "Library":
         library = cls()
         for location in locations:
-            with located(location):
-                if is_remote(location) or location.startswith("file:") or Path(location).is_dir():
-                    library.exchanges.append(OpenExchange(fetcher(location), context))
-                else:
+            if is_exchange(location):
+                library.exchanges.append(Sources().open(location, pin=False))
+            else:
+                with located(location):
                     library._add_file(read_input(Path(location)), context)
         return library
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cartex.client.receipts import Receipts
+from cartex.client.receipts import Receipt, Receipts
 from cartex.core import jsontext
 from cartex.core.findings import Refused, error
 from cartex.core.paths import PORTABLE_SEGMENT
@@ -83,3 +83,11 @@ class SkillsFolder:
             shutil.rmtree(leftover, ignore_errors=True)
         with suppress(OSError):
             self._state.rmdir()
+
+
+def receipts_in(path: Path) -> dict[str, Receipt]:
+    """What is installed in a folder, which need not exist."""
+    if not (path / STATE).is_dir():
+        return {}
+    with SkillsFolder.opened(path) as folder:
+        return folder.receipts().skills

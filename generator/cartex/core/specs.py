@@ -18,6 +18,10 @@ class Spec:
     id: str
     range: str | None
 
+    @staticmethod
+    def fits(text: str) -> bool:
+        return len(text) < 1000 and _SPEC.fullmatch(text) is not None
+
     @classmethod
     def parse(cls, text: str) -> "Spec":
         match = _SPEC.fullmatch(text) if len(text) < 1000 else None

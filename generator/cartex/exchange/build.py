@@ -16,6 +16,7 @@ from cartex.exchange.acx_index import acx_index, template_bundle
 from cartex.exchange.output import Output
 from cartex.exchange.pages import write_site
 from cartex.exchange.search_index import write_search_index
+from cartex.exchange.skills_index import write_skills_index
 from cartex.registry.layout import Registry
 from cartex.registry.survey import Listing, Survey, survey
 from cartex.system.exchange_folder import ExchangeFolder
@@ -65,6 +66,8 @@ def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Find
         output.write_all(shards)
         for publisher, keys in registry.keyring.published().items():
             output.write(keys_path(publisher), jsontext.compact(keys.to_json()))
+        if registry.config.skills_index:
+            write_skills_index(found, registry, output)
         search = write_search_index(found, output)
         if registry.config.site:
             write_site(found, registry, output, format_time(issue.when))
@@ -116,7 +119,10 @@ def _release(found: Survey, listing: Listing) -> Release:
 
 
 def _root(registry: Registry, issue: Issue, tops: dict[str, str]) -> Root:
-    key = issue.signer.public
+    key, recovery, handovers = issue.signer.public, registry.recovery_key(), registry.handovers()
+    if handovers and handovers[-1].new != key:
+        message = f"The Exchange was handed to {handovers[-1].new.keyid}. Build with that key."
+        raise Refused(error("signer-mismatch", message))
     return Root.read(
         {
             "schemaVersion": ROOT_VERSION,
@@ -125,7 +131,8 @@ def _root(registry: Registry, issue: Issue, tops: dict[str, str]) -> Root:
             "sequence": int(issue.when.timestamp()) if issue.sequence is None else issue.sequence,
             "issuedAt": format_time(issue.when),
             "expiresAt": format_time(issue.when + issue.lifetime) if issue.lifetime else None,
-            "keys": {"root": key.pem},
+            "keys": {"root": key.pem, "recovery": recovery.pem if recovery else None},
+            "handovers": [handover.document for handover in handovers] or None,
             **tops,
         }
     )

@@ -1,6 +1,7 @@
 """Where things are in a registry folder."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,11 +10,14 @@ from pydantic import Field
 
 from cartex.core.context import Context, Policy
 from cartex.core.findings import Unreachable
+from cartex.core.keys import PublicKey
 from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate
 from cartex.core.models import Model, Namespace, Text
+from cartex.core.rotation import Rotation, of_exchange
+from cartex.core.text import decode
 from cartex.registry.keyring import Keyring
 from cartex.system.context import device_context
-from cartex.system.files import TEMPORARY, files_under, located
+from cartex.system.files import TEMPORARY, files_under, located, read_input
 from cartex.system.settings import read_toml
 
 CONFIG_FILE = "cartex.toml"
@@ -48,6 +52,10 @@ class Config(Model):
     """The same on a dark page. By default, a lighter `colour`."""
     publisher: Namespace | None = None
     """Whom sources are signed as, unless they say otherwise."""
+    recovery_key: Text | None = None
+    """A public key's file in the registry. That key alone can hand the Exchange to a new one."""
+    skills_index: bool = True
+    """Also publish each skill for `npx skills add`, which checks no signature."""
     source_publishers: list[Namespace] = []
     """Whom else a proposed source may name. `gate` refuses any other."""
     allow_failing: bool | list[str] = False
@@ -82,6 +90,18 @@ class Registry:
     def context(self) -> Context:
         """Verification under the registry's own keys."""
         return device_context(Policy(self.keyring.registry))
+
+    def recovery_key(self) -> PublicKey | None:
+        if self.config.recovery_key is None:
+            return None
+        with located(path := self.root / self.config.recovery_key):
+            return PublicKey.from_pem(decode(read_input(path)))
+
+    def handovers(self) -> list[Rotation]:
+        """Oldest first."""
+        subject = of_exchange(self.config.id or "")
+        found = (r for r in self.keyring.rotations.values() if r.subject == subject)
+        return sorted(found, key=lambda rotation: datetime.fromisoformat(rotation.signed_at))
 
     def path_of(self, at: Coordinate) -> Path:
         return self.root / at.registry_path

@@ -90,7 +90,7 @@ class Manifest:
         self.nodes: dict[str, Node] = {}
         """Those read so far, by digest."""
 
-    def _node(self, digest: str) -> Node:
+    def node(self, digest: str) -> Node:
         if digest not in self.nodes:
             path = node_path(digest)
             data = self._fetch(path, LARGEST_NODE)
@@ -100,11 +100,11 @@ class Manifest:
         return self.nodes[digest]
 
     def find(self, path: str) -> Entry | None:
-        node = self._node(self._top)
+        node = self.node(self._top)
         for digit in _place(path):
             if digit not in node.children:
                 break
-            node = self._node(node.children[digit])
+            node = self.node(node.children[digit])
         listed = node.files.get(path)
         return Entry(listed.digest, listed.size) if listed else None
 
@@ -125,7 +125,7 @@ class Manifest:
         pending, seen = [("", self._top)], set()
         while pending:
             prefix, digest = pending.pop()
-            node = self._node(digest)
+            node = self.node(digest)
             if digest in seen or (node.files and node.children):
                 raise Refused(
                     error("manifest-invalid", "The manifest is not a tree.", node_path(digest))
@@ -156,7 +156,10 @@ class Manifest:
 
 
 def changed(path: str) -> Tampered:
-    message = "It differs from what the Exchange's operator signed. Get a fresh copy."
+    message = (
+        "It differs from what the Exchange's operator signed. "
+        "If a new build is being uploaded, try again; otherwise get a fresh copy."
+    )
     return Tampered(error("file-changed", message, path))
 
 

@@ -23,6 +23,8 @@ ARTIFACTS = "data/artifacts/"
 class RootKeys(CamelModel):
     root: str
     """The operator's public key, in PEM. It signs this file."""
+    recovery: str | None = None
+    """A key kept offline. If there is one, it alone can hand the Exchange to a new key."""
 
 
 class Root(CamelModel):
@@ -36,6 +38,8 @@ class Root(CamelModel):
     issued_at: Time
     expires_at: Time | None = None
     keys: RootKeys
+    handovers: list[JsonObject] | None = None
+    """The rotations that led to these keys, oldest first."""
     manifest: Digest
     """The top node of the Merkle tree."""
     catalog: Digest

@@ -1,0 +1,50 @@
+import sys
+from pathlib import Path
+
+import click
+
+from cartex.cli import options, placing
+from cartex.cli.checking import context_from
+from cartex.cli.output import emit, show_findings, tell, verdict
+from cartex.client.audit import audit
+from cartex.client.project import Project
+
+
+@click.command("audit")
+@placing.places
+@placing.source
+@click.option("--offline", is_flag=True, help="Check the files only, and ask no source.")
+@options.trust
+@options.as_json
+def command(
+    hosts: tuple[str, ...],
+    folders: tuple[Path, ...],
+    is_global: bool,
+    source: str | None,
+    offline: bool,
+    trust: Path | None,
+    as_json: bool,
+) -> None:
+    """Find installed files that changed, and versions since withdrawn or signed by a revoked key.
+
+    It exits 1 if it finds any, for CI.
+    """
+    with Project.opened(is_global=is_global) as project, placing.open_sources() as sources:
+        targets = placing.folders_for(project, hosts, folders)
+        results = list(
+            audit(project, targets, None if offline else sources, context_from(trust), source)
+        )
+    for item in results:
+        if as_json:
+            emit(item.to_json())
+        else:
+            scope = "" if item.source and not offline else ", its source not asked"
+            verdict(
+                item.ok,
+                f"{item.publisher}/{item.id}@{item.version}",
+                f"in {project.spelled(item.path)}{scope}",
+            )
+            show_findings(item.findings, indent="  ")
+    if not results:
+        tell("Nothing is installed here.")
+    sys.exit(int(not all(item.ok for item in results)))

@@ -1,0 +1,15 @@
+import click
+from click.shell_completion import get_completion_class
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(context: click.Context, shell: str) -> None:
+    """Print the script that makes a shell complete cartex's commands.
+
+    For bash, put this in ~/.bashrc: eval "$(cartex completion bash)"
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(context.find_root().command, {}, "cartex", "_CARTEX_COMPLETE").source())

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options, placing
+from cartex.cli.checking import context_from
+from cartex.cli.output import emit
+from cartex.cli.signing import refusal_as_json
+from cartex.client.download import download
+from cartex.client.obtain import Obtainer
+from cartex.core.specs import Spec
+
+
+@click.command("get")
+@click.argument("name", metavar="[KIND:]PUBLISHER/ID[@RANGE]")
+@placing.source
+@click.option(
+    "-o", "--output", type=options.PATH, default=".", metavar="DIR", help="The folder to write to."
+)
+@placing.accept_key
+@options.trust
+@options.signer
+@options.require
+@options.as_json
+def command(
+    name: str,
+    source: str | None,
+    output: Path,
+    accept_key: bool,
+    trust: Path | None,
+    signer: Path | None,
+    require: str | None,
+    as_json: bool,
+) -> None:
+    """Download and verify an artifact of any kind. A graph comes with the workflows that it pins."""
+    with refusal_as_json(output, as_json), placing.open_sources() as sources:
+        obtainer = Obtainer(sources, context_from(trust, signer, require), accept_key)
+        found = download(obtainer, Spec.parse(name), source, output)
+    for path, got in found.items():
+        if as_json:
+            emit({"path": str(path)} | placing.obtained_json(got))
+        else:
+            placing.show_obtained(path, got)

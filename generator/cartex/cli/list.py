@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options, placing
+from cartex.cli.output import emit, tell
+from cartex.cli.tables import show_sections
+from cartex.client.audit import installed
+from cartex.client.project import Project
+from cartex.core.reports import table
+from cartex.core.text import listing
+
+
+@click.command("list")
+@placing.places
+@options.as_json
+def command(
+    hosts: tuple[str, ...], folders: tuple[Path, ...], is_global: bool, as_json: bool
+) -> None:
+    """Show what is installed in this project."""
+    with Project.opened(is_global=is_global) as project:
+        found = list(installed(project, placing.folders_for(project, hosts, folders)))
+    if not found:
+        tell("Nothing is installed here.")
+    if as_json:
+        for item in found:
+            emit(item.to_json())
+        return
+    rows = (
+        (
+            f"{item.publisher}/{item.id}@{item.version}",
+            project.spelled(item.path),
+            listing(item.skills) or "(not installed)",
+            item.source or "(a file)",
+        )
+        for item in found
+    )
+    show_sections(table("Installed", ("Cartridge", "Folder", "Skills", "From"), rows))

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options, placing
+from cartex.cli.output import emit, say, tell
+from cartex.cli.progress import progress
+from cartex.cli.signing import refusal_as_json
+from cartex.client.mirror import mirror
+from cartex.client.sources import Sources
+from cartex.core.text import count
+
+
+@click.command("mirror")
+@click.argument("source", shell_complete=placing.source_names)
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option(
+    "--repair", is_flag=True, help="Hash every file of the copy, and fetch the damaged ones."
+)
+@options.as_json
+def command(source: str, folder: Path, repair: bool, as_json: bool) -> None:
+    """Copy an Exchange, or bring a copy up to date. A run that was cut short is resumed."""
+    with refusal_as_json(folder, as_json), progress("Mirroring") as advance:
+        done = mirror(Sources(tell), source, folder, advance, repair=repair)
+    if as_json:
+        emit({"path": str(folder), "ok": True, **done.to_json()})
+    else:
+        say(
+            f"{folder} is at sequence {done.sequence}: fetched {done.fetched:,} of "
+            f"{count(done.files, 'file')} ({done.bytes:,} bytes), removed {done.removed:,}."
+        )

@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options, placing
+from cartex.cli.checking import read_public_key
+from cartex.cli.output import emit, say, show_fields, tell
+from cartex.client.device import Device, Source
+from cartex.client.locations import Connection
+from cartex.client.sources import Sources, remove_source
+
+
+@click.group("source")
+def command() -> None:
+    """Name the Exchanges that you install from, and pin their keys."""
+
+
+@command.command("add")
+@click.argument("name")
+@click.argument("location")
+@options.signer
+@click.option(
+    "--token-env", metavar="VARIABLE", help="Send the bearer token that this variable holds."
+)
+@options.ca_file
+@options.plain_http
+@options.as_json
+def add(
+    name: str,
+    location: str,
+    signer: Path | None,
+    token_env: str | None,
+    ca_file: Path | None,
+    plain_http: bool,
+    as_json: bool,
+) -> None:
+    """Add a URL, a folder or an oci:// reference, and pin its key."""
+    authority = str(ca_file.resolve()) if ca_file else None
+    connection = Connection.read(
+        {"tokenEnv": token_env, "caFile": authority, "plainHttp": plain_http}
+    )
+    sources = Sources() if signer else Sources(tell)
+    _show(
+        *sources.add(name, location, connection, read_public_key(signer) if signer else None),
+        as_json,
+    )
+
+
+@command.command("list")
+@options.as_json
+def list_(as_json: bool) -> None:
+    """Show the sources and their pinned keys."""
+    if not (sources := Device.load().sources):
+        tell("There is no source. `cartex source add` adds one.")
+    for location, source in sources.items():
+        _show(location, source, as_json)
+
+
+@command.command("remove")
+@click.argument("name", metavar="NAME|LOCATION", shell_complete=placing.source_names)
+def remove(name: str) -> None:
+    """Forget a source and its pinned key."""
+    say(f"Removed {remove_source(name)}")
+
+
+def _show(location: str, source: Source, as_json: bool) -> None:
+    if as_json:
+        emit({"name": source.name, "location": location, **source.anchor.to_json()})
+    else:
+        say(f"{source.name or '(unnamed)'}  {location}", bold=True)
+        show_fields({"key": source.anchor.keyid, "sequence": source.anchor.sequence})

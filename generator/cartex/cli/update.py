@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import click
+
+from cartex.cli import options, placing
+from cartex.cli.changes import show_diff
+from cartex.cli.checking import context_from
+from cartex.cli.output import emit, say, show_findings, tell
+from cartex.cli.signing import refusal_as_json
+from cartex.cli.tables import show_sections
+from cartex.client.obtain import Obtainer
+from cartex.client.packages import Update, apply_updates, updates
+from cartex.client.project import Project
+from cartex.core.reports import fact_sections
+from cartex.core.text import count
+
+
+@click.command("update")
+@click.argument(
+    "names", metavar="[PUBLISHER/ID]...", nargs=-1, shell_complete=placing.installed_names
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@placing.source
+@placing.is_global
+@placing.accept_key
+@options.trust
+@options.require
+@options.as_json
+def command(
+    names: tuple[str, ...],
+    dry_run: bool,
+    source: str | None,
+    is_global: bool,
+    accept_key: bool,
+    trust: Path | None,
+    require: str | None,
+    as_json: bool,
+) -> None:
+    """Move to the newest versions that cartex.lock's ranges allow, and show what changes.
+
+    Your own edits are kept. If the publisher changed the same file, nothing is updated.
+    """
+    with (
+        Project.opened(is_global=is_global) as project,
+        refusal_as_json(project.lock_path, as_json),
+    ):
+        with placing.open_sources() as sources:
+            obtainer = Obtainer(sources, context_from(trust, None, require), accept_key)
+            found = list(updates(project, obtainer, names, source))
+        for update in () if as_json else found:
+            _show(update)
+        if found and not dry_run:
+            show_findings(apply_updates(project, obtainer, found), err=True)
+    for update in found if as_json else ():
+        change = {"previous": update.old.version, "diff": update.diff and update.diff.to_json()}
+        emit(placing.obtained_json(update.obtained) | change | {"applied": not dry_run})
+    done = f"{'Would update' if dry_run else 'Updated'} {count(len(found), 'cartridge')}."
+    tell(done if found else f"All {count(len(project.entries), 'locked cartridge')} up to date.")
+
+
+def _show(update: Update) -> None:
+    placing.show_obtained(f"{update.old.coordinate} becomes", update.obtained)
+    if update.diff:
+        show_diff(update.diff)
+    else:
+        show_sections(fact_sections("What's inside", update.obtained.verified.artifact.facts()))
+    say()

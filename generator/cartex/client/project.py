@@ -1,0 +1,161 @@
+"""A lock file and the skills folders that it names, changed all at once or not at all.
+
+Every folder is staged first. Writing the new lock to the user's state folder commits the change.
+Whoever next opens the project finishes one that was cut short, from the cache.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from cartex.client import cache
+from cartex.client.hosts import HOSTS, host_folder
+from cartex.client.install import stage
+from cartex.client.locations import is_remote
+from cartex.client.lock import LOCK_FILE, Locked, LockFile
+from cartex.client.skills_folder import STATE, SkillsFolder
+from cartex.core import jsontext
+from cartex.core.cartridge.artifact import load_cartridge
+from cartex.core.context import Context
+from cartex.core.digests import sha256_hex
+from cartex.core.findings import CartexError, Finding, Refused, Unreachable, error, refuse_errors
+from cartex.core.models import repeated
+from cartex.core.paths import path_flaw
+from cartex.core.verification import Verified
+from cartex.system.context import device_context
+from cartex.system.files import located, read_input, write_file
+from cartex.system.folders import config_folder, locked, state_folder
+
+Changes = Mapping[Path, Mapping[str, Verified | None]]
+"""For each folder, what becomes of each PUBLISHER/ID. None takes it away."""
+
+
+def _project_root() -> Path:
+    """The nearest folder with a lock file in this git work tree, or else the current one."""
+    here = Path.cwd().resolve()
+    upward = [here, *here.parents]
+    top = next((index for index, path in enumerate(upward) if (path / ".git").exists()), 0)
+    return next((path for path in upward[: top + 1] if (path / LOCK_FILE).exists()), here)
+
+
+def _read_lock(path: Path) -> dict[str, Locked]:
+    with located(path):
+        entries = (
+            LockFile.read(jsontext.parse(read_input(path))).cartridges if path.exists() else []
+        )
+        refuse_errors(repeated("cartridges", (entry.owner for entry in entries)))
+    return {entry.owner: entry for entry in entries}
+
+
+def cached(entry: Locked, context: Context) -> Verified:
+    """The locked cartridge, from the cache alone."""
+    if (data := cache.read(entry.file)) is None:
+        raise Unreachable(
+            f"{entry.coordinate} is not in the cache. Install once without --offline."
+        )
+    with located(str(entry.coordinate)):
+        verified, _ = load_cartridge(data, context)
+        require_locked(entry, verified)
+    return verified
+
+
+def require_locked(entry: Locked, verified: Verified) -> None:
+    found = (verified.coordinate, verified.report.digest, verified.report.keyid)
+    if found != (entry.coordinate, entry.digest, entry.keyid):
+        message = f"Its content or its key is not what {LOCK_FILE} pins. Don't use it."
+        raise Refused(error("pin-mismatch", message))
+
+
+class Project:
+    def __init__(self, *, is_global: bool) -> None:
+        self.root = None if is_global else _project_root()
+        self.lock_path = (self.root or config_folder()) / LOCK_FILE
+        state = state_folder() / "projects" / sha256_hex(os.fsencode(self.lock_path))[:32]
+        self._pending = state / "pending.lock"
+        self.entries: dict[str, Locked] = {}
+
+    @classmethod
+    @contextmanager
+    def opened(cls, *, is_global: bool = False) -> Iterator["Project"]:
+        project = cls(is_global=is_global)
+        project._pending.parent.mkdir(parents=True, exist_ok=True)
+        with locked(project._pending.parent):
+            project.entries = _read_lock(project.lock_path)
+            if project._pending.exists():
+                project._finish(_read_lock(project._pending))
+            yield project
+
+    def _finish(self, entries: dict[str, Locked]) -> None:
+        try:
+            changed = [
+                entry for owner, entry in entries.items() if self.entries.get(owner) != entry
+            ]
+            wanted = {entry.owner: cached(entry, device_context()) for entry in changed}
+            self.apply(entries, self.changes_for(entries, wanted))
+        except CartexError:  # The old lock stands, and a bare `install` goes back to it.
+            self._pending.unlink(missing_ok=True)
+
+    def spelled(self, place: Path | str) -> str:
+        """How the lock file writes a folder or a source."""
+        if isinstance(place, str) and is_remote(place):
+            return place
+        path = Path(place).resolve()
+        is_inside = self.root and path.is_relative_to(self.root)
+        return (path.relative_to(self.root) if self.root and is_inside else path).as_posix()
+
+    def source_of(self, entry: Locked) -> str:
+        return (
+            entry.source if is_remote(entry.source) else str(self.lock_path.parent / entry.source)
+        )
+
+    def folders_of(self, entry: Locked) -> list[Path]:
+        """A lock file may be a stranger's, so it can't send files out of its project."""
+        folders = [(self.lock_path.parent / name).resolve() for name in entry.folders]
+        for folder in folders if self.root else ():
+            name = self.spelled(folder)
+            if name != "." and path_flaw(name) and not (folder / STATE).is_dir():
+                message = f"It would install {entry.owner} in {folder}, which is not the project's. Pass --dir."
+                raise Refused(error("path-unsafe", message, str(self.lock_path)))
+        return folders
+
+    def known_folders(self) -> list[Path]:
+        """Wherever this project may have skills."""
+        named = (folder for entry in self.entries.values() for folder in self.folders_of(entry))
+        usual = (host_folder(host, self.root).resolve() for host in HOSTS)
+        return sorted({*named, *usual})
+
+    def keys_of(self, publisher: str) -> set[str]:
+        return {entry.keyid for entry in self.entries.values() if entry.publisher == publisher}
+
+    def changes_for(self, entries: dict[str, Locked], wanted: Mapping[str, Verified]) -> Changes:
+        """Install `wanted` where `entries` says, and remove what the lock had and `entries` lacks."""
+        changes: dict[Path, dict[str, Verified | None]] = {}
+        for owner, entry in self.entries.items():
+            kept = self.folders_of(entries[owner]) if owner in entries else []
+            for folder in filter(Path.is_dir, set(self.folders_of(entry)) - set(kept)):
+                changes.setdefault(folder, {})[owner] = None
+        for owner, verified in wanted.items():
+            for folder in self.folders_of(entries[owner]):
+                changes.setdefault(folder, {})[owner] = verified
+        return changes
+
+    def apply(self, entries: dict[str, Locked], changes: Changes) -> list[Finding]:
+        """Raises `Refused`, with nothing changed, if any folder would lose something."""
+        lock = LockFile(cartridges=[entry for _, entry in sorted(entries.items())])
+        data, findings, staged = jsontext.pretty(lock.to_json()), [], []
+        with ExitStack() as stack:
+            for path in sorted(changes):
+                folder = stack.enter_context(SkillsFolder.opened(path))
+                receipts, remarks = stage(folder, changes[path])
+                staged.append((folder, receipts))
+                findings += remarks
+            if entries != self.entries:
+                write_file(self._pending, data)
+            for folder, receipts in staged:
+                folder.commit(receipts)
+        if entries != self.entries:
+            write_file(self.lock_path, data)
+        self._pending.unlink(missing_ok=True)
+        self.entries = entries
+        return findings

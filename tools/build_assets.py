@@ -91,7 +91,8 @@ def manual_pages() -> list[dict[str, str]]:
         name = path.relative_to(SITE).as_posix().removesuffix(".md").removesuffix("/index")
         if not name.endswith(SHELL_PAGE):
             title, _, text = path.read_text(encoding="utf-8").partition("\n")
-            text = re.sub(r"\]\([^)]*\)|```\w*|[#|`*\[]|-{3,}", "", text)
+            prose = re.sub(r"(?ms)^```.*?^```$", "", text)  # A script makes a poor snippet.
+            text = re.sub(r"\]\([^)]*\)|[#|`*\[]|-{3,}", "", prose)
             pages.append({"url": f"{name}/index.html", "title": title.lstrip("# "), "text": text})
     return pages
 

@@ -22,6 +22,20 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, color: "var(--cx-muted)" },
 ]);
 
+/** Left to itself, Chromium carries the old text's look over in a style attribute, which the policy forbids. */
+function typeOverSelection({ inputType, data }, view) {
+  const { from, to, empty } = view.state.selection.main;
+  if (inputType !== "insertText" || empty || !data) return false;
+  const plainly = () =>
+    view.state.update(view.state.replaceSelection(data), {
+      userEvent: "input.type",
+      scrollIntoView: true,
+    });
+  const handlers = view.state.facet(EditorView.inputHandler); // One puts brackets around a selection.
+  if (!handlers.some((handle) => handle(view, from, to, data, plainly))) view.dispatch(plainly());
+  return true;
+}
+
 /** In a shadow root, CodeMirror's styles need no <style> element, which the page's policy forbids. */
 export function createEditor(host, text, onChange) {
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
@@ -36,6 +50,7 @@ export function createEditor(host, text, onChange) {
       text.trimStart().startsWith("{") ? json() : yaml(),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "The draft's text", tabindex: "0" }),
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       EditorView.updateListener.of((update) => update.docChanged && onChange()),
     ],
   });

@@ -1,3 +1,7 @@
+// Material takes a link whose rel is just "alternate" for a translation, and downloads its sitemap.
+// Feed readers want just that, so the second word is added here and not in the HTML.
+document.querySelector("link[rel=alternate]")?.relList.add("feed");
+
 // Starts the scripts. From a file: address modules can't load, so there the pages stay static.
 if (location.protocol.startsWith("http")) {
   const here = document.currentScript.src;

@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -25,20 +27,44 @@ def site(starter):
         yield url
 
 
+@contextmanager
+def watched_page(browser):
+    """A page that notes console errors, policy violations and requests, its workers' too."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.problems, page.requested = [], []
+        context.on("console", lambda line: line.type == "error" and page.problems.append(line.text))
+        context.on("weberror", lambda event: page.problems.append(str(event.error)))
+        context.on("request", lambda request: page.requested.append(request.url))
+        yield page
+
+
+def assert_well_behaved(page):
+    local = ("http://127.0.0.1:", "blob:", "data:", "file:")
+    problems, page.problems = page.problems, []
+    assert problems == []
+    assert [url for url in page.requested if not url.startswith(local)] == []
+
+
 @pytest.fixture
 def page(browser):
-    """A page that fails its test on a console error, a policy violation or an outside request."""
-    context = browser.new_context()
-    page = context.new_page()
-    page.problems, page.requested = [], []
-    context.on("console", lambda line: line.type == "error" and page.problems.append(line.text))
-    context.on("weberror", lambda event: page.problems.append(str(event.error)))
-    context.on("request", lambda request: page.requested.append(request.url))
-    yield page
-    context.close()
-    assert page.problems == []
-    assert [
-        url
-        for url in page.requested
-        if not url.startswith(("http://127.0.0.1:", "blob:", "data:", "file:"))
-    ] == []
+    """A new visitor's page. An error, a policy violation or an outside request fails the test."""
+    with watched_page(browser) as page:
+        yield page
+    assert_well_behaved(page)
+
+
+@pytest.fixture(scope="module")
+def open_workbench(browser, site):
+    with watched_page(browser) as page:
+        page.goto(f"{site}verify/")
+        expect(page.locator("#runtime")).to_contain_text("ready")
+        yield page
+    assert_well_behaved(page)
+
+
+@pytest.fixture
+def workbench(open_workbench):
+    """Like `page`, but a module's tests share it and its running verifier. Don't navigate it."""
+    yield open_workbench
+    assert_well_behaved(open_workbench)

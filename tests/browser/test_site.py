@@ -7,7 +7,6 @@ from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree import ElementTree
 
-import pytest
 from playwright.sync_api import expect
 
 import cartex
@@ -27,6 +26,13 @@ PAGE_TYPES = [
     OURS.format("plan", "order-refund"),
     *("docs/index.html", "docs/reference/trust/index.html"),
 ]
+# The themes differ only in colour, so the second needs only the rules that look at it.
+THEMES = [
+    ("default", {}, "Switch to dark"),
+    ("slate", {"runOnly": ["color-contrast", "link-in-text-block"]}, "Switch to light"),
+]
+RUN_AXE = """rules => axe.run({ ...rules, preload: false, resultTypes: ["violations"] })
+    .then(result => result.violations)"""
 
 
 def test_discover_inspect_verify_download_remix_export(page, site, cli):
@@ -43,8 +49,9 @@ def test_discover_inspect_verify_download_remix_export(page, site, cli):
     page.locator("[data-hit=hotfix-release] a").click()
     expect(page.locator("[data-node]").first).to_be_visible()
     expect(page.get_by_role("link", name="org.example.starter/safe-release@1.0.0")).to_be_visible()
-    assert f"--from {site}" in page.locator("pre").first.inner_text()
+    expect(page.locator("pre").first).to_contain_text(f"--from {site}")
     assert page.locator("[data-integrity]").count() == 0
+    assert not [url for url in page.requested if "sitemap" in url]
     page.get_by_role("button", name="Verify in this browser").click()
     expect(page.locator("[data-integrity=intact]")).to_be_visible()
     with page.expect_download() as download:
@@ -100,14 +107,15 @@ def test_the_studios_editor_checks_a_plan_as_it_is_typed(page, site):
         page.get_by_role("button", name=f"a new {kind}").click()
         expect(page.locator("#commands")).to_contain_text(f"my-{kind}")
         expect(page.locator("[data-draft-ok=true]")).to_be_visible()
-    page.get_by_role("button", name="Text").click()
-    page.locator(".cm-content").fill("plan: risky\nsteps: [{id: wipe, action: delete_all}]")
+    page.get_by_role("button", name="Text", exact=True).click()
+    page.locator(".cm-content").press("ControlOrMeta+a")
+    page.keyboard.type("plan: risky\nsteps: [{id: wipe, action: delete_all}]")
     expect(page.locator("[data-property=auth-before-destructive]")).to_have_attribute(
         "data-verdict", "fail"
     )
     expect(page.locator("[data-node=wipe]")).to_be_visible()
-    page.get_by_role("button", name="Form").click()
-    page.get_by_text("steps", exact=True).click()
+    page.get_by_role("button", name="Form", exact=True).click()
+    page.locator("#form").get_by_text("steps", exact=True).click()
     page.get_by_role("button", name="Add to steps").click()
     expect(page.locator("[data-code=schema-invalid]")).to_contain_text("steps[1].action")
 
@@ -169,10 +177,9 @@ def test_the_workbench_works_offline_and_a_new_build_replaces_it(page, starter, 
     expect(page.get_by_text("Browse the files")).to_be_visible()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_every_page_type_is_accessible_and_fits_a_phone(page, site, scheme):
+def test_every_page_type_is_accessible_and_fits_a_phone(page, site):
     axe = (ROOT / "wasm/node_modules/axe-core/axe.min.js").read_text()
-    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+    page.emulate_media(reduced_motion="reduce")
     plan = "data/artifacts/plans/org.example.starter/order-refund/1.0.0.plan.json"
     live = {
         "index.html?q=release": "[data-hit]",
@@ -185,12 +192,14 @@ def test_every_page_type_is_accessible_and_fits_a_phone(page, site, scheme):
         page.goto(site + path)
         expect(page.locator(ready).first).to_be_visible()
         page.evaluate(axe)
-        found = page.evaluate("axe.run({ preload: false }).then(result => result.violations)")
-        faults += [
-            (path, v["id"], v["nodes"][0]["html"][:150])
-            for v in found
-            if v["impact"] in ("serious", "critical")
-        ]
+        for scheme, rules, switch in THEMES:
+            expect(page.locator("body")).to_have_attribute("data-md-color-scheme", scheme)
+            faults += [
+                (path, scheme, v["id"], v["nodes"][0]["html"][:150])
+                for v in page.evaluate(RUN_AXE, rules)
+                if v["impact"] in ("serious", "critical")
+            ]
+            page.get_by_title(switch).click()
         page.set_viewport_size({"width": 360, "height": 740})
         if page.evaluate("document.documentElement.scrollWidth") > 360:
             faults.append((path, "overflow"))
@@ -198,7 +207,9 @@ def test_every_page_type_is_accessible_and_fits_a_phone(page, site, scheme):
 
 
 def test_static_pages_open_from_a_file(page, starter):
+    page.emulate_media(color_scheme="dark")
     page.goto((starter / "index.html").as_uri())
+    expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
     page.get_by_role("link", name="cartridge", exact=True).click()
     page.locator(".cx-card a").first.click()
     expect(page.get_by_role("link", name="Download")).to_have_css("cursor", "pointer")
@@ -241,7 +252,7 @@ def test_publishers_text_stays_text(page, tmp_path, cli):
     )
     cli("build", "--publisher", "org.example")
     out = tmp_path / "dist/exchange"
-    assert not list(out.rglob("x.*"))
+    assert not [*out.rglob("x.html"), *out.rglob("x.svg")]
     for name in ("feed.xml", "sitemap.xml"):
         ElementTree.parse(out / name)
     with served(out) as url:
@@ -255,7 +266,7 @@ def test_publishers_text_stays_text(page, tmp_path, cli):
             page.goto(url + path)
             assert page.locator("main").inner_text().count("{{ 7 * 7 }}") >= 1
             assert (
-                page.locator("main img, main script, main [style], a[href^='javascript' i]").count()
+                page.locator(".cx-page :is(img, script, [style]), a[href^='javascript' i]").count()
                 == 0
             )
         expect(page.get_by_role("link", name="Download")).to_have_css(

@@ -17,7 +17,7 @@ DOWNLOAD = "data/artifacts/cartridges/org.example.starter/code-review/1.0.0/cart
 
 
 @pytest.mark.parametrize("origin", ["ours", "real"])
-def test_the_browser_reports_what_the_cli_does(page, site, cli, tmp_path, cartridge, origin):
+def test_the_browser_reports_what_the_cli_does(workbench, cli, tmp_path, cartridge, origin):
     originals = [cartridge, made.signed(made.workflow())]
     files = {}
     if origin == "real":
@@ -27,31 +27,29 @@ def test_the_browser_reports_what_the_cli_does(page, site, cli, tmp_path, cartri
         f"{i} {name}": data for i, (name, data) in enumerate(variants.all_variants(*originals))
     }
     made.write(tmp_path, files)
-    page.goto(f"{site}verify/")
     expected = cli("verify", *files, "--json", status=1).lines
-    for name, report, line in zip(files, verify_in(page, files), expected, strict=True):
+    for name, report, line in zip(files, verify_in(workbench, files), expected, strict=True):
         assert {"path": name} | report == line
         assert report["ok"] or not name.startswith("real")
-    assert not [url for url in page.requested if "rest.zip" in url]
+    assert not [url for url in workbench.requested if "rest.zip" in url]
 
 
-def test_lint_and_inspect_agree_for_every_starter_artifact(page, site, starter):
-    page.goto(f"{site}verify/")
+def test_lint_and_inspect_agree_for_every_starter_artifact(workbench, starter):
     paths = [path for path in (starter / "data/artifacts").rglob("*") if path.is_file()]
     assert len(paths) > 8
     for data in [
         *(path.read_bytes() for path in paths),
         json.dumps(made.graph() | {"tgas": 1}).encode(),
     ]:
-        assert core(page, "lint", {"artifact": data}) == cartex.lint(data).to_json()
-        inspection = core(page, "inspect", {"artifact": data})
+        assert core(workbench, "lint", {"artifact": data}) == cartex.lint(data).to_json()
+        inspection = core(workbench, "inspect", {"artifact": data})
         assert {key: inspection[key] for key in cartex.inspect(data).to_json()} == cartex.inspect(
             data
         ).to_json()
-    assert not [url for url in page.requested if "rest.zip" in url]
+    assert not [url for url in workbench.requested if "rest.zip" in url]
 
 
-def test_a_signature_that_only_a_cofactored_check_accepts_fails_in_both(page, site):
+def test_a_signature_that_only_a_cofactored_check_accepts_fails_in_both(workbench):
     """R gains a component of order 2, which multiplying by the cofactor would remove."""
     p, order = 2**255 - 19, 2**252 + 27742317777372353535851937790883648493
 
@@ -66,25 +64,25 @@ def test_a_signature_that_only_a_cofactored_check_accepts_fails_in_both(page, si
     shifted = ((p - point % 2**255) | (1 - (point >> 255)) << 255).to_bytes(
         32, "little"
     )  # (-x, -y)
-    page.goto(f"{site}verify/")
     for r, holds in ((made.OTHER_KEY.public.raw, True), (shifted, False)):
         message = b"DSSEv1 28 application/vnd.in-toto+json %d %s" % (len(payload), payload)
         k = int.from_bytes(hashlib.sha512(r + made.KEY.public.raw + message).digest(), "little")
         s = (scalar(made.OTHER_KEY) + k * scalar(made.KEY)) % order
         envelope["signatures"][0]["sig"] = base64.b64encode(r + s.to_bytes(32, "little")).decode()
         data = json.dumps(document).encode()
-        assert core(page, "verify", {"artifact": data})["ok"] == cartex.verify(data).ok == holds
+        assert (
+            core(workbench, "verify", {"artifact": data})["ok"] == cartex.verify(data).ok == holds
+        )
 
 
-def test_a_dropped_file_is_verified(page, site, cartridge):
-    page.goto(f"{site}verify/")
+def test_a_dropped_file_is_verified(workbench, cartridge):
     script = """hex => {
         const dataTransfer = new DataTransfer();
         dataTransfer.items.add(new File([Uint8Array.fromHex(hex)], "<img src=x>.acx"));
         document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     }"""
-    page.evaluate(script, cartridge.hex())
-    expect(page.locator("[data-integrity=intact]")).to_contain_text("<img src=x>.acx")
+    workbench.evaluate(script, cartridge.hex())
+    expect(workbench.locator("[data-integrity=intact]")).to_contain_text("<img src=x>.acx")
 
 
 def test_an_artifacts_page_verifies_its_own_download(page, starter, tmp_path, cartridge):
@@ -117,12 +115,10 @@ def test_a_runtime_that_cannot_start_says_so(page, starter, tmp_path, cartridge,
     page.problems.clear()
 
 
-def test_the_policy_binds_the_worker(page, site):
-    page.goto(f"{site}verify/")
-    expect(page.locator("#runtime")).to_contain_text("ready")
-    assert page.workers[0].url.startswith("blob:")
+def test_the_policy_binds_the_worker(workbench):
+    assert workbench.workers[0].url.startswith("blob:")
     with served(made.ROOT / "site") as other_origin:
-        fetched = page.workers[0].evaluate(
+        fetched = workbench.workers[0].evaluate(
             "url => { const r = new XMLHttpRequest(); r.open('GET', url, false);"
             " return new Promise(done => {"
             " addEventListener('securitypolicyviolation', e => done(e.effectiveDirective));"
@@ -130,4 +126,4 @@ def test_the_policy_binds_the_worker(page, site):
             f"{other_origin}assets/logo.svg",
         )
     assert fetched == "connect-src"
-    page.problems.clear()
+    workbench.problems.clear()

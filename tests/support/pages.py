@@ -14,14 +14,18 @@ def pick(page, files):
 
 
 def verify_in(page, files):
-    """The report that the workbench gives for each file."""
-    reports = []
-    for name, data in files.items():
-        pick(page, {name: data})
-        result = page.locator(f'[data-integrity][data-file="{name}"]')
-        expect(result).to_be_visible()
-        reports.append(json.loads(result.locator("[data-report]").text_content()))
-        assert result.get_attribute("data-integrity") == reports[-1]["integrity"]
+    """The report that the workbench gives for each file, when all are picked at once."""
+    pick(page, files)
+    results = page.locator("[data-integrity]")
+    expect(results).to_have_count(len(files), timeout=120_000)
+    shown = results.evaluate_all(
+        """all => all.map(one => [one.dataset.file, one.dataset.integrity, one.checkVisibility(),
+            one.querySelector("[data-report]").textContent])"""
+    )
+    reports = [json.loads(text) for *_, text in shown]
+    assert [row[:3] for row in shown] == [
+        [name, report["integrity"], True] for name, report in zip(files, reports, strict=True)
+    ]
     return reports
 
 

@@ -1,8 +1,26 @@
 """A capsule travels between two real `acs` stores that have different keys."""
 
-from support.oacs import Store
+import json
+from pathlib import Path
+
+from oacs.cli.main import app
+from typer.testing import CliRunner
+
+from support import oacs
 
 FACTS = ["Перед release нужно проверить миграции.", "release 发布前必须备份数据库。"]
+
+
+class Store(oacs.Store):
+    """Runs the real commands in this process, which saves a start each. Cartex still runs `acs`."""
+
+    def __call__(self, *arguments, save=None):
+        command = [*map(str, arguments), "--db", str(self.db), "--json"]
+        ran = CliRunner().invoke(app, command, catch_exceptions=False)
+        assert ran.exit_code == 0, f"{command}\n{ran.output}"
+        if save:
+            Path(save).write_text(ran.stdout)
+        return json.loads(ran.stdout)
 
 
 def test_a_capsule_is_handed_from_one_store_to_another(cli, tmp_path):

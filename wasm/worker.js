@@ -67,10 +67,8 @@ started.then(
 addEventListener("message", async ({ data: { id, operation, files, options } }) => {
   try {
     const bridge = await started;
-    const named = [];
-    for (const [name, blob] of Object.entries(files)) {
-      named.push([name, new Uint8Array(await blob.arrayBuffer())]);
-    }
+    const read = async ([name, blob]) => [name, new Uint8Array(await blob.arrayBuffer())];
+    const named = await Promise.all(Object.entries(files).map(read));
     postMessage({ id, ...JSON.parse(bridge.call(operation, named, JSON.stringify(options))) });
   } catch (error) {
     postMessage({ id, error: String(error.message).trim().split("\n").at(-1) });

@@ -3,9 +3,11 @@
     python tests/benchmarks/capsules.py
 
 Both get the same capsule of ten memories, exported from a real `acs` store, and the store's key.
+Both run from bytecode, as installed programs do, even if Cartex is a checkout that holds none.
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -41,11 +43,15 @@ def export_capsule(folder):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         path = export_capsule(folder)
         commands = {
             "cartex": ("capsule", "inspect", path, "--hmac-key", folder / "unlocked.key"),
             "acs": ("capsule", "validate", "--file", path, "--db", folder / "oacs.db"),
         }
+        for program, arguments in commands.items():
+            run(program, *arguments, "--json")  # Writes the bytecode.
         times = {program: [] for program in commands}
         for _ in range(RUNS):  # In turn, so that other load falls on both alike.
             for program, arguments in commands.items():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from cartex.core import jsontext, verification
-from cartex.core.capsule.artifact import CapsuleBundle
 from cartex.core.context import Context
 from cartex.core.findings import Refused, error
 from cartex.core.kinds import CAPSULE
@@ -33,6 +32,8 @@ def read_record_file(data: bytes, context: Context, forced_type: str | None = No
         )
     value = jsontext.parse(data, context.limits, allow_nan=True)
     if isinstance(value, dict) and value.get("schemaVersion") == CAPSULE.schema_version:
+        from cartex.core.capsule.artifact import CapsuleBundle  # Slow to import.
+
         verified = verification.load(data, context)
         assert isinstance(verified.artifact, CapsuleBundle)
         return RecordFile(verified.artifact.records, verified)

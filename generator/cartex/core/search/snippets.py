@@ -10,6 +10,8 @@ from cartex.core.search.documents import Document
 
 _WIDTH, _LEAD = 200, 50
 _MOST_PLACES = 60
+_MARKDOWN = re.compile(r"^#{1,6} |\*\*(\w[^*\n]*)\*\*", re.MULTILINE)
+"""A heading's signs mean nothing on one line, and bold text would pass for a match."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,8 @@ def _window(text: str, at: int) -> str:
     end = start + _WIDTH
     if end < len(text):
         end = max(text.rfind(" ", end - 30, end), end - 30) if " " in text[end - 30 : end] else end
-    return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+    words = _MARKDOWN.sub(r"\1", text[start:end]).split()
+    return "…" * (start > 0) + " ".join(words) + "…" * (end < len(text))
 
 
 def _marked(text: str, terms: Collection[str]) -> list[str]:

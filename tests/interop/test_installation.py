@@ -1,4 +1,4 @@
-"""Cartex as people get it: from a wheel, from git, and from a fresh clone."""
+"""Cartex as people get it: from a fresh clone, and from a wheel."""
 
 import os
 import shutil
@@ -24,37 +24,43 @@ cartex.cli.main.main(sys.argv[1:])
 """
 
 
+# Taken before any test moves the XDG folders, so that pip and npm find their settings and caches.
+# Of what pip installs only a little is ever imported, so compiling it all would be wasted.
+ENVIRONMENT = {
+    key: value
+    for key, value in os.environ.items()
+    if not key.startswith(("MAKE", "CARTEX", "PYTHONPATH"))
+} | {"PIP_COMPILE": "false"}
+
+
 @pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """A git repository of the working tree, with nothing that git ignores."""
+def clone(tmp_path_factory):
+    """A fresh clone of the working tree. The tests share it, so its assets are built only once."""
     folder = tmp_path_factory.mktemp("repository")
-    for name in run(
-        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT
-    ).stdout.split("\0"):
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in listed.stdout.split("\0"):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
     for command in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Snapshot"]):
         run("git", *command, cwd=folder)
-    return folder
+    clone = tmp_path_factory.mktemp("clone")
+    run("git", "clone", "-q", folder, clone)
+    return clone
 
 
-@pytest.fixture(autouse=True)
-def real_caches(isolated, monkeypatch):
-    monkeypatch.delenv("XDG_CACHE_HOME")
-    monkeypatch.delenv("XDG_CONFIG_HOME")
+def test_an_installed_cartex_builds_with_no_node_and_no_network(clone, tmp_path):
+    """It comes first, so that the wheel is built from a clone in which nothing has been built."""
 
+    def pip(*arguments):
+        command = [sys.executable, "-m", "pip", "--quiet", *arguments]
+        subprocess.run(command, env=ENVIRONMENT, check=True)
 
-def test_an_installed_cartex_builds_with_no_node_and_no_network(repository, tmp_path):
-    """pip builds a wheel from the git URL, so that one slow build tries both ways in."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
-    python, pip = tmp_path / "venv/bin/python", [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", f"git+{repository.as_uri()}"], check=True)
-    subprocess.run(
-        [*pip, "--python", python, "install", "--no-compile", *tmp_path.glob("cartex-*.whl")],
-        check=True,
-    )
+    python = tmp_path / "venv/bin/python"
+    pip("wheel", "--no-deps", clone)
+    pip("--python", python, "install", *tmp_path.glob("cartex-*.whl"))
     shutil.copytree(ROOT / "registry", tmp_path / "registry")
     bare = {"PATH": "", "CARTEX_KEY": made.KEY.pem.decode(), "HOME": str(tmp_path)}
     subprocess.run([python, "-c", NO_NETWORK, "build"], env=bare, check=True)
@@ -62,16 +68,12 @@ def test_an_installed_cartex_builds_with_no_node_and_no_network(repository, tmp_
     assert (tmp_path / "dist/exchange/runtime/pyodide.asm.wasm").stat().st_size > 1_000_000
 
 
-def test_make_demo_serves_the_starter_registry_from_a_fresh_clone(repository, tmp_path):
-    run("git", "clone", "-q", repository, "clone")
-    environment = {
-        key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "CARTEX"))
-    }
-    command = ["make", "demo", "PORT=0", f"PYTHON={sys.executable}"]
+def test_make_demo_serves_the_starter_registry_from_a_clone(clone):
+    shutil.rmtree(clone / "generator/cartex/_assets", ignore_errors=True)  # Only the cache stays.
     with subprocess.Popen(
-        command,
-        cwd="clone",
-        env=environment,
+        ["make", "demo", "PORT=0", f"PYTHON={sys.executable}"],
+        cwd=clone,
+        env=ENVIRONMENT,
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
@@ -81,4 +83,4 @@ def test_make_demo_serves_the_starter_registry_from_a_fresh_clone(repository, tm
             assert "code-review" in httpx.get(url).text
         finally:
             os.killpg(demo.pid, signal.SIGTERM)
-    assert run("git", "status", "--porcelain", cwd="clone").stdout == ""
+    assert run("git", "status", "--porcelain", cwd=clone).stdout == ""

@@ -43,6 +43,7 @@ nav:
       - guides/capsules.md
       - guides/plans.md
       - guides/search.md
+      - guides/agents.md
       - guides/exchange.md
       - guides/ci.md
   - Reference:
@@ -52,6 +53,7 @@ nav:
       - reference/site.md
       - reference/oci.md
       - reference/formats.md
+      - reference/conformance.md
       - reference/library.md
       - reference/findings.md
       - reference/architecture.md

@@ -29,6 +29,15 @@ def test_the_manual_lists_exactly_the_finding_codes_in_use():
     assert sorted(listed) == sorted(used)
 
 
+def test_the_conformance_page_names_tests_that_exist():
+    named = set(
+        re.findall(r"`(test_\w+)`", (ROOT / "site/docs/reference/conformance.md").read_text())
+    )
+    texts = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    assert len(named) > 30
+    assert named - set(re.findall(r"def (test_\w+)", texts)) == set()
+
+
 def test_the_core_never_reads_the_clock():
     texts = {
         path.name: path.read_text() for path in SOURCES if "core" in path.relative_to(ROOT).parts

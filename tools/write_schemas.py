@@ -8,11 +8,13 @@ from cartex.client.lock import LockFile
 from cartex.client.receipts import Receipts
 from cartex.core import jsontext
 from cartex.core.capsule.model import Bundle
+from cartex.core.cartridge.harness import Host
 from cartex.core.cartridge.scan import Waivers
-from cartex.core.exchange.catalog import CatalogShard, CatalogTop
+from cartex.core.exchange.catalog import CatalogShard, CatalogTop, LevelsFile
 from cartex.core.exchange.merkle import Node
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import Root
+from cartex.core.level.issue import Outcomes
 from cartex.core.models import Model
 from cartex.core.plan.model import PlanFields, PlanFile
 from cartex.core.rotation import RotationFile
@@ -28,10 +30,13 @@ MODELS: dict[str, type[Model]] = {
     "catalog-1": CatalogTop,
     "catalog-shard-1": CatalogShard,
     "exchange-1": Root,
+    "host-1": Host,
     "installed-1": Receipts,
     "keys-1": KeysFile,
+    "levels-1": LevelsFile,
     "lock-1": LockFile,
     "manifest-1": Node,
+    "outcomes-1": Outcomes,
     "plan-1": PlanFile,
     "plan-source-1": PlanFields,
     "publisher-keys-1": PublisherKeys,

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +49,8 @@ class Bridge:
 
     def _context(self, files: Files) -> Context:
         policy = Policy.parse(files.get("trust"), files.get("signer"))
+        if "status" in files:
+            policy = replace(policy, status_lists=(jsontext.parse_object(files["status"]),))
         return Context(datetime.now(UTC), self._ed25519, policy)
 
     def do_verify(self, files: Files) -> JsonObject:
@@ -110,7 +113,7 @@ class Bridge:
         return result
 
     def do_role(self, files: Files) -> str:
-        """What a dropped file is for: trust, signer, records or artifact."""
+        """What a dropped file is for: trust, signer, status, records or artifact."""
         data = files["artifact"]
         if data.startswith(verification.SQLITE_MAGIC):
             return "artifact"
@@ -124,8 +127,11 @@ class Bridge:
                     if str(value.get("schemaVersion")).startswith("acx.trust-registry/")
                     else "artifact"
                 )
+            from cartex.core.level.status import is_status_list
             from cartex.core.oacs.records import find_records
 
+            if is_status_list(value):
+                return "status"
             return "records" if list(find_records(value)) else "artifact"
         return "artifact"
 

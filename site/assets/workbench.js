@@ -110,7 +110,7 @@ async function drawRecords(files) {
 }
 
 function refresh() {
-  const labels = { trust: "trust registry", signer: "signer key" };
+  const labels = { trust: "trust registry", signer: "signer key", status: "status list" };
   const chip = ([role, file]) =>
     button(`Stop using the ${labels[role]} ${file.name}`, () => {
       delete policy[role];
@@ -129,7 +129,8 @@ function open(getFiles) {
     const files = await getFiles();
     const roles = await Promise.all(files.map((artifact) => call("role", { artifact })));
     const having = (role) => files.filter((_, index) => roles[index] === role);
-    for (const role of ["trust", "signer"]) for (const file of having(role)) policy[role] = file;
+    for (const role of ["trust", "signer", "status"])
+      for (const file of having(role)) policy[role] = file;
     if (roles.includes("artifact") || roles.includes("records"))
       [artifacts, records] = [having("artifact"), having("records")];
     refresh();

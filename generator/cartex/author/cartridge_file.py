@@ -23,7 +23,7 @@ from cartex.core.keys import Signer
 from cartex.core.timestamps import format_time, parse_time
 from cartex.core.tokens import estimate_tokens
 
-_TABLES = {
+TABLES = {
     "cartridge": "(key TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL) WITHOUT ROWID",
     "sqlar": "(name TEXT PRIMARY KEY, mode INT, mtime INT, sz INT, data BLOB)",
     "memory": """(id TEXT PRIMARY KEY NOT NULL, zone TEXT NOT NULL CHECK (zone IN ('rom','save')),
@@ -87,7 +87,7 @@ class Draft:
             database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             database.execute(f"PRAGMA user_version = {USER_VERSION}")
             rows = self._rows()
-            for table, definition in _TABLES.items():
+            for table, definition in TABLES.items():
                 database.execute(f"CREATE TABLE {table} {' '.join(definition.split())}")
                 for row in rows.get(table, ()):
                     database.execute(

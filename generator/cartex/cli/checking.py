@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from cartex.cli.output import complain, emit, show_fields, show_findings, verdict
 from cartex.core.context import Context, Policy
@@ -17,6 +17,10 @@ from cartex.core.text import decode
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 from cartex.system.folders import own_key_path
+
+if TYPE_CHECKING:
+    from cartex.core.cartridge.artifact import Cartridge
+    from cartex.core.verification import Verified
 
 
 class Judgement(Protocol):
@@ -52,6 +56,13 @@ def context_from(
     except Refused as refusal:
         raise UsageError(" ".join(map(str, refusal.findings))) from None
     return device_context(policy)
+
+
+def open_cartridge(path: Path, context: Context | None = None) -> tuple["Verified", "Cartridge"]:
+    from cartex.core.cartridge.artifact import load_cartridge
+
+    with located(path):
+        return load_cartridge(read_input(path), context or device_context())
 
 
 def judge_each(

@@ -1,9 +1,10 @@
+import json
 from pathlib import Path
 
 import click
 
 from cartex.cli import options
-from cartex.cli.checking import context_from, judge_each, show_report
+from cartex.cli.checking import context_from, judge_each, open_cartridge, show_report
 from cartex.cli.output import say, show_fields
 from cartex.cli.tables import show_sections
 from cartex.core import verification
@@ -15,12 +16,26 @@ from cartex.system.files import read_input
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.trust
 @options.signer
+@click.option("--agent-card", is_flag=True, help="Print a cartridge's A2A AgentCard instead.")
+@click.option("--url", help="For the AgentCard: where a host serves the agent.")
 @options.as_json
 def command(
-    paths: tuple[Path, ...], trust: Path | None, signer: Path | None, as_json: bool
+    paths: tuple[Path, ...],
+    trust: Path | None,
+    signer: Path | None,
+    agent_card: bool,
+    url: str | None,
+    as_json: bool,
 ) -> None:
     """Verify an artifact, and show what it holds, with what is unsigned set apart."""
     context = context_from(trust, signer)
+    if agent_card:
+        from cartex.core.cartridge.agent_card import card_of
+
+        for path in paths:
+            card = card_of(open_cartridge(path, context)[1], url)
+            click.echo(json.dumps(card, indent=None if as_json else 2))
+        return
     judge_each(
         paths,
         lambda path: verification.inspect(read_input(path), context),

@@ -18,6 +18,7 @@ SECTIONS = {
         "diff": "Show what changed between two versions.",
         "plan": "Check or monitor a plan or a workflow.",
         "capsule": "Work with OACS context capsules.",
+        "level": "Check, issue or revoke a cartridge's level.",
     },
     "Install": {
         "source": "Name an Exchange, and pin its key.",
@@ -33,6 +34,9 @@ SECTIONS = {
         "search": "Find artifacts, or what is inside them.",
         "route": "Name the skill that should handle a request.",
         "context": "Put together context for a question.",
+        "memory": "Keep and merge what an agent learns.",
+        "harness": "Can this host run a cartridge?",
+        "workflow": "Put a team together for a workflow.",
         "completion": "Print the script for shell completion.",
     },
     "Publish": {

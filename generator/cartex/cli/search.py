@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Find artifacts in an Exchange, or skills, knowledge and memories inside one.
 
-    QUERY may hold "quoted phrases", and the filters kind:, publisher:, tag: and status:.
+    QUERY may hold "quoted phrases", and the filters kind:, publisher:, tag:, level: and status:.
     """
     hits = Library.open(within, device_context()).search(
         query, limit, ["status:withdrawn"] * withdrawn

@@ -11,6 +11,7 @@ from cartex.client.sources import Sources
 from cartex.core import jsontext, verification
 from cartex.core.artifact import Artifact
 from cartex.core.capsule.artifact import CapsuleBundle
+from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.context import Context
 from cartex.core.findings import Refused
 from cartex.core.oacs.records import Record, find_records
@@ -61,6 +62,12 @@ class Library:
             self.memories += corpus.inside(artifact)
         else:
             self.documents += corpus.inside(artifact)
+        if isinstance(artifact, Cartridge) and artifact.save_rows:
+            from cartex.client.memory import memory_rows
+
+            origin = corpus.origin_of(artifact) | {"zone": "save"}
+            usable = (row for row in memory_rows(artifact) if row.state == "usable")
+            self.documents += (corpus.memory_document(row.record, origin) for row in usable)
 
     def search(self, query: str, limit: int, include: Iterable[str] = ()) -> list[Hit]:
         indexes = [exchange.index for exchange in self.exchanges]

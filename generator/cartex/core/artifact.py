@@ -6,6 +6,7 @@ from datetime import datetime
 from cartex.core.context import Context
 from cartex.core.dsse import Signature
 from cartex.core.findings import Finding
+from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Kind
 from cartex.core.limits import Limits
 from cartex.core.properties import Outcome
@@ -56,6 +57,11 @@ class Artifact(ABC):
     @abstractmethod
     def comparable(self) -> dict[str, bytes]:
         """Its content as named parts, less what the date, version or key alone would change."""
+
+    @property
+    def credentials(self) -> list[JsonObject]:
+        """The level credentials that it carries, outside its signature."""
+        return []
 
     def properties(self, limits: Limits) -> dict[str, Outcome]:
         """What `plan check` decides, for the kinds that can be run."""

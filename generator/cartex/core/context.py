@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify, PublicKey
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.text import decode
@@ -23,6 +24,11 @@ class Policy:
     """Accept only the labels `trusted` and `local`."""
     own_keyid: str | None = None
     """The key that turns `trusted` into `local`."""
+    issuers: frozenset[str] | None = None
+    """Which of the registry's publishers may issue levels. By default, all."""
+    issuer_keys: tuple[PublicKey, ...] = ()
+    """Keys that may issue levels, whatever name they give."""
+    status_lists: tuple[JsonObject, ...] = ()
 
     @classmethod
     def parse(

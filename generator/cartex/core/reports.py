@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cartex.core.findings import Finding
 from cartex.core.jsontext import JsonObject
 from cartex.core.properties import Outcome
 from cartex.core.trust import Trust
+
+if TYPE_CHECKING:
+    from cartex.core.level.check import Level
 
 
 class Integrity(StrEnum):
@@ -168,9 +171,15 @@ class Inspection(Report):
     facts: tuple[Fact, ...] = ()
     properties: dict[str, Outcome] = field(default_factory=dict)
     contents: Contents | None = None
+    levels: tuple["Level", ...] = ()
+    """Those of the credentials that a cartridge holds."""
 
     def sections(self) -> list[Section]:
+        from cartex.core.level.check import level_sections
+
         own = self.contents.sections() if self.contents else []
         verdicts = ((name, o.verdict, o.message) for name, o in self.properties.items())
         checked = table("Properties", ("Property", "Verdict", "Why"), verdicts)
-        return fact_sections("What's inside", self.facts) + checked + own
+        return (
+            fact_sections("What's inside", self.facts) + checked + own + level_sections(self.levels)
+        )

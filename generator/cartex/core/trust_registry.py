@@ -73,6 +73,10 @@ class TrustedKey(CamelModel):
     def is_revoked(self) -> bool:
         return self.status == "revoked" or bool(self.revoked_at or self.revocation_reason)
 
+    def is_current(self, now: datetime) -> bool:
+        start, end = map(datetime.fromisoformat, (self.not_before, self.not_after))
+        return self.status == "active" and not self.is_revoked and start <= now <= end
+
     def changed(self, **fields: object) -> "TrustedKey":
         return TrustedKey.read(self.to_json() | fields)
 

@@ -170,6 +170,13 @@ def inspect(data: bytes, context: Context) -> Inspection:
     try:
         contents, facts = artifact.contents(), tuple(artifact.facts())
         result = replace(result, card=artifact.card, facts=facts, contents=contents)
+        if report.ok and artifact.credentials:
+            from cartex.core.level.check import check_level
+
+            levels = (
+                check_level(credential, report, context) for credential in artifact.credentials
+            )
+            result = replace(result, levels=tuple(levels))
         return replace(result, properties=artifact.properties(context.limits))
     except Refused as refusal:
         findings = (*report.findings, *refusal.findings)

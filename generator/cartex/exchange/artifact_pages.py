@@ -9,9 +9,12 @@ from cartex.core.diff import compare
 from cartex.core.digraph import adjacency
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.core.kinds import Coordinate, kind_of_type
+from cartex.core.level.check import level_sections
 from cartex.core.reports import fact_sections
 from cartex.core.search import corpus
 from cartex.core.text import decode_losslessly, is_binary
+from cartex.core.workflow.artifact import WorkflowDocument
+from cartex.core.workflow.staffing import Candidate, Staffed, staff
 from cartex.exchange.stamper import Stamper, page_path
 from cartex.registry.admission import pinned_workflows
 from cartex.registry.survey import Listing, Survey
@@ -70,10 +73,25 @@ def _write(
         links=links,
         facts=fact_sections("What's inside", artifact.facts()),
         diagram=artifact.diagram(),
+        levels=level_sections(listing.levels),
+        seats=_seats(stamper.found, artifact),
         previous=previous[0] if previous else None,
         diff=compare(previous[1], artifact, patches=False) if previous else None,
         **(_cartridge_parts(artifact) if isinstance(artifact, Cartridge) else {}),
     )
+
+
+def _seats(found: Survey, artifact: Artifact) -> list[Staffed]:
+    if not isinstance(artifact, WorkflowDocument):
+        return []
+    candidates = (
+        Candidate(
+            at, str(listing.report.digest), listing.profile, found.ledger.lifecycle(at).status
+        )
+        for at, listing in found.listings.items()
+        if listing.profile
+    )
+    return staff(artifact.model, candidates)
 
 
 def _cartridge_parts(cartridge: Cartridge) -> dict[str, object]:

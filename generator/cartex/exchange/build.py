@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from cartex.core import jsontext
-from cartex.core.exchange.catalog import Release, build_catalog
+from cartex.core.exchange.catalog import LevelsFile, Release, build_catalog, levels_path
 from cartex.core.exchange.merkle import build_tree
 from cartex.core.exchange.publishers import keys_path
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, ROOT_VERSION, Root, RootDocument
@@ -92,6 +92,15 @@ def _copy_artifacts(registry: Registry, found: Survey, output: Output) -> None:
             raise Refused(
                 error("file-changed", "It changed during the build. Build again.", at.registry_path)
             )
+        if listing.credentials:
+            content = {
+                "credentials": listing.credentials,
+                "statusLists": registry.levels.lists_for(listing.credentials),
+            }
+            output.write(
+                levels_path(str(listing.report.digest)),
+                jsontext.compact(LevelsFile.read(content).to_json()),
+            )
     for template in found.templates:
         output.write(ARTIFACTS + template.download_path, jsontext.pretty(template_bundle(template)))
 
@@ -111,6 +120,7 @@ def _release(found: Survey, listing: Listing) -> Release:
             "tags": list(card.tags),
             "latest": found.is_latest(at),
             "lifecycle": found.ledger.lifecycle(at),
+            "profile": listing.profile,
             "properties": {
                 name: str(outcome.verdict) for name, outcome in listing.properties.items()
             },

@@ -25,6 +25,9 @@ def write_search_index(found: Survey, output: Output) -> str:
     for series in sorted(found.versions, key=first_seen):
         for at in dict.fromkeys([found.current(series), found.versions[series][0]]):
             document = found.listings[at].document
+            profile = found.listings[at].profile
+            if profile and profile.level:
+                document = replace(document, about=document.about | {"level": profile.level.tier})
             documents.append(
                 replace(
                     document, about=document.about | {"status": found.ledger.lifecycle(at).status}

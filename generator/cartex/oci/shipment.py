@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cartex.core import jsontext, verification
-from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.digests import PREFIX
+from cartex.core.exchange.catalog import LevelsFile
 from cartex.core.exchange.merkle import Entry, Manifest
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
 from cartex.core.exchange.verification import is_artifact_path
@@ -60,8 +60,8 @@ class Shipment:
                 )
 
     def _levels(self, verified: verification.Verified) -> list[JsonObject]:
-        held = verified.artifact.attestations if isinstance(verified.artifact, Cartridge) else []
-        return [attestation.document for attestation in held if attestation.claimed_level]
+        """Those in the cartridge, and those that its registry keeps beside it."""
+        return LevelsFile.of(self._manifest, verified.artifact.digest).credentials
 
     def _signed(self, image: Image, envelope: JsonObject, levels: list[JsonObject]) -> Image:
         if not self._referrers:

@@ -83,13 +83,7 @@ class Keyring:
     def accepts(self, publisher: str, keyid: object, now: datetime) -> bool:
         """Whether the key may sign something new. What date it claims for that is no matter."""
         entry = self.registry.find(keyid)
-        return bool(
-            entry
-            and (entry.publisher_id, entry.status, entry.is_revoked) == (publisher, "active", False)
-            and datetime.fromisoformat(entry.not_before)
-            <= now
-            <= datetime.fromisoformat(entry.not_after)
-        )
+        return bool(entry and entry.publisher_id == publisher and entry.is_current(now))
 
     def published(self) -> dict[str, PublisherKeys]:
         rotations = adjacency(

@@ -16,6 +16,7 @@ from cartex.core.models import Model, Namespace, Text
 from cartex.core.rotation import Rotation, of_exchange
 from cartex.core.text import decode
 from cartex.registry.keyring import Keyring
+from cartex.registry.levels import Levels
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
 from cartex.system.settings import read_toml
@@ -56,6 +57,8 @@ class Config(Model):
     """A public key's file in the registry. That key alone can hand the Exchange to a new one."""
     skills_index: bool = True
     """Also publish each skill for `npx skills add`, which checks no signature."""
+    level_issuers: list[Namespace] = []
+    """The publishers whose accepted keys may issue levels."""
     source_publishers: list[Namespace] = []
     """Whom else a proposed source may name. `gate` refuses any other."""
     allow_failing: bool | list[str] = False
@@ -89,7 +92,12 @@ class Registry:
     @cached_property
     def context(self) -> Context:
         """Verification under the registry's own keys."""
-        return device_context(Policy(self.keyring.registry))
+        issuers, lists = frozenset(self.config.level_issuers), self.levels.status_lists
+        return device_context(Policy(self.keyring.registry, issuers=issuers, status_lists=lists))
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels.load(self.root)
 
     def recovery_key(self) -> PublicKey | None:
         if self.config.recovery_key is None:

@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cartex.core.cartridge.contents import CartridgeContents
 from cartex.core.context import Context
 from cartex.core.exchange.merkle import Entry
 from cartex.core.findings import Finding, Refused, error, refuse_errors
+from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Coordinate
+from cartex.core.level.check import Level, best, check_level
 from cartex.core.paths import collisions
+from cartex.core.profile import Profile
 from cartex.core.properties import Outcome
 from cartex.core.reports import Card, Contents, Report, plain
 from cartex.core.search import corpus
@@ -35,6 +39,9 @@ class Listing:
     properties: dict[str, Outcome]
     document: Document
     """For the search index."""
+    credentials: list[JsonObject]
+    levels: list[Level]
+    profile: Profile | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,14 +103,22 @@ def _listing(registry: Registry, path: str, context: Context, is_withdrawn: bool
         raise Refused(error("path-mismatch", message))
     properties = artifact.properties(context.limits)
     refuse_errors(property_faults(properties, at, registry.config))
+    contents, credentials = (
+        artifact.contents(),
+        artifact.credentials + registry.levels.about(artifact.digest),
+    )
+    levels = [check_level(credential, verified.report, context) for credential in credentials]
     return Listing(
         at,
         Entry.of(data),
         verified.report,
         artifact.card,
-        artifact.contents(),
+        contents,
         properties,
         corpus.listing(artifact, plain(at)),
+        credentials,
+        levels,
+        Profile.of(contents, best(levels)) if isinstance(contents, CartridgeContents) else None,
     )
 
 

@@ -67,6 +67,10 @@ class Cartridge(Artifact):
         lists = {key: json_meta(meta, f"acx.{key}") for key in ("authors", "tags")}
         return Card.of({"name": meta.get("acx.agent_name"), **texts, **lists})
 
+    @property
+    def credentials(self) -> list[jsontext.JsonObject]:
+        return [item.document for item in self.attestations if item.claimed_level]
+
     @cached_property
     def skills(self) -> list[Skill]:
         return read_skills(self.rom.files)

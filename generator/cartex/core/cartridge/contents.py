@@ -1,17 +1,16 @@
 """What a cartridge holds, with the signed parts apart from the claims."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cartex.core import jsontext
-from cartex.core.cartridge.frontmatter import as_text, read_skill_text
+from cartex.core.cartridge.frontmatter import read_skill_text
 from cartex.core.cartridge.manifest import CAPABILITY, MEMORY
-from cartex.core.cartridge.package import HARNESS, KNOWLEDGE, LOOP_POLICY
+from cartex.core.cartridge.package import KNOWLEDGE
+from cartex.core.cartridge.policy import harness_needs, loop_policy
 from cartex.core.cartridge.records import Capability, Memory
 from cartex.core.cartridge.skills import Skill
 from cartex.core.findings import Refused
-from cartex.core.jsontext import dig
 from cartex.core.reports import Section, table
 
 if TYPE_CHECKING:
@@ -75,7 +74,9 @@ class CartridgeContents:
     memories: list[MemorySummary]
     capabilities: list[CapabilitySummary]
     harness: list[tuple[str, str]]
-    """What it needs of a host, and how it means to run: (what, the value)."""
+    """What it needs of a host: (what, the value)."""
+    policy: list[tuple[str, str]]
+    """How it means to run."""
     unsigned: Unsigned
 
     def sections(self) -> list[Section]:
@@ -112,6 +113,12 @@ class CartridgeContents:
             ),
             *table("Harness needs", ("Field", "Value"), self.harness),
             *table(
+                "Loop and context policy",
+                ("Field", "Value"),
+                self.policy,
+                "The host enforces this, or not.",
+            ),
+            *table(
                 "Unsigned claims",
                 ("What", "Value"),
                 claims,
@@ -144,7 +151,8 @@ def describe(cartridge: "Cartridge") -> CartridgeContents:
             CapabilitySummary(c.task_type, c.domain, c.stack, c.proficiency.verified)
             for c in capabilities
         ],
-        harness=_harness(cartridge),
+        harness=harness_needs(rom.files),
+        policy=loop_policy(rom.files),
         unsigned=Unsigned(
             level_claims=[
                 LevelClaim(item.id, *item.claimed_level)
@@ -155,35 +163,6 @@ def describe(cartridge: "Cartridge") -> CartridgeContents:
             save_rows=cartridge.save_rows,
         ),
     )
-
-
-def _harness(cartridge: "Cartridge") -> list[tuple[str, str]]:
-    """Real manifests stray from ACX's schemas, so each value is taken if it is there."""
-
-    def document(path: str) -> object:
-        with suppress(KeyError, Refused):
-            return jsontext.parse(cartridge.rom.files[path].read())
-        return None
-
-    def each(items: object, key: str) -> list[str]:
-        return [str(dig(item, key)) for item in items] if isinstance(items, list) else []
-
-    needs, policy = document(HARNESS), document(LOOP_POLICY)
-    window = dig(needs, "model", "minContextWindowTokens")
-    values = {
-        "Tool roles": each(dig(needs, "requiredTools"), "role"),
-        "Optional roles": each(dig(needs, "optionalTools"), "role"),
-        "Programs": each(dig(needs, "externalTools"), "bin"),
-        "MCP revision": dig(needs, "mcp", "minProtocolRevision"),
-        "Context tokens": None if window == 1 else window,
-        "Files": dig(needs, "filesystem"),
-        "Network": dig(needs, "network"),
-        "Most turns": dig(policy, "loop", "maxTurns"),
-        "Cycle": dig(policy, "loop", "cycle"),
-        "Verifies with": dig(policy, "loop", "verification", "commands"),
-        "Retrieval": dig(policy, "context", "retrieval"),
-    }
-    return [(name, as_text(value)) for name, value in values.items() if value]
 
 
 def _skill(skill: Skill) -> SkillSummary:

@@ -27,7 +27,7 @@ class Rom:
         self.files: dict[str, StoredFile] = {
             name: file for name, file in all_files.items() if name.startswith(ROM)
         }
-        self.save_files = [name for name in all_files if name not in self.files]
+        self.save_files = {name: file for name, file in all_files.items() if name not in self.files}
 
         self.memories: dict[str, str] = {}
         self.save_memories: dict[str, str] = {}

@@ -19,6 +19,7 @@ from cartex.core.models import (
     Time,
     Version,
 )
+from cartex.core.profile import Profile
 
 _SHARD_SIZE = 100
 
@@ -42,6 +43,8 @@ class Release(CamelModel):
     lifecycle: Lifecycle
     properties: dict[str, Literal["pass", "fail", "skipped", "unknown"]] = {}
     """The build's verdicts on a plan or a workflow."""
+    profile: Profile | None = None
+    """A cartridge's. Its level is one that the build found proven."""
 
     @property
     def coordinate(self) -> Coordinate:
@@ -64,6 +67,23 @@ class CatalogTop(CamelModel):
 
 def catalog_path(digest: str) -> str:
     return f"data/catalog/{bare(digest)}.json"
+
+
+def levels_path(rom_digest: str) -> str:
+    return f"data/levels/{bare(rom_digest)}.json"
+
+
+class LevelsFile(CamelModel):
+    """The credentials that a registry keeps beside one cartridge, and their status lists."""
+
+    schema_version: Literal["cartex.levels/1"] = "cartex.levels/1"
+    credentials: list[jsontext.JsonObject] = []
+    status_lists: list[jsontext.JsonObject] = []
+
+    @classmethod
+    def of(cls, manifest: Manifest, rom_digest: str) -> "LevelsFile":
+        path = levels_path(rom_digest)
+        return cls.read(jsontext.parse(manifest.read(path)), path) if manifest.find(path) else cls()
 
 
 def shard_count(items: int, per_shard: int) -> int:

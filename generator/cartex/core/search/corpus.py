@@ -37,8 +37,7 @@ _LISTED_CHARACTERS = 30_000
 
 def inside(artifact: Artifact) -> list[Document]:
     """Each skill, knowledge file and memory as a document of its own."""
-    own = artifact.identity
-    origin = {"publisher": own.publisher, "version": own.version, "artifact": own.id}
+    own, origin = artifact.identity, origin_of(artifact)
     if isinstance(artifact, Cartridge):
         return list(_cartridge(artifact, origin))
     if isinstance(artifact, CapsuleBundle):
@@ -117,16 +116,20 @@ def _cartridge(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:
                 body=((path, _text(file.read())),),
                 about={"kind": "knowledge", **origin},
             )
-    for name, payload in cartridge.rom.memories.items():
-        memory = Memory.read(jsontext.parse(payload))
-        body = ((f"memory:{name}", f"{memory.title}: {memory.summary}"),)
-        yield Document(
-            name,
-            memory.title,
-            tags=tuple(memory.tags),
-            body=body,
-            about={"kind": "memory", **origin},
-        )
+    for payload in cartridge.rom.memories.values():
+        yield memory_document(jsontext.parse(payload), origin)
+
+
+def memory_document(record: JsonObject, origin: JsonObject) -> Document:
+    memory = Memory.read(record)
+    body = ((f"memory:{memory.id}", f"{memory.title}: {memory.summary}"),)
+    about = {"kind": "memory", **origin}
+    return Document(memory.id, memory.title, tags=tuple(memory.tags), body=body, about=about)
+
+
+def origin_of(artifact: Artifact) -> JsonObject:
+    own = artifact.identity
+    return {"publisher": own.publisher, "version": own.version, "artifact": own.id}
 
 
 def _skill(skill: Skill, origin: JsonObject) -> Document:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cartex.core.jsontext import JsonObject
 
-FILTERS = ("kind", "publisher", "tag", "status")
+FILTERS = ("kind", "publisher", "tag", "status", "level")
 
 
 @dataclass(frozen=True, slots=True)

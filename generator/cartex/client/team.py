@@ -1,0 +1,127 @@
+"""The cartridges that could staff a workflow: those in folders, files and Exchanges."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cartex.client.exchange import OpenExchange
+from cartex.client.library import is_exchange
+from cartex.client.sources import Sources
+from cartex.core import names, verification
+from cartex.core.cartridge.artifact import Cartridge, load_cartridge
+from cartex.core.context import Context
+from cartex.core.exchange.catalog import LevelsFile, Release, levels_path
+from cartex.core.exchange.root import ROOT_FILE
+from cartex.core.findings import Finding, Refused, Unreachable, error, refuse_errors, warning
+from cartex.core.jsontext import JsonObject
+from cartex.core.kinds import Coordinate
+from cartex.core.level.check import best, check_level
+from cartex.core.profile import Profile
+from cartex.core.verification import SQLITE_MAGIC, Verified
+from cartex.core.workflow.staffing import Candidate
+from cartex.registry.layout import CONFIG_FILE, Registry
+from cartex.registry.ledger import Ledger
+from cartex.registry.levels import Levels, read_document
+from cartex.system.files import files_under, located, read_input
+
+
+def _candidate(verified: Verified, levels: Levels, context: Context, status: str) -> Candidate:
+    cartridge, at, policy = verified.artifact, verified.coordinate, context.policy
+    assert isinstance(cartridge, Cartridge)
+    refuse_errors(names.check_name(names.VERSION, at.version, "version"))
+    context = replace(
+        context, policy=replace(policy, status_lists=policy.status_lists + levels.status_lists)
+    )
+    credentials = cartridge.credentials + levels.about(cartridge.digest)
+    proven = best(check_level(credential, verified.report, context) for credential in credentials)
+    return Candidate(at, cartridge.digest, Profile.of(cartridge.contents(), proven), status)
+
+
+@dataclass
+class Pool:
+    """If the user names no issuer, an Exchange's or a registry's own judgement of levels stands."""
+
+    context: Context
+    candidates: list[Candidate] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    _listed: dict[Coordinate, tuple[OpenExchange, Release]] = field(default_factory=dict)
+
+    @property
+    def _judges_levels(self) -> bool:
+        return bool(self.context.policy.registry or self.context.policy.issuer_keys)
+
+    def gather(self, location: str) -> None:
+        path = Path(location)
+        if path.is_dir() and not (path / ROOT_FILE).exists():
+            self._from_files(Registry(path), [path / name for name in sorted(files_under(path))])
+        elif is_exchange(location):
+            self.candidates += self._from_exchange(Sources().open(location, pin=False))
+        else:
+            with located(path):
+                verified, _ = load_cartridge(read_input(path), self.context)
+                self.candidates.append(_candidate(verified, Levels([]), self.context, "active"))
+
+    def _from_files(self, folder: Registry, paths: list[Path]) -> None:
+        documents: list[JsonObject] = []
+        for path in paths:
+            with suppress(Refused, Unreachable):
+                documents += [read_document(path)] if path.suffix.lower() == ".json" else []
+        is_registry = (folder.root / CONFIG_FILE).exists()
+        context = folder.context if is_registry and not self._judges_levels else self.context
+        levels, ledger = Levels(documents), Ledger(folder) if is_registry else None
+        for path in filter(_is_cartridge, paths):
+            try:
+                verified, _ = load_cartridge(read_input(path), context)
+                status = ledger.lifecycle(verified.coordinate).status if ledger else "active"
+                self.candidates.append(_candidate(verified, levels, context, status))
+            except Refused as refusal:
+                self.findings.append(
+                    warning("candidate-refused", str(refusal.findings[0]), str(path))
+                )
+
+    def _from_exchange(self, exchange: OpenExchange) -> Iterator[Candidate]:
+        for release in exchange.catalog:
+            if profile := release.profile:
+                self._listed[release.coordinate] = (exchange, release)
+                status = release.lifecycle.status
+                has_credentials = (
+                    exchange.manifest.find(levels_path(release.digest))
+                    if self._judges_levels
+                    else None
+                )
+                if has_credentials and status != "withdrawn":
+                    beside = LevelsFile.of(exchange.manifest, release.digest)
+                    levels = Levels(beside.credentials + beside.status_lists)
+                    yield _candidate(exchange.download(release)[1], levels, self.context, status)
+                else:
+                    profile = (
+                        profile.model_copy(update={"level": None})
+                        if self._judges_levels
+                        else profile
+                    )
+                    yield Candidate(release.coordinate, release.digest, profile, status)
+
+    def confirm(self, at: Coordinate) -> None:
+        """A catalog's word picks a cartridge. Its own signed content must then bear that out."""
+        if at in self._listed:
+            exchange, release = self._listed[at]
+            with located(str(at)):
+                verified = verification.load(exchange.download(release)[0], self.context)
+                actual = _candidate(verified, Levels([]), self.context, "active").profile
+                assert release.profile
+                if actual.model_copy(update={"level": release.profile.level}) != release.profile:
+                    raise Refused(
+                        error("pin-mismatch", "It is not what the Exchange's catalog says.")
+                    )
+
+
+def _is_cartridge(path: Path) -> bool:
+    if path.suffix.lower() == ".acx":
+        return path.is_file()
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                head = file.read(72)
+            return head.startswith(SQLITE_MAGIC) and head[68:] == b"ACX1"
+    return False

@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -248,3 +249,60 @@ def test_completion(cli, installed):
         ["team"],
         [NAME],
     )
+
+
+def test_a_strangers_lock_cant_reach_a_folder_that_another_project_uses(
+    cli, installed, project, tmp_path, monkeypatch
+):
+    shared = tmp_path / "shared"
+    cli("install", NAME, "--dir", shared)
+    shutil.rmtree(shared / "review")
+    cli("install")
+    shutil.rmtree(shared / "review")
+    monkeypatch.chdir(
+        made.write(tmp_path / "clone", {"cartex.lock": {"cartridges": locked(project)}})
+    )
+    assert codes(cli("install", "--json", status=1)) == ["path-unsafe"]
+    assert "path-unsafe" in cli("uninstall", NAME, status=1).err
+    assert not (shared / "review").exists()
+    cli("install", "--dir", shared)
+    cli("install")
+
+
+def test_a_lock_that_names_a_folder_that_is_gone_is_no_dead_end(
+    cli, installed, project, tmp_path, new_device
+):
+    cli("install", NAME, "--dir", tmp_path / "gone")
+    shutil.rmtree(tmp_path / "gone")
+    new_device("STATE")
+    assert "(not installed)" in cli("list").out
+    assert "install-differs" in cli("audit", status=1).out
+    cli("uninstall", NAME, "--dir", tmp_path / "gone")
+    assert locked(project)[0]["folders"] == [".claude/skills"]
+    assert not (tmp_path / "gone").exists()
+
+
+def test_what_a_teammate_took_out_of_the_lock_goes(cli, installed, project, cartridge):
+    cli("install", made.write(project, {"own.acx": cartridge}) / "own.acx", "--dir", "own")
+    own = made.snapshot(project / "own")
+    (installed / "mine.md").write_text("Mine.")
+    made.write(project, {"cartex.lock": {"cartridges": []}})
+    assert "no longer has it" in cli("audit", status=1).out
+    assert f"Removed {NAME}" in cli("install").err
+    assert [path.name for path in installed.iterdir()] == ["mine.md"]
+    assert made.snapshot(project / "own") == own
+    cli("audit")
+
+
+def test_naming_the_wrong_folder_is_no_success(cli, installed):
+    assert "not installed here" in cli("uninstall", NAME, "--host", "cursor", status=1).err
+    assert "no folder" in cli("audit", "--dir", "skils", status=2).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems take only text as a name.")
+def test_a_projects_path_need_not_be_text(cli, installed, tmp_path, monkeypatch):
+    (odd := tmp_path / "caf\udce9 100%41").mkdir()
+    monkeypatch.chdir(odd)
+    cli("install", NAME, "--host", "claude")
+    made.write(odd, {"cartex.lock": {"cartridges": []}})
+    assert "Removed" in cli("install").err

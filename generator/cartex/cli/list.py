@@ -31,7 +31,7 @@ def command(
             f"{item.publisher}/{item.id}@{item.version}",
             project.spelled(item.path),
             listing(item.skills) or "(not installed)",
-            item.source or "(a file)",
+            item.source or "(not in the lock)",
         )
         for item in found
     )

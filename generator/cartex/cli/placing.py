@@ -66,7 +66,7 @@ def places(command: options.F) -> options.F:
 
 def folders_for(project: Project, hosts: Iterable[str], folders: Iterable[Path]) -> list[Path]:
     named = (host_folder(host, project.root) for host in hosts)
-    return sorted({path.resolve() for path in (*named, *folders)})
+    return project.choose([*named, *folders])
 
 
 @contextmanager

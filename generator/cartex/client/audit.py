@@ -61,10 +61,18 @@ def audit(
     source: str | None,
 ) -> Iterator[Audited]:
     """With no `sources`, only the files and the user's own trust registry are looked at."""
+    named = {folder for entry in project.entries.values() for folder in project.folders_of(entry)}
+    for folder in set(folders) - named:
+        if not folder.is_dir():  # A slip in a pipeline must not pass for a clean audit.
+            raise Unreachable(f"There is no folder {folder} to audit.")
+    dropped = project.dropped()
     for item in installed(project, folders):
         owner, folder = f"{item.publisher}/{item.id}", Path(item.path)
         entry = project.entries[owner] if item.source else None
         findings, verified = list(_revoked(item.keyid, context, "Your trust registry")), None
+        if (folder, owner) in dropped:
+            message = f"{LOCK_FILE} no longer has it here. `cartex install` removes it."
+            findings.append(error("install-differs", message, item.path))
         if entry and sources:
             place = source or project.source_of(entry)
             verified = _consult(entry, sources, place, findings)

@@ -20,6 +20,7 @@ from cartex.core.findings import (
     Unreachable,
     UsageError,
     error,
+    info,
     refuse_errors,
 )
 from cartex.core.kinds import CARTRIDGE
@@ -62,8 +63,10 @@ def _locked(project: Project, got: Obtained, wanted: str | None, folders: list[P
     )
 
 
-def _changes(placed: dict[str, Placed]) -> Changes:
+def _changes(placed: dict[str, Placed], dropped: Iterable[tuple[Path, str]] = ()) -> Changes:
     changes: dict[Path, dict[str, Verified | None]] = {}
+    for folder, owner in dropped:
+        changes.setdefault(folder, {})[owner] = None
     for owner, item in placed.items():
         for folder in item.folders:
             changes.setdefault(folder, {})[owner] = item.obtained.verified
@@ -135,7 +138,12 @@ def restore(
             else _from_source(project, entry, obtainer, source)
         )
         placed[owner] = Placed(got, targets, entry.source)
-    return list(placed.values()), project.apply(project.entries, _changes(placed))
+    dropped = [] if folders else project.dropped()
+    findings = project.apply(project.entries, _changes(placed, dropped))
+    for folder, owner in dropped:
+        message = f"Removed {owner}, which {LOCK_FILE} no longer has here."
+        findings.append(info("install-differs", message, str(folder)))
+    return list(placed.values()), findings
 
 
 def _from_cache(entry: Locked, obtainer: Obtainer) -> Obtained:
@@ -214,7 +222,8 @@ def uninstall(
         folder: {receipt.owner for receipt in receipts_in(folder).values()}
         for folder in folders or project.known_folders()
     }
-    owners = owners_named(names, set(project.entries).union(*present.values()))
+    pinned = {o for o, e in project.entries.items() if present.keys() & set(project.folders_of(e))}
+    owners = owners_named(names, pinned.union(*present.values()))
     entries = dict(project.entries)
     for owner in owners:
         if entry := entries.pop(owner, None):

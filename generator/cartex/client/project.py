@@ -5,7 +5,7 @@ Whoever next opens the project finishes one that was cut short, from the cache.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from cartex.client.hosts import HOSTS, host_folder
 from cartex.client.install import stage
 from cartex.client.locations import is_remote
 from cartex.client.lock import LOCK_FILE, Locked, LockFile
-from cartex.client.skills_folder import STATE, SkillsFolder
+from cartex.client.placements import Placements, read_placements, write_placements
+from cartex.client.skills_folder import SkillsFolder, receipts_in
 from cartex.core import jsontext
 from cartex.core.cartridge.artifact import load_cartridge
 from cartex.core.context import Context
@@ -73,6 +74,9 @@ class Project:
         self.lock_path = (self.root or config_folder()) / LOCK_FILE
         state = state_folder() / "projects" / sha256_hex(os.fsencode(self.lock_path))[:32]
         self._pending = state / "pending.lock"
+        self._record = state / "placed.json"
+        self._placed: Placements = {}
+        self._chosen: set[Path] = set()
         self.entries: dict[str, Locked] = {}
 
     @classmethod
@@ -82,6 +86,7 @@ class Project:
         project._pending.parent.mkdir(parents=True, exist_ok=True)
         with locked(project._pending.parent):
             project.entries = _read_lock(project.lock_path)
+            project._placed = read_placements(project._record)
             if project._pending.exists():
                 project._finish(_read_lock(project._pending))
             yield project
@@ -110,20 +115,51 @@ class Project:
         )
 
     def folders_of(self, entry: Locked) -> list[Path]:
-        """A lock file may be a stranger's, so it can't send files out of its project."""
-        folders = [(self.lock_path.parent / name).resolve() for name in entry.folders]
-        for folder in folders if self.root else ():
-            name = self.spelled(folder)
-            if name != "." and path_flaw(name) and not (folder / STATE).is_dir():
-                message = f"It would install {entry.owner} in {folder}, which is not the project's. Pass --dir."
-                raise Refused(error("path-unsafe", message, str(self.lock_path)))
-        return folders
+        return [Path(os.path.realpath(self.lock_path.parent / name)) for name in entry.folders]
+
+    def choose(self, folders: Iterable[Path]) -> list[Path]:
+        """The user names these folders, so they may be changed wherever they are."""
+        self._chosen = {Path(os.path.realpath(folder)) for folder in folders}
+        return sorted(self._chosen)
+
+    def _is_own(self, folder: Path) -> bool:
+        name = self.spelled(folder)
+        return self.root is None or name == "." or not path_flaw(name)
+
+    def _trespasses(self, changes: Changes, owners: set[str]) -> Iterator[Finding]:
+        """A lock file may be a stranger's, so it reaches out of its project only where the user did."""
+        for folder in sorted(changes.keys() - self._chosen):
+            for owner in () if self._is_own(folder) else sorted(owners & changes[folder].keys()):
+                if (folder, owner) not in self._placed:
+                    message = (
+                        f"It has {owner} in {folder}, which is not the project's. "
+                        "If you want that, name the folder with --dir."
+                    )
+                    yield error("path-unsafe", message, str(self.lock_path))
+
+    def _pins(self, entries: dict[str, Locked], folder: Path, owner: str) -> bool:
+        return owner in entries and folder in self.folders_of(entries[owner])
+
+    def dropped(self) -> list[tuple[Path, str]]:
+        """What was installed from the lock, and is still there, though the lock no longer has it."""
+        return [
+            (folder, owner)
+            for (folder, owner), digest in sorted(self._placed.items())
+            if self._is_own(folder)
+            and not self._pins(self.entries, folder, owner)
+            and any((r.owner, r.digest) == (owner, digest) for r in receipts_in(folder).values())
+        ]
+
+    def _remember(self, placed: Placements) -> None:
+        if placed != self._placed:
+            write_placements(self._record, placed)
+        self._placed = placed
 
     def known_folders(self) -> list[Path]:
         """Wherever this project may have skills."""
         named = (folder for entry in self.entries.values() for folder in self.folders_of(entry))
         usual = (host_folder(host, self.root).resolve() for host in HOSTS)
-        return sorted({*named, *usual})
+        return sorted({*named, *usual, *(folder for folder, _ in self.dropped())})
 
     def keys_of(self, publisher: str) -> set[str]:
         return {entry.keyid for entry in self.entries.values() if entry.publisher == publisher}
@@ -142,6 +178,13 @@ class Project:
 
     def apply(self, entries: dict[str, Locked], changes: Changes) -> list[Finding]:
         """Raises `Refused`, with nothing changed, if any folder would lose something."""
+        refuse_errors(self._trespasses(changes, {*self.entries, *entries}))
+        touched = {(folder, owner) for folder in changes for owner in changes[folder]}
+        arriving = {
+            (folder, owner): entries[owner].digest
+            for folder, owner in touched
+            if changes[folder][owner] and self._pins(entries, folder, owner)
+        }
         lock = LockFile(cartridges=[entry for _, entry in sorted(entries.items())])
         data, findings, staged = jsontext.pretty(lock.to_json()), [], []
         with ExitStack() as stack:
@@ -150,6 +193,7 @@ class Project:
                 receipts, remarks = stage(folder, changes[path])
                 staged.append((folder, receipts))
                 findings += remarks
+            self._remember(self._placed | arriving)  # Finishing after a kill needs it.
             if entries != self.entries:
                 write_file(self._pending, data)
             for folder, receipts in staged:
@@ -157,5 +201,6 @@ class Project:
         if entries != self.entries:
             write_file(self.lock_path, data)
         self._pending.unlink(missing_ok=True)
+        self._remember({at: d for at, d in self._placed.items() if at not in touched} | arriving)
         self.entries = entries
         return findings

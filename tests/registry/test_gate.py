@@ -126,3 +126,31 @@ def test_a_branch_that_is_behind_deletes_nothing_but_cannot_reuse_a_version(gate
 
 def test_an_unknown_base_is_wrong_usage(gate, team):
     assert "whole history" in team.run("gate", "--base", "--output=x", status=2).err
+
+
+def test_a_link_cant_put_another_folder_in_the_registrys_place(gate, team, tmp_path):
+    team.registry.rename(tmp_path / "elsewhere")
+    shutil.rmtree(tmp_path / "elsewhere/cartridges")
+    team.registry.symlink_to("elsewhere")
+    commit()
+    assert gate() == ["not-a-file"]
+
+
+def test_a_source_may_link_within_the_repository_only(gate, team, tmp_path, tmp_path_factory):
+    (team.registry / "sources").mkdir(exist_ok=True)
+    (team.registry / "sources/near").symlink_to(made.skill(tmp_path / "skills", "near"))
+    assert gate() == []
+    (team.registry / "sources/far").symlink_to(made.skill(tmp_path_factory.mktemp("runner"), "far"))
+    assert gate() == ["link-outside"]
+
+
+def test_changed_git_attributes_are_pointed_out(gate, team, tmp_path):
+    made.write(tmp_path, {".gitattributes": "*.cal.json eol=crlf\n"})
+    assert ".gitattributes changes" in team.run("gate", "--base", "main").out
+
+
+def test_add_can_make_a_repositorys_first_commit(team):
+    made.skill(team.registry / "sources")
+    assert "not in a git repository" in team.run("add", "--commit", status=2).err
+    git("init", "-q", "-b", "main")
+    assert "Committed 1 release" in team.run("add", "--commit").err

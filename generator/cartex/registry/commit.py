@@ -9,7 +9,8 @@ from cartex.system.git import Git
 def commit_additions(registry: Registry) -> int:
     """The number of releases committed. Those that an interrupted run left are among them."""
     git = Git(registry.root)
-    changes, tracked = git.changes("HEAD"), git.tracked("HEAD")
+    head = git.head()
+    changes, tracked = git.changes(head), git.tracked(head)
     new = [path for path in registry.artifact_paths() if path not in tracked]
     if paths := new + [name for name in (ACX_FILE, OWN_FILE) if name in changes]:
         git.commit(paths, "\n".join([f"Add {count(len(new), 'signed release')}", "", *new[:200]]))

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from cartex.author.keys import PrivateKey
 from cartex.core import verification
 from cartex.core.diff import compare
-from cartex.core.findings import Finding, Refused, error, passes, warning
+from cartex.core.findings import Finding, Refused, error, passes, refuse_errors, warning
 from cartex.core.kinds import Coordinate
 from cartex.core.reports import Fact, Reportable
 from cartex.core.rotation import Rotation
@@ -71,6 +71,10 @@ class _Trial:
         self.arrivals: list[Arrival] = []
 
     def run(self) -> None:
+        refuse_errors(
+            error("not-a-file", f"The link {path} puts another folder in the registry's place.")
+            for path in self._proposal.diversions()
+        )
         proposal, merged = self._proposal, self._proposal.merged
         ledger = Ledger(merged)
         self.findings += [*self._rewrites(ledger), *self._statuses(ledger), *self._policy()]
@@ -111,6 +115,8 @@ class _Trial:
                 yield _look("An unsigned template changes.", path)
         for path in proposal.pipeline_changes():
             yield _look(f"The pipeline {path} changes, and with it perhaps this check.", "")
+        for path in proposal.attribute_changes():
+            yield _look(f"{path} changes, and with it perhaps the bytes that git checks out.", "")
         try:  # They don't count here, but broken ones would stop the next build.
             _ = proposal.registry.config, proposal.registry.keyring
         except Refused as refusal:
@@ -140,7 +146,10 @@ class _Trial:
         signing = Signing(lambda: self._stand_in, clock.stamp())
         for outcome in add_sources(self._proposal.merged, root / SOURCES, signing, self._bump):
             path = outcome.source.relative_to(root).as_posix()
-            if outcome.action != "unchanged":
+            if outcome.action != "unchanged" and not self._proposal.holds(outcome.source):
+                message = "It leads out of the repository, so CI would sign what no reviewer saw. Copy it in."
+                self.findings.append(error("link-outside", message, path))
+            elif outcome.action != "unchanged":
                 told = (f for f in outcome.findings if f.code != "key-not-accepted")
                 self.findings += (finding.within(path) for finding in told)
             if outcome.action == "added" and outcome.at:

@@ -31,8 +31,32 @@ class Proposal:
     def top(self) -> Path:
         return self._git.top() or self.registry.root
 
+    @cached_property
+    def _all_changes(self) -> dict[str, str]:
+        return Git(self.top).changes(self._fork)
+
     def pipeline_changes(self) -> list[str]:
-        return [path for path in Git(self.top).changes(self._fork) if path.startswith(_PIPELINES)]
+        return [path for path in self._all_changes if path.startswith(_PIPELINES)]
+
+    def attribute_changes(self) -> list[str]:
+        return [path for path in self._all_changes if Path(path).name == ".gitattributes"]
+
+    def diversions(self) -> list[str]:
+        """Links that it puts on the way to the registry, so that the base's is never compared."""
+        links: set[Path] = set()
+        pending = [self.registry.root.absolute()]
+        while pending:
+            way = pending.pop()
+            for step in filter(Path.is_symlink, (way, *way.parents)):
+                if (link := step.parent.resolve() / step.name) not in links:
+                    links.add(link)
+                    pending.append(link.parent / link.readlink())
+        return [path for path in self._all_changes if self.top / path in links]
+
+    def holds(self, path: Path) -> bool:
+        """Whether a reviewer can see it: with its links followed, it is in the work tree."""
+        real, top = Path(os.path.realpath(path)), self.top.resolve()
+        return real.is_relative_to(top) and ".git" not in real.relative_to(top).parts
 
     def rewritten(self) -> dict[str, str]:
         """Published paths that it changes or deletes, even ones published since it branched."""

@@ -36,10 +36,20 @@ class Git:
     def branch(self) -> str | None:
         return os.fsdecode(self._attempt("branch", "--show-current").stdout).strip() or None
 
-    def fork_point(self, ref: str) -> tuple[str, str]:
-        """(the commit that `ref` names, the last commit that it shares with HEAD)."""
+    def _require_repository(self) -> None:
         if self.top() is None:
             raise UsageError(f"{self.folder} is not in a git repository.")
+
+    def head(self) -> str:
+        """The last commit, or before the first one, the empty tree."""
+        self._require_repository()
+        if self._attempt("rev-parse", "--verify", "HEAD").returncode == 0:
+            return "HEAD"
+        return self._run("hash-object", "-t", "tree", "--stdin").decode().strip()
+
+    def fork_point(self, ref: str) -> tuple[str, str]:
+        """(the commit that `ref` names, the last commit that it shares with HEAD)."""
+        self._require_repository()
         found = self._attempt("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         tip = found.stdout.decode().strip()
         shared = (

@@ -306,3 +306,38 @@ def test_a_projects_path_need_not_be_text(cli, installed, tmp_path, monkeypatch)
     cli("install", NAME, "--host", "claude")
     made.write(odd, {"cartex.lock": {"cartridges": []}})
     assert "Removed" in cli("install").err
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (
+            lambda text: text.replace("\n", "\n<<<<<<< HEAD\n", 1),
+            "line 2: It holds a merge conflict",
+        ),
+        (lambda text: "", "Restore it from git"),
+        (lambda text: text.replace(".claude", "\\u0000"), "NUL"),
+        (lambda text: text.replace("http:", "\\u0000"), "NUL"),
+    ],
+)
+def test_a_spoilt_lock_is_explained(cli, installed, project, spoil, said):
+    lock = project / "cartex.lock"
+    lock.write_text(spoil(lock.read_text()))
+    assert said in cli("install", status=1).err
+
+
+def test_only_pythons_and_the_finders_own_files_are_passed_over(cli, installed, team):
+    made.write(installed, {"scripts/__pycache__/a.cpython-313.pyc": "x", ".DS_Store": "x"})
+    cli("audit")
+    own = ["__pycache__/run.sh", "my__pycache__/a.pyc", "notes.DS_Store"]
+    made.write(installed, dict.fromkeys(own, "Mine."))
+    assert codes(cli("audit", "--json", status=1)) == ["install-differs"] * 3
+    team.build()
+    cli("update")
+    assert all((installed / name).exists() for name in own)
+
+
+def test_slips_in_a_name(cli, installed, team, web):
+    assert "neither a file nor PUBLISHER/ID" in cli("install", "review", status=2).err
+    assert "--from FOLDER" in cli("install", team.out, status=2).err
+    assert "First use" not in cli("install", NAME, "--from", web.url.upper()).err

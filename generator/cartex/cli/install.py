@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -14,7 +15,7 @@ from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.findings import UsageError
 from cartex.core.reports import fact_sections, plain
 from cartex.core.specs import Spec
-from cartex.core.text import count, listing
+from cartex.core.text import count, listing, quoted
 
 
 @click.command("install")
@@ -71,7 +72,20 @@ def command(
 
 
 def _is_file(item: str) -> bool:
-    return Path(item).is_file() or item.lower().endswith(".acx") or not Spec.fits(item)
+    if os.path.isfile(item) or item.lower().endswith(".acx"):
+        return True
+    if Spec.fits(item):
+        return False
+    if os.path.isdir(item):
+        raise UsageError(
+            f"{item} is a folder. `cartex pack` makes a cartridge of skills; "
+            "to install from an Exchange, write PUBLISHER/ID --from FOLDER."
+        )
+    if not os.path.exists(item):
+        raise UsageError(
+            f"{quoted(item, 200)} is neither a file nor PUBLISHER/ID[@RANGE]. `cartex search` finds names."
+        )
+    return True  # A pipe.
 
 
 def _show(item: Placed, *, is_brief: bool, as_json: bool) -> None:

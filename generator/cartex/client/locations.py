@@ -1,6 +1,7 @@
 """Where an Exchange's files come from: a folder, a web address or an OCI registry."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -36,6 +37,7 @@ def is_remote(location: str) -> bool:
 
 def normal(location: str) -> str:
     """One spelling for each place, so that a pin can't be missed."""
+    location = re.sub(r"(?i)^(https?|oci)://", lambda scheme: scheme[0].lower(), location)
     if location.startswith("oci://"):
         from cartex.oci.reference import Reference
 

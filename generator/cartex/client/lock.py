@@ -1,11 +1,17 @@
 """`cartex.lock`: exactly what a project has installed, and where each came from."""
 
-from typing import Literal
+import re
+from typing import Literal, Self
 
+from pydantic import model_validator
+
+from cartex.core import jsontext
 from cartex.core.exchange.anchor import Anchor
+from cartex.core.findings import Refused, error, refuse_errors
 from cartex.core.kinds import CARTRIDGE, Coordinate
-from cartex.core.models import CamelModel, Digest, Id, KeyId, Namespace, Some, Version
+from cartex.core.models import CamelModel, Digest, Id, KeyId, Namespace, Some, Version, repeated
 from cartex.core.specs import Spec
+from cartex.core.text import decode
 
 LOCK_FILE = "cartex.lock"
 
@@ -26,6 +32,12 @@ class Locked(CamelModel):
     folders: Some[str]
     """Relative to the lock file, if they are under its folder."""
 
+    @model_validator(mode="after")
+    def _places_can_exist(self) -> Self:
+        if any("\0" in place for place in (self.source, *self.folders)):
+            raise ValueError("a source or folder can't hold a NUL character")
+        return self
+
     @property
     def owner(self) -> str:
         return f"{self.publisher}/{self.id}"
@@ -44,3 +56,20 @@ class LockFile(CamelModel):
 
     schema_version: Literal["cartex.lock/1"] = "cartex.lock/1"
     cartridges: list[Locked] = []
+
+
+def read_lock(data: bytes) -> dict[str, Locked]:
+    """By PUBLISHER/ID."""
+    if not data.strip():
+        raise Refused(error("json-invalid", "It is empty. Restore it from git, or delete it."))
+    text = decode(data)
+    if marker := re.search(r"^(<{7}|={7}|>{7})", text, re.MULTILINE):
+        message = (
+            "It holds a merge conflict. Take one side whole (`git checkout --ours`), "
+            "then `cartex install` by name what the other side added."
+        )
+        line = text.count("\n", 0, marker.start()) + 1
+        raise Refused(error("json-invalid", message, f"line {line}"))
+    entries = LockFile.read(jsontext.parse(text)).cartridges
+    refuse_errors(repeated("cartridges", (entry.owner for entry in entries)))
+    return {entry.owner: entry for entry in entries}

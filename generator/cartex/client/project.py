@@ -13,7 +13,7 @@ from cartex.client import cache
 from cartex.client.hosts import HOSTS, host_folder
 from cartex.client.install import stage
 from cartex.client.locations import is_remote
-from cartex.client.lock import LOCK_FILE, Locked, LockFile
+from cartex.client.lock import LOCK_FILE, Locked, LockFile, read_lock
 from cartex.client.placements import Placements, read_placements, write_placements
 from cartex.client.skills_folder import SkillsFolder, receipts_in
 from cartex.core import jsontext
@@ -21,7 +21,6 @@ from cartex.core.cartridge.artifact import load_cartridge
 from cartex.core.context import Context
 from cartex.core.digests import sha256_hex
 from cartex.core.findings import CartexError, Finding, Refused, Unreachable, error, refuse_errors
-from cartex.core.models import repeated
 from cartex.core.paths import path_flaw
 from cartex.core.verification import Verified
 from cartex.system.context import device_context
@@ -42,11 +41,7 @@ def _project_root() -> Path:
 
 def _read_lock(path: Path) -> dict[str, Locked]:
     with located(path):
-        entries = (
-            LockFile.read(jsontext.parse(read_input(path))).cartridges if path.exists() else []
-        )
-        refuse_errors(repeated("cartridges", (entry.owner for entry in entries)))
-    return {entry.owner: entry for entry in entries}
+        return read_lock(read_input(path)) if path.exists() else {}
 
 
 def cached(entry: Locked, context: Context) -> Verified:

@@ -1,11 +1,14 @@
 """The record of what Cartex installed in a skills folder, which is all that it may replace."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
 from cartex.core.digests import digest_of
 from cartex.core.models import CamelModel, Digest, KeyId
 from cartex.system.files import files_under
+
+_LITTER = re.compile(r"(.*/)?(\.DS_Store|__pycache__/[^/]+\.pyc)")
 
 
 class InstalledFile(CamelModel):
@@ -44,9 +47,7 @@ class Receipt(CamelModel):
         return sorted(
             name
             for name in files_under(folder)
-            if name not in self.files
-            and not name.endswith(".DS_Store")
-            and "__pycache__/" not in name
+            if name not in self.files and not _LITTER.fullmatch(name)
         )
 
 

@@ -107,7 +107,7 @@ def test_missing_credentials_say_where_to_put_them(push, front):
 
 def test_a_password_comes_from_standard_input(push, front, monkeypatch):
     front.meddle = basic()
-    monkeypatch.setattr("sys.stdin", io.StringIO(f"\ufeff{PASSWORD}\r\n"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"\ufeff{PASSWORD}\r\n".encode())))
     push("--username", USER, "--password-stdin")
     assert "both" in push("--username", USER, status=2).err
 
@@ -244,3 +244,25 @@ def test_the_referrers_api_needs_no_tags(push, front, oci_host, prefix):
     front.seen.clear()
     push()
     assert not any(request.is_write for request in front.seen)
+
+
+def test_a_password_from_a_windows_file(push, front, monkeypatch):
+    front.meddle = bearer()
+    for data, status in ((f"{PASSWORD}\r\n".encode("utf-16"), 0), (b"caf\xe9", 2)):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+        push("--username", USER, "--password-stdin", status=status)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "said"),
+    [
+        ("all_proxy", "ftp://me:hunter2@{}", "ALL_PROXY"),
+        ("all_proxy", "http://me:hunter2@{}x", "ALL_PROXY"),
+        ("SSL_CERT_FILE", "gone.crt", "gone.crt"),
+    ],
+)
+def test_a_broken_setting_is_named(push, front, monkeypatch, variable, value, said):
+    monkeypatch.setenv(variable, value.format(front.host))
+    told = push(status=2).err
+    assert said in told
+    assert "hunter2" not in told

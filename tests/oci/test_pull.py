@@ -97,3 +97,12 @@ def test_an_archive_yields_only_what_its_root_lists(exchange, tmp_path, change, 
     assert refusal.value.findings[0].code == code
     assert made.snapshot(tmp_path / "a/b").items() <= made.snapshot(exchange).items()
     assert [path.name for path in (tmp_path / "a").iterdir()] == ["b"]
+
+
+def test_a_pull_into_the_current_folder_says_how_to_see_it(
+    cli, push, front, prefix, tmp_path, monkeypatch
+):
+    push()
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    assert "cd " in cli("pull", f"oci://{front.host}/{prefix}", "--plain-http", "-o", ".").err

@@ -5,6 +5,8 @@ import threading
 
 import pytest
 
+from cartex.core.findings import UsageError
+from cartex.oci.reference import Reference
 from cartex.system import http
 from support import made, processes
 from support.oci import free_port, tags_of
@@ -170,3 +172,15 @@ def test_a_layout_is_only_added_to(cli, team, exchange, tmp_path):
     assert made.snapshot(tmp_path / "layout") == before
     team.run("build", "--out", "older", "--sequence", 1)
     assert "exchange-rollback" in cli("push", "older", "--layout", "layout", status=1).err
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:99999", "127.0.0.1:0", "127.0.0.999", "[:::]", "a..b"])
+def test_a_host_that_cant_exist_is_a_slip(host):
+    with pytest.raises(UsageError):
+        Reference.parse(f"oci://{host}/team")
+
+
+def test_slips_in_the_folders(cli, team, exchange):
+    assert "beside" in cli("push", exchange, "--layout", exchange / "stick", status=2).err
+    assert "cartex build" in cli("push", team.registry, "--layout", "stick", status=2).err
+    cli("verify", exchange)

@@ -11,7 +11,7 @@ import click
 
 from cartex.cli import options
 from cartex.core.findings import UsageError
-from cartex.core.text import BOM
+from cartex.core.text import BOM, encoding_of
 from cartex.oci.client import Access
 from cartex.oci.credentials import Credentials
 
@@ -37,8 +37,15 @@ def with_access(command: Callable[..., None]) -> Callable[..., None]:
         password_stdin: bool,
         **others: Any,
     ) -> None:
-        given = sys.stdin.read() if password_stdin else os.environ.get(_PASSWORD, "")
-        password = given.lstrip(BOM).rstrip("\r\n")
+        given = (
+            sys.stdin.buffer.read()
+            if password_stdin
+            else os.fsencode(os.environ.get(_PASSWORD, ""))
+        )
+        try:
+            password = given.decode(encoding_of(given)).lstrip(BOM).rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise UsageError("The password is not UTF-8 or UTF-16 text.") from None
         if bool(username) != bool(password) or (password_stdin and not password):
             raise UsageError(
                 f"Give both a user (--username or {_USERNAME}) and a password "

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -5,7 +6,7 @@ import click
 from cartex.cli import options
 from cartex.cli.access import with_access
 from cartex.cli.checking import context_from, show_report
-from cartex.cli.output import emit
+from cartex.cli.output import emit, tell
 from cartex.cli.signing import refusal_as_json
 from cartex.oci.client import Access
 from cartex.oci.pull import pull
@@ -38,8 +39,12 @@ def command(
 
     For one artifact, name it as in oci://HOST/PREFIX/cartridges/PUBLISHER/ID:VERSION.
     """
+    here = Path.cwd()
+    before = here.stat()
     with refusal_as_json(output, as_json):
         path, report = pull(Reference.parse(reference), output, access, context_from(trust, signer))
+    if here.exists() and not os.path.samestat(before, here.stat()):
+        tell('The folder that you are in was replaced whole. Run `cd "$PWD"` to see its files.')
     if as_json:
         emit({"path": str(path), **report.to_json()})
     else:

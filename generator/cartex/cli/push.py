@@ -10,6 +10,7 @@ from cartex.cli.access import with_access
 from cartex.cli.output import emit, say, tell
 from cartex.cli.progress import progress
 from cartex.cli.reconcile import describe
+from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.findings import UsageError
 from cartex.core.keys import PublicKey, Signer
 from cartex.core.reports import plain
@@ -46,6 +47,10 @@ def command(
     at = Reference.parse(target) if target else None
     if not (at or layout) or (at and ":" in at.tag):
         raise UsageError("Say where to push: oci://HOST/PREFIX with no digest, or --layout DIR.")
+    if layout and layout.resolve().is_relative_to(folder.resolve()):
+        raise UsageError("A layout inside the Exchange would spoil it. Put it beside the folder.")
+    if folder.is_dir() and not (folder / ROOT_FILE).exists():
+        raise UsageError(f"{folder} has no {ROOT_FILE}. Push the folder that `cartex build` makes.")
 
     def signer_for(root: PublicKey) -> Signer | None:
         if (signer := existing_key(key, root)) is None:

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from cartex.core.findings import Refused, UsageError, error
 from cartex.core.kinds import KINDS, Coordinate
@@ -17,6 +19,18 @@ _REFERENCE = re.compile(
 LATEST = "latest"
 
 
+def _is_host(text: str) -> bool:
+    """A port past 65535 would wrap around, to another server."""
+    try:
+        parts = urlsplit(f"//{text}")
+        name = str(parts.hostname)
+        if re.fullmatch(r"[0-9.]+|.*:.*", name):
+            ip_address(name)
+        return parts.port != 0 and bool(name.encode("idna"))
+    except ValueError:
+        return False
+
+
 @dataclass(frozen=True, slots=True)
 class Reference:
     host: str
@@ -27,7 +41,7 @@ class Reference:
     @classmethod
     def parse(cls, text: str) -> "Reference":
         match = _REFERENCE.fullmatch(text)
-        if match is None:
+        if match is None or not _is_host(match[1]):
             shown = quoted(re.sub(r"(?<=//)[^/]*@", "", text))  # Never echo a password.
             raise UsageError(
                 f"{shown} is no OCI reference. Write oci://HOST/PREFIX, with the prefix in "

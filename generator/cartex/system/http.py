@@ -1,5 +1,6 @@
 """HTTP with a limit on everything: time, retries and size."""
 
+import os
 import ssl
 import time
 from collections.abc import Callable, Iterator
@@ -26,16 +27,25 @@ class TooLarge(Exception):
 
 def new_client(ca_file: Path | None = None) -> httpx.Client:
     """Proxies come from the environment. No cookie is kept: some registries refuse their own."""
+    if not ca_file and (named := os.environ.get("SSL_CERT_FILE")):
+        ca_file = Path(named)
     try:
         trust = ssl.create_default_context(cafile=ca_file) if ca_file else True
     except OSError as problem:
         raise UsageError(f"Can't use {ca_file} as a certificate authority: {problem}.") from None
-    return httpx.Client(
-        verify=trust,
-        timeout=httpx.Timeout(_SILENCE_SECONDS, connect=_CONNECT_SECONDS),
-        headers={"User-Agent": f"cartex/{__version__}"},
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-    )
+    try:
+        return httpx.Client(
+            verify=trust,
+            timeout=httpx.Timeout(_SILENCE_SECONDS, connect=_CONNECT_SECONDS),
+            headers={"User-Agent": f"cartex/{__version__}"},
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        )
+    except ImportError:
+        raise UsageError("A SOCKS proxy is set. That needs the package httpx[socks].") from None
+    except (ValueError, httpx.InvalidURL):  # Its text could quote a password.
+        raise UsageError(
+            "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY is not valid. Write a proxy as http://HOST:PORT."
+        ) from None
 
 
 def send(client: httpx.Client, build: Callable[[], httpx.Request]) -> httpx.Response:
@@ -43,7 +53,10 @@ def send(client: httpx.Client, build: Callable[[], httpx.Request]) -> httpx.Resp
     attempt = 0
     while True:
         attempt += 1
-        request, pause = build(), 0.1 * 2**attempt
+        try:
+            request, pause = build(), 0.1 * 2**attempt
+        except (httpx.InvalidURL, UnicodeError) as problem:
+            raise Unreachable(f"The address is not valid: {problem}.") from None
         try:
             response = client.send(
                 request, stream=True, follow_redirects=request.method in ("GET", "HEAD")

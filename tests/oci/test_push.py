@@ -184,3 +184,19 @@ def test_slips_in_the_folders(cli, team, exchange):
     assert "beside" in cli("push", exchange, "--layout", exchange / "stick", status=2).err
     assert "cartex build" in cli("push", team.registry, "--layout", "stick", status=2).err
     cli("verify", exchange)
+
+
+def test_a_damaged_layout_is_mended(cli, exchange, tmp_path):
+    cli("push", exchange, "--layout", "stick")
+    whole = made.snapshot(tmp_path / "stick")
+    max((tmp_path / "stick/blobs/sha256").iterdir(), key=lambda p: p.stat().st_size).write_text("")
+    cli("push", exchange, "--layout", "stick")
+    assert made.snapshot(tmp_path / "stick") == whole
+    odd = {"annotations": {"org.opencontainers.image.ref.name": ["x"]}}
+    made.write(tmp_path, {"stick/index.json": {"manifests": [odd]}})
+    cli("push", exchange, "--layout", "stick")
+
+
+def test_a_refused_push_is_reported_as_json(cli, exchange):
+    made.write(exchange, {"stray": "x"})
+    assert cli("push", exchange, "--layout", "stick", "--json", status=1).json["ok"] is False

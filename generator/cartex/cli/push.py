@@ -10,6 +10,7 @@ from cartex.cli.access import with_access
 from cartex.cli.output import emit, say, tell
 from cartex.cli.progress import progress
 from cartex.cli.reconcile import describe
+from cartex.cli.signing import refusal_as_json
 from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.findings import UsageError
 from cartex.core.keys import PublicKey, Signer
@@ -57,7 +58,7 @@ def command(
             tell("There is no key, so nothing is signed for cosign. Pass --key to have that.")
         return signer
 
-    with TemporaryDirectory() as scratch:
+    with refusal_as_json(folder, as_json), TemporaryDirectory() as scratch:
         shipment = Shipment(folder, Path(scratch), signer_for, referrers=not no_referrers)
         total = len(shipment.artifacts) + 1
         if layout:

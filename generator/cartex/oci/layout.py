@@ -1,7 +1,9 @@
 """An OCI image layout: a folder that `oras cp -r` can carry to a registry. It is only added to."""
 
+import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cartex.core import jsontext
@@ -28,7 +30,7 @@ def write_layout(shipment: Shipment, folder: Path) -> Iterator[Sent]:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         listed = _read_index(folder)
-        tagged = {dig(item, "annotations", _NAME): str(item.get("digest")) for item in listed}
+        tagged = {_tag_of(item): str(item.get("digest")) for item in listed}
         images = {layout_tag(at): image for at, image in shipment.artifacts.items()}
         for tag, image in images.items():
             if tagged.get(tag, image.digest) != image.digest:
@@ -39,11 +41,7 @@ def write_layout(shipment: Shipment, folder: Path) -> Iterator[Sent]:
         images[LATEST] = shipment.pack_exchange()
 
         write_file(folder / _MARKER, b'{"imageLayoutVersion":"1.0.0"}')
-        entries = {
-            jsontext.compact(item): item
-            for item in listed
-            if dig(item, "annotations", _NAME) not in images
-        }
+        entries = {jsontext.compact(item): item for item in listed if _tag_of(item) not in images}
         for tag, image in images.items():
             # `oras` leaves behind a referrer that the index doesn't list.
             own = _store(folder, image) | {"annotations": {_NAME: tag}}
@@ -54,6 +52,10 @@ def write_layout(shipment: Shipment, folder: Path) -> Iterator[Sent]:
     for tag, image in images.items():
         action = "unchanged" if tagged.get(tag) == image.digest else "pushed"
         yield Sent(f"{folder}:{tag}", image.digest, action)
+
+
+def _tag_of(item: JsonObject) -> str:
+    return str(dig(item, "annotations", _NAME) or "")
 
 
 def _read_index(folder: Path) -> list[JsonObject]:
@@ -73,8 +75,15 @@ def _blob_path(folder: Path, digest: str) -> Path:
     return folder / "blobs" / "sha256" / Path(bare(digest)).name
 
 
+def _holds(path: Path, digest: str) -> bool:
+    """A stick that was pulled out early has blobs of the right name, with the wrong bytes."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == bare(digest)
+    return False
+
+
 def _store(folder: Path, image: Image) -> JsonObject:
     for blob in (EMPTY_CONFIG, image.layer, Blob.of(MANIFEST_TYPE, image.manifest)):
-        if not (path := _blob_path(folder, blob.digest)).exists():
+        if not _holds(path := _blob_path(folder, blob.digest), blob.digest):
             write_file(path, blob.chunks())
     return descriptor_of(image.manifest)

@@ -341,3 +341,21 @@ def test_slips_in_a_name(cli, installed, team, web):
     assert "neither a file nor PUBLISHER/ID" in cli("install", "review", status=2).err
     assert "--from FOLDER" in cli("install", team.out, status=2).err
     assert "First use" not in cli("install", NAME, "--from", web.url.upper()).err
+
+
+def test_an_install_that_contradicts_itself_changes_nothing(cli, installed, team, project):
+    team.build()
+    before = made.snapshot(project)
+    assert "Give one" in cli("install", f"{NAME}@1.0.0", f"{NAME}@1.1.0", status=2).err
+    assert "inside an installed skill" in cli("install", NAME, "--dir", installed, status=1).err
+    assert codes(cli("uninstall", "other", "--json", status=1)) == ["release-unknown"]
+    assert made.snapshot(project) == before
+
+
+def test_a_withdrawn_version_in_the_lock_has_a_way_out(cli, installed, team):
+    cli("install", f"{NAME}@1.0.0")
+    team.run("status", f"{NAME}@1.0.0", "--withdraw", "--reason", "It deletes files.")
+    team.build()
+    for command in ("install", "update"):
+        assert f"`cartex install {NAME}`" in cli(command, status=1).err
+    assert cli("install", NAME, "--json").json["version"] == "1.1.0"

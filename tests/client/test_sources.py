@@ -194,3 +194,7 @@ def test_an_oci_source(cli, team, oci_host, project):
         assert (
             cli("install", "org.example/review", "--dir", ".", "--json").json["version"] == version
         )
+
+
+def test_a_token_that_would_never_be_sent_is_a_slip(cli, team):
+    assert "URL" in cli("source", "add", "t", team.build(), "--token-env", "T", status=2).err

@@ -152,3 +152,9 @@ def test_a_token_that_is_wrong_in_one_way_proves_nothing(team, issuer, change, t
     assert "proof-failed" in prove(team, issuer, "--token", "bad", status=1).err
     assert listed(team) == {}
     prove(team, issuer, "--token", "good")
+
+
+def test_a_nameservers_port_must_exist(team, monkeypatch):
+    monkeypatch.delattr("dns.resolver.Resolver.resolve")
+    proof = ("trust", "prove", "key.pub", "--publisher", "org.example")
+    assert "--nameserver" in team.run(*proof, "--nameserver", "127.0.0.1:99999", status=2).err

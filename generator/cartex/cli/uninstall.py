@@ -4,6 +4,7 @@ import click
 
 from cartex.cli import options, placing
 from cartex.cli.output import emit, say, show_findings
+from cartex.cli.signing import refusal_as_json
 from cartex.client.packages import uninstall
 from cartex.client.project import Project
 
@@ -26,7 +27,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Remove cartridges' skills. Files that you edited or added stay."""
-    with Project.opened(is_global=is_global) as project:
+    with refusal_as_json(Path(names[0]), as_json), Project.opened(is_global=is_global) as project:
         owners, findings = uninstall(project, names, placing.folders_for(project, hosts, folders))
     show_findings(findings, err=True)
     for owner in owners:

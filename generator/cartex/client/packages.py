@@ -13,6 +13,7 @@ from cartex.client.skills_folder import receipts_in
 from cartex.core.cartridge.artifact import load_cartridge
 from cartex.core.context import Context
 from cartex.core.diff import Diff, compare
+from cartex.core.exchange.catalog import Release
 from cartex.core.findings import (
     CartexError,
     Finding,
@@ -73,20 +74,25 @@ def _changes(placed: dict[str, Placed], dropped: Iterable[tuple[Path, str]] = ()
     return changes
 
 
+def _require_one_version(earlier: Placed | None, verified: Verified) -> None:
+    if earlier and (first := earlier.obtained.verified).report.digest != verified.report.digest:
+        raise UsageError(f"{first.coordinate} and {verified.coordinate} share a name. Give one.")
+
+
 def install_files(
     project: Project, files: list[Path], folders: list[Path], context: Context
 ) -> tuple[list[Placed], list[Finding]]:
     """A file has no source to come back to, so it stays out of the lock."""
     if not folders:
         raise UsageError(_NOWHERE)
-    placed = {}
+    placed: dict[str, Placed] = {}
     for file in files:
         with located(file):
             verified, _ = load_cartridge(read_input(file), context)
         at = verified.coordinate
-        placed[f"{at.publisher}/{at.id}"] = Placed(
-            Obtained(b"", verified, "", []), folders, str(file)
-        )
+        owner = f"{at.publisher}/{at.id}"
+        _require_one_version(placed.get(owner), verified)
+        placed[owner] = Placed(Obtained(b"", verified, "", []), folders, str(file))
     return list(placed.values()), project.apply(project.entries, _changes(placed))
 
 
@@ -98,7 +104,8 @@ def install_named(
     folders: list[Path],
 ) -> tuple[list[Placed], list[Finding]]:
     """A project has one version of a name, so its other folders move with it."""
-    entries, placed = dict(project.entries), {}
+    entries = dict(project.entries)
+    placed: dict[str, Placed] = {}
     for spec in specs:
         if spec.kind not in (None, CARTRIDGE.name):
             raise UsageError(f"Only a cartridge installs. `cartex get` downloads a {spec.kind}.")
@@ -114,6 +121,7 @@ def install_named(
         )
         exchange, release = obtainer.find(replace(spec, kind=CARTRIDGE.name), *place)
         got = obtainer.obtain(exchange, release, project.keys_of(spec.publisher))
+        _require_one_version(placed.get(owner), got.verified)
         entries[owner], placed[owner] = (
             _locked(project, got, spec.range, everywhere),
             Placed(got, everywhere, exchange.location),
@@ -160,10 +168,19 @@ def _from_source(
     except Unreachable as problem:
         raise Unreachable(f"{problem} With --offline, the cache alone is used.") from None
     release = pinned_release(exchange, entry.coordinate, entry.digest)
+    _require_standing(entry, release)
     got = obtainer.obtain(exchange, release, [release.keyid])
     with located(str(entry.coordinate)):
         require_locked(entry, got.verified)
     return got
+
+
+def _require_standing(entry: Locked, release: Release) -> None:
+    """A withdrawn version stops the whole lock, so say how to be rid of it."""
+    mend = (
+        f"`cartex install {entry.owner}` takes another version, if there is one; else uninstall it."
+    )
+    refuse_errors(replace(f, message=f"{f.message} {mend}") for f in standing(release))
 
 
 def owners_named(given: Iterable[str], known: Iterable[str]) -> list[str]:
@@ -189,7 +206,7 @@ def updates(
             entry.spec, source or project.source_of(entry), entry.exchange
         )
         if release.version == entry.version:
-            refuse_errors(standing(pinned_release(exchange, entry.coordinate, entry.digest)))
+            _require_standing(entry, pinned_release(exchange, entry.coordinate, entry.digest))
             continue
         got = obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
         old = None

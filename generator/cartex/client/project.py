@@ -15,6 +15,7 @@ from cartex.client.install import stage
 from cartex.client.locations import is_remote
 from cartex.client.lock import LOCK_FILE, Locked, LockFile, read_lock
 from cartex.client.placements import Placements, read_placements, write_placements
+from cartex.client.receipts import Receipts
 from cartex.client.skills_folder import SkillsFolder, receipts_in
 from cartex.core import jsontext
 from cartex.core.cartridge.artifact import load_cartridge
@@ -181,9 +182,15 @@ class Project:
             if changes[folder][owner] and self._pins(entries, folder, owner)
         }
         lock = LockFile(cartridges=[entry for _, entry in sorted(entries.items())])
-        data, findings, staged = jsontext.pretty(lock.to_json()), [], []
+        data, findings = jsontext.pretty(lock.to_json()), []
+        staged: list[tuple[SkillsFolder, Receipts]] = []
         with ExitStack() as stack:
             for path in sorted(changes):
+                if any(path.is_relative_to(f.path / n) for f, r in staged for n in r.skills):
+                    message = (
+                        "It is inside an installed skill. Name the folder that holds the skills."
+                    )
+                    raise Refused(error("path-unsafe", message, str(path)))
                 folder = stack.enter_context(SkillsFolder.opened(path))
                 receipts, remarks = stage(folder, changes[path])
                 staged.append((folder, receipts))

@@ -71,6 +71,10 @@ class Sources:
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
             raise UsageError("A source's name is letters, digits, '.', '_' and '-'.")
         location = normal(given)
+        if connection.token_env and not location.startswith(("http://", "https://")):
+            raise UsageError(
+                "--token-env is for a URL. An oci:// source logs in from Docker's config."
+            )
         with located(given):
             exchange = self._connect(location, connection)
             if signer and signer.keyid != exchange.anchor.keyid:

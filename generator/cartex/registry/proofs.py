@@ -70,7 +70,9 @@ def _txt_records(name: str, nameserver: str | None) -> list[str]:
         resolver = dns.resolver.Resolver(configure=nameserver is None)
         if nameserver:
             address = httpx.URL(f"dns://{nameserver}")
-            resolver.port = address.port or 53
+            resolver.port = 53 if address.port is None else address.port
+            if not 0 < resolver.port < 1 << 16:
+                raise ValueError
             resolver.nameservers = [address.host]
         answer = resolver.resolve(f"{name}.", "TXT", lifetime=_DNS_SECONDS)
     except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):

@@ -85,6 +85,7 @@ def command(
                 "ok": True,
                 "artifacts": built.artifacts,
                 "files": built.files,
+                "opened": built.opened,
                 **facts,
             }
         )

@@ -2,33 +2,30 @@
 
 Manifest nodes are named by their digests, so only those that the copy lacks are fetched, and then
 only the files whose entries changed. All of it is gathered beside the copy, where a later run finds
-it. Writing the plan commits the change; renames then carry it out, the root's last.
+it. Renames then put it in place, the root last.
 """
 
-import json
-import shutil
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from cartex.client.exchange import OpenExchange
 from cartex.client.sources import Sources
-from cartex.core import jsontext, verification
+from cartex.core import verification
 from cartex.core.digests import digest_of, sha256_hex
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.merkle import Entry, Manifest, node_path
 from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.exchange.verification import is_artifact_path
-from cartex.core.findings import Refused, UsageError
+from cartex.core.findings import CartexError, Refused, UsageError
 from cartex.core.reports import Reportable
+from cartex.system import renames
 from cartex.system.context import device_context
 from cartex.system.exchange_folder import ExchangeFolder
-from cartex.system.files import already_there, located, write_file
+from cartex.system.files import already_there, located
 from cartex.system.folders import locked
 from cartex.system.parallel import threads
-
-_PLAN = "plan.json"
 
 
 @dataclass(frozen=True)
@@ -48,8 +45,7 @@ def mirror(
 ) -> Mirrored:
     """With `repair`, each file of the copy is hashed. Otherwise its size is taken as a sign."""
     out, context = out.resolve(), device_context()
-    out.mkdir(parents=True, exist_ok=True)
-    with locked(out):
+    with _folder(out), locked(out):
         copy = _Copy(out)
         copy.finish()
         held = copy.folder.signed_root(context)
@@ -58,9 +54,23 @@ def mirror(
         exchange = sources.open(
             given, expected=Anchor.first(held, context.ed25519) if held else None
         )
-        if Path(exchange.location) == out:
-            raise UsageError("An Exchange can't be its own mirror.")
+        if out.is_relative_to(exchange.location):
+            raise UsageError("A mirror can't be the Exchange itself, or lie inside it.")
         return copy.update(exchange, held.root.manifest if held else None, advance, repair)
+
+
+@contextmanager
+def _folder(out: Path) -> Iterator[None]:
+    """Make `out`, and leave no empty one behind if nothing comes of it."""
+    is_new = not out.exists()
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except CartexError:
+        if is_new:
+            with suppress(OSError):
+                out.rmdir()
+        raise
 
 
 class _Copy:
@@ -150,14 +160,8 @@ class _Copy:
             for done, _ in enumerate(pool.map(gather, due), 1):
                 advance(done, len(due))
         self._gather(ROOT_FILE, digest_of(exchange.root_file), lambda: exchange.root_file)
-        gone = sorted(old.keys() - {ROOT_FILE, *files, *map(node_path, manifest.nodes)})
-        plan = {
-            "schemaVersion": "cartex.mirror-plan/1",
-            "put": list(self._arrived.items()),
-            "remove": gone,
-        }
-        write_file(self._staging / _PLAN, jsontext.compact(plan))
-        self.finish()
+        gone = old.keys() - {ROOT_FILE, *files, *map(node_path, manifest.nodes)}
+        renames.commit(self._staging, self._out, self._arrived.items(), gone)
         size = sum(entry.size for entry in due.values())
         removed = sum(old[path] is not None for path in gone)
         return Mirrored(
@@ -171,17 +175,4 @@ class _Copy:
         )
 
     def finish(self) -> None:
-        if not (self._staging / _PLAN).exists():
-            return
-        plan = json.loads((self._staging / _PLAN).read_bytes())
-        for path in plan["remove"]:
-            (self._out / path).unlink(missing_ok=True)
-            with suppress(OSError):
-                for folder in Path(path).parents[:-1]:
-                    (self._out / folder).rmdir()
-        for path, name in plan["put"]:
-            if (self._staging / name).exists():
-                (self._out / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(self._staging / name, self._out / path)
-        (self._staging / _PLAN).unlink()
-        shutil.rmtree(self._staging)
+        renames.finish(self._staging, self._out)

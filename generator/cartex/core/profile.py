@@ -24,9 +24,13 @@ class Profile(CamelModel):
 
     @classmethod
     def of(cls, contents: "CartridgeContents", proven: "Level | None") -> "Profile":
-        level = proven and {"level": proven.level, "tier": proven.tier, "issuer": proven.issuer}
         capabilities = [[c.task_type, *c.stack] for c in contents.capabilities]
         skills = [skill.name for skill in contents.skills]
-        return cls.read(
-            {"role": contents.role, "capabilities": capabilities, "skills": skills, "level": level}
-        )
+        profile = cls.read({"role": contents.role, "capabilities": capabilities, "skills": skills})
+        return profile.with_level(proven)
+
+    def with_level(self, proven: "Level | None") -> "Profile":
+        if proven is None:
+            return self
+        level = {"level": proven.level, "tier": proven.tier, "issuer": proven.issuer}
+        return self.model_copy(update={"level": ProvenLevel.read(level)})

@@ -8,6 +8,7 @@ Verification always takes the same steps:
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -114,23 +115,39 @@ def _examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Si
             None,
         )
 
-    standing = judge(signature, context)  # Step 3
-    findings = (*standing.findings, *artifact.remarks(context.now))
-    report = Report(
+    own, remarks = artifact.identity, artifact.remarks(context.now)
+    report = judged(
+        artifact.kind.name, own.id, own.version, artifact.digest, signature, context, remarks
+    )
+    return report, artifact, signature
+
+
+def judged(
+    kind: str,
+    name: str | None,
+    version: str | None,
+    digest: str,
+    signature: Signature,
+    context: Context,
+    remarks: Iterable[Finding] = (),
+) -> Report:
+    """Step 3 alone, for content that `signature` is known to cover."""
+    standing = judge(signature, context)
+    findings = (*standing.findings, *remarks)
+    return Report(
         ok=passes(findings),
-        kind=artifact.kind.name,
+        kind=kind,
         integrity=Integrity.INTACT,
         trust=standing.label,
         trust_reason=standing.reason,
         publisher=signature.publisher,
-        id=artifact.identity.id,
-        version=artifact.identity.version,
-        digest=artifact.digest,
+        id=name,
+        version=version,
+        digest=digest,
         keyid=signature.key.keyid,
         signed_at=signature.signed_at,
         findings=findings,
     )
-    return report, artifact, signature
 
 
 def _not_intact(

@@ -6,6 +6,7 @@ from cartex.core.cartridge.contents import CartridgeContents
 from cartex.core.digests import digest_of
 from cartex.core.graph.artifact import GraphContents
 from cartex.core.jsontext import JsonObject
+from cartex.core.lifecycle import ACTIVE, Lifecycle
 from cartex.core.trust import Trust
 from cartex.core.workflow.artifact import WorkflowContents
 from cartex.registry.admission import pinned_workflows
@@ -14,6 +15,13 @@ from cartex.registry.survey import Listing, Survey
 from cartex.registry.templates import Template
 
 _PARENT_KEYS = ("artifactType", "publisherId", "id", "version", "digest", "relation", "source")
+
+
+def _status(lifecycle: Lifecycle) -> JsonObject:
+    return lifecycle.model_dump(mode="json", by_alias=True)
+
+
+_ACTIVE = _status(ACTIVE)
 
 
 def acx_index(found: Survey) -> JsonObject:
@@ -61,7 +69,9 @@ def _common(found: Survey, listing: Listing) -> JsonObject:
         "license": card.license,
         "tags": card.tags,
         "trust": listing.report.trust,
-        "registryStatus": found.ledger.lifecycle(at).model_dump(mode="json", by_alias=True),
+        "registryStatus": _ACTIVE
+        if listing.lifecycle.status == "active"
+        else _status(listing.lifecycle),
         "latest": found.is_latest(at),
     }
 

@@ -1,26 +1,34 @@
-"""Build an Exchange. The same registry, key and time give the same bytes."""
+"""Build an Exchange. The same registry, key and time give the same bytes, with a cache or without.
+
+1. Open each release that the last build didn't see (`releases`).
+2. Judge them all afresh, under today's keys, statuses and date (`survey`).
+3. Do the jobs whose inputs have changed (`jobs`).
+4. Sign the list of all files, and put them in the output's place (`previous`).
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from cartex.core import jsontext
-from cartex.core.exchange.catalog import LevelsFile, Release, build_catalog, levels_path
-from cartex.core.exchange.merkle import build_tree
-from cartex.core.exchange.publishers import keys_path
+from cartex.core.collector import collector_paused
+from cartex.core.exchange.merkle import Entry, build_tree
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, ROOT_VERSION, Root, RootDocument
 from cartex.core.findings import Finding, Refused, UsageError, error
 from cartex.core.keys import Signer
 from cartex.core.timestamps import format_time
-from cartex.exchange.acx_index import acx_index, template_bundle
+from cartex.exchange import client_files, jobs, pages
+from cartex.exchange.cache import Cache, Done, Remembered
 from cartex.exchange.output import Output
-from cartex.exchange.pages import write_site
-from cartex.exchange.search_index import write_search_index
-from cartex.exchange.skills_index import write_skills_index
+from cartex.exchange.previous import Previous
+from cartex.exchange.releases import Releases
+from cartex.exchange.search_index import plan_search
+from cartex.exchange.shell import require_assets
 from cartex.registry.layout import Registry
-from cartex.registry.survey import Listing, Survey, survey
+from cartex.registry.survey import Survey, survey
 from cartex.system.exchange_folder import ExchangeFolder
-from cartex.system.folders import replacing
+from cartex.system.folders import staging_for
+from cartex.system.renames import remove_file
 
 UNNAMED_OPERATOR = "exchange.invalid"
 """Signs the root of a registry that names no publisher. No namespace proof can cover it."""
@@ -43,89 +51,93 @@ class Built:
     digest: str
     artifacts: int
     files: int
+    opened: int
+    """How many artifacts were read, and not taken from the cache."""
 
 
 def check_output(registry: Registry, out: Path) -> None:
+    """What can be told at a glance. `build` looks at every file."""
     if registry.root.resolve().is_relative_to(out.resolve()):
         raise UsageError(f"The output folder {out} holds the registry. Choose another with --out.")
-    ExchangeFolder(out).require_replaceable(registry.context)
+    if not (out / ROOT_FILE).exists() and out.exists():
+        with staging_for(out.resolve()):
+            ExchangeFolder(out).require_replaceable(registry.context)
 
 
 def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Finding]) -> Built:
     """`out` changes only if all goes well. `earlier_faults` are reported with the registry's own."""
-    found = survey(registry, earlier_faults)
+    require_assets()
+    check_output(registry, out)
     out = out.resolve()
-    with replacing(out) as folder:
-        check_output(registry, out)
-        output = Output(folder)
-        _copy_artifacts(registry, found, output)
-        output.write("data/index.json", jsontext.compact(acx_index(found)))
-        catalog, shards = build_catalog(
-            _release(found, listing) for listing in found.listings.values()
-        )
-        output.write_all(shards)
-        for publisher, keys in registry.keyring.published().items():
-            output.write(keys_path(publisher), jsontext.compact(keys.to_json()))
-        if registry.config.skills_index:
-            write_skills_index(found, registry, output)
-        search = write_search_index(found, output)
+    with collector_paused(), staging_for(out) as staging:
+        (new := staging / "files").mkdir()
+        cache = Cache(out, registry.config, issue.signer)
+        previous = Previous(out, cache, registry.context)
+        releases = Releases(registry, staging, new, previous.remembered.releases)  # Step 1
+        found = survey(registry, releases.readings, earlier_faults)  # Step 2
+
+        site = jobs.Site(registry, found, releases.prepared, releases.spooled, new, previous.held)
+        desk = jobs.Desk(site)
+        tops, keyed = _do_jobs(desk, site, releases, previous, issue)  # Step 3
+        desk.output.entries |= _copies(found, releases, previous, new)
+
+        files = {path: entry for done in keyed.values() for path, entry in done.files.items()}
         if registry.config.site:
-            write_site(found, registry, output, format_time(issue.when))
-
-        manifest, nodes = build_tree(output.entries)
-        for path, node in nodes.items():
-            output.write_unlisted(path, node)
-        root = _root(registry, issue, {"manifest": manifest, "catalog": catalog, "search": search})
-        document = RootDocument(root.to_json())
-        operator = issue.operator or registry.config.publisher or UNNAMED_OPERATOR
-        output.write_unlisted(
-            ROOT_FILE, jsontext.pretty(document.signed(issue.signer, operator, issue.when))
+            pages.write_last_files(desk, files | desk.output.entries)
+        listed = files | desk.output.entries
+        root, digest, root_file = _sign(registry, issue, listed, tops, desk.output)  # Step 4
+        finished = previous.replace_with(staging, new, files | desk.output.entries)
+        cache.save(
+            root_file, Remembered(releases.to_remember, keyed, desk.output.entries, finished)
         )
-    return Built(root, document.digest, len(found.listings), len(output.entries))
+    return Built(root, digest, len(found.listings), len(listed), len(releases.spooled))
 
 
-def _copy_artifacts(registry: Registry, found: Survey, output: Output) -> None:
-    for at, listing in found.listings.items():
-        path = ARTIFACTS + at.registry_path
-        output.write(path, registry.path_of(at).read_bytes())
-        if output.entries[path] != listing.file:
-            raise Refused(
-                error("file-changed", "It changed during the build. Build again.", at.registry_path)
-            )
-        if listing.credentials:
-            content = {
-                "credentials": listing.credentials,
-                "statusLists": registry.levels.lists_for(listing.credentials),
-            }
-            output.write(
-                levels_path(str(listing.report.digest)),
-                jsontext.compact(LevelsFile.read(content).to_json()),
-            )
-    for template in found.templates:
-        output.write(ARTIFACTS + template.download_path, jsontext.pretty(template_bundle(template)))
+def _do_jobs(
+    desk: jobs.Desk, site: jobs.Site, releases: Releases, previous: Previous, issue: Issue
+) -> tuple[dict[str, str], dict[bytes, Done]]:
+    """(the catalog's and the index's tops, the jobs to remember). The rest's files go to `desk`."""
+    search, shards = plan_search(site.found, site.prepared), client_files.catalog_jobs(site.found)
+    everything = [*search.jobs.values(), *shards, *client_files.other_jobs(site.found)]
+    if site.registry.config.site:
+        everything += pages.site_jobs(site.found, format_time(issue.when))
+    results = jobs.run(everything, site, releases, previous)
+    keyed = {}
+    for job, done in zip(everything, results, strict=True):
+        if job.key:
+            keyed[job.key] = done
+        else:
+            desk.output.entries |= done.files
+    values = (done.value for done in results)
+    return {
+        "search": search.finish([next(values) for _ in search.jobs], desk.output),
+        "catalog": client_files.write_catalog_top([next(values) for _ in shards], desk.output),
+    }, keyed
 
 
-def _release(found: Survey, listing: Listing) -> Release:
-    at, report, card = listing.at, listing.report, listing.card
-    return Release.read(
-        {
-            **{key: getattr(at, key) for key in ("kind", "publisher", "id", "version")},
-            "digest": report.digest,
-            "size": listing.file.size,
-            "keyid": report.keyid,
-            "signedAt": report.signed_at,
-            "trust": str(report.trust),
-            "name": card.name,
-            "description": card.description,
-            "tags": list(card.tags),
-            "latest": found.is_latest(at),
-            "lifecycle": found.ledger.lifecycle(at),
-            "profile": listing.profile,
-            "properties": {
-                name: str(outcome.verdict) for name, outcome in listing.properties.items()
-            },
-        }
-    )
+def _copies(found: Survey, releases: Releases, previous: Previous, new: Path) -> dict[str, Entry]:
+    """The artifacts and the skills' archives to publish. Step 1 staged some that aren't wanted."""
+    wanted = [(at, ARTIFACTS + at.registry_path, x.file) for at, x in found.listings.items()]
+    for at in client_files.offered(found):
+        wanted += [(at, x.path, x.file) for x in releases.prepared[at.registry_path].offers]
+    releases.reopen(at for at, path, entry in wanted if previous.held.get(path) != entry)
+    entries = {path: entry for _, path, entry in wanted}
+    for path in releases.staged.keys() - entries.keys():
+        remove_file(new, path)
+    return entries
+
+
+def _sign(
+    registry: Registry, issue: Issue, files: dict[str, Entry], tops: dict[str, str], output: Output
+) -> tuple[Root, str, bytes]:
+    """Write the manifest and the root. Gives back the root, its digest and its file."""
+    manifest, nodes = build_tree(files)
+    root = _root(registry, issue, {"manifest": manifest, **tops})
+    document = RootDocument(root.to_json())
+    operator = issue.operator or registry.config.publisher or UNNAMED_OPERATOR
+    root_file = jsontext.pretty(document.signed(issue.signer, operator, issue.when))
+    output.write_all(nodes | {ROOT_FILE: root_file})
+    return root, document.digest, root_file
 
 
 def _root(registry: Registry, issue: Issue, tops: dict[str, str]) -> Root:

@@ -1,45 +1,53 @@
-"""Publishers' Markdown as HTML that can run nothing, load nothing and hide nothing."""
+"""Publishers' Markdown as HTML that can run nothing, load nothing and hide nothing.
 
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+Raw HTML, character entities and link definitions would each let text into a prompt that the page
+doesn't show. The parser has no switch for them, so their first marks pass through it disguised as
+control characters, of which `visible` has left none. Every tag in its output is then its own.
+"""
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+import re
+
+import pyromark
 from markupsafe import Markup
 
 from cartex.core.text import visible
 
 _FIRST_HEADING = 3  # The page's own headings come above a publisher's.
-
-
-def _image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    token = tokens[index]
-    return Markup("<code>[image: {} {}]</code>").format(token.content, token.attrs["src"])
-
-
-@cache
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    parser.disable(
-        ["reference", "entity"]
-    )  # Both let text into a prompt that the page wouldn't show.
-    parser.add_render_rule("image", _image)
-    return parser
+_EXTENSIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH
+_DISGUISES = (
+    (re.compile(r"<(?!https?://[^\s<>]*+>)"), "\1", "\1", "&lt;"),
+    (re.compile(r"&(?=#?\w++;)"), "\2", "\2", "&amp;"),
+    (re.compile(r"\]:"), "]\3", "\3", ":"),
+)
+_HEADING = re.compile(r"<(/?)h([1-6])>")
+_ALIGNMENT = re.compile(r'<(t[hd]) style="[^"]*">')  # The page's policy forbids inline styles.
+_IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"(?: title="([^"]*)")? />')
+_LINK = re.compile(r'<a href="([^"]*)"(?: title="([^"]*)")?>')
 
 
 def render(text: str) -> Markup:
-    parser = _parser()
-    tokens = parser.parse(visible(text))
-    for token in tokens:
-        token.attrs.pop("style", None)  # A table's alignment, which the page's policy forbids.
-        if token.type in ("heading_open", "heading_close"):
-            token.tag = f"h{min(6, int(token.tag[1]) + _FIRST_HEADING - 1)}"
-        for child in token.children or ():
-            if child.type == "link_open":
-                target = str(child.attrs["href"])
-                is_web = target.lower().startswith(("https://", "http://"))
-                child.attrs = (
-                    {"href": target, "rel": "nofollow noopener noreferrer ugc"} if is_web else {}
-                )
-    return Markup(parser.renderer.render(tokens, parser.options, {}))
+    source = visible(text)
+    for pattern, disguised, _, _ in _DISGUISES:
+        source = pattern.sub(disguised, source)
+    html = pyromark.html(source, options=_EXTENSIONS)
+    html = _HEADING.sub(_lowered_heading, html)
+    html = _ALIGNMENT.sub(r"<\1>", html)
+    html = _IMAGE.sub(_image_as_text, html)
+    html = _LINK.sub(_web_link, html)
+    for _, _, mark, shown in _DISGUISES:
+        html = html.replace(mark, shown)
+    return Markup(html)
+
+
+def _lowered_heading(tag: re.Match[str]) -> str:
+    return f"<{tag[1]}h{min(6, int(tag[2]) + _FIRST_HEADING - 1)}>"
+
+
+def _image_as_text(tag: re.Match[str]) -> str:
+    return f"<code>[image: {' '.join(filter(None, tag.group(2, 1, 3)))}]</code>"
+
+
+def _web_link(tag: re.Match[str]) -> str:
+    is_web = tag[1].lower().startswith(("https://", "http://"))
+    opening = f'<a href="{tag[1]}" rel="nofollow noopener noreferrer ugc">' if is_web else "<a>"
+    return f"{opening}({tag[2]}) " if tag[2] else opening

@@ -1,7 +1,8 @@
-"""The Exchange's site: its static files, its pages, and what feeds and crawlers read."""
+"""The Exchange's site: its static files, its tools, and the list of all its jobs."""
 
 import base64
 import re
+from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from markupsafe import escape
@@ -9,60 +10,67 @@ from markupsafe import escape
 from cartex.author.scaffold import DRAFTS
 from cartex.core import jsontext
 from cartex.core.digests import sha256_hex
+from cartex.core.exchange.merkle import Entry
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.core.findings import Refused, error
-from cartex.core.text import printable
-from cartex.exchange.artifact_pages import write_artifact_pages
-from cartex.exchange.catalog_pages import current_listings, newest_first, write_catalog_pages
+from cartex.exchange.artifact_pages import page_jobs
+from cartex.exchange.catalog_pages import catalog_jobs, current_listings, newest_first
+from cartex.exchange.feeds import write_feeds, write_sitemap
+from cartex.exchange.jobs import Desk, Job
 from cartex.exchange.output import Output
-from cartex.exchange.shell import ASSETS, Shell, require_assets
-from cartex.exchange.stamper import Stamper, page_path
+from cartex.exchange.shell import ASSETS, Shell
+from cartex.exchange.stamper import NOT_FOUND
+from cartex.exchange.templates import environment
 from cartex.registry.layout import CONFIG_FILE, Registry
 from cartex.registry.survey import Listing, Survey
 from cartex.system.files import files_under, read_input
 
 _IMAGE_TYPES = {".svg": "svg+xml", ".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
-_FEED_SIZE, _SITEMAP_SIZE = 50, 50_000
 _OFFLINE = re.compile(r"(assets|docs/assets|runtime|verify|studio)/(?!rest\.zip).*")
 
 
-def write_site(found: Survey, registry: Registry, output: Output, issued_at: str) -> None:
-    require_assets()
-    stamper, listings = Stamper(found, registry.config, output), current_listings(found)
-    _write_static_files(stamper, _logo(registry))
-    write_catalog_pages(stamper)
-    write_artifact_pages(stamper)
-    for template in found.templates:
-        stamper.page(
-            f"artifacts/template/{template.id}/index.html",
-            "template.html",
-            template.name,
-            template=template,
-        )
+def site_jobs(found: Survey, issued_at: str) -> Iterator[Job]:
+    for template in ("artifact.html", "list.html", "browse.html", "head.html", "parts.html"):
+        environment().get_template(template)  # Compiled once here, and not in each worker.
+    listings = current_listings(found)
+    yield Job(_write_static_files, cost=40)
+    yield Job(_write_tools, (listings,), cost=10 + len(listings) // 100)
+    yield Job(write_feeds, (listings, issued_at), cost=len(listings) // 50)
+    yield from catalog_jobs(found, listings)
+    yield from page_jobs(found)
 
-    smallest = sorted(listings, key=lambda listing: -listing.file.size)
-    examples = sorted(
-        {listing.at.kind: listing for listing in smallest}.values(), key=lambda listing: listing.at
-    )
-    remixable = [
-        listing
-        for listing in newest_first(listings)
-        if listing.at.kind in ("workflow", "graph", "plan")
-    ]
-    stamper.page("verify/index.html", "workbench.html", "Workbench", examples=examples)
+
+def write_last_files(desk: Desk, files: Mapping[str, Entry]) -> None:
+    """Those that list the others."""
+    examples = _examples(current_listings(desk.found))
+    _write_service_worker(desk.output, files, [ARTIFACTS + x.at.registry_path for x in examples])
+    write_sitemap(desk.stamper, [p for p in files if p.endswith(".html") and p != NOT_FOUND])
+
+
+def _examples(listings: list[Listing]) -> list[Listing]:
+    """The smallest of each kind."""
+    by_size = sorted(listings, key=lambda listing: -listing.file.size)
+    return sorted({x.at.kind: x for x in by_size}.values(), key=lambda listing: listing.at)
+
+
+def _write_tools(desk: Desk, listings: list[Listing]) -> None:
+    stamper = desk.stamper
+    for template in desk.found.templates:
+        path = f"artifacts/template/{template.id}/index.html"
+        stamper.page(path, "template.html", template.name, template=template)
+    remixable = newest_first([x for x in listings if x.at.kind in ("workflow", "graph", "plan")])
+    stamper.page("verify/index.html", "workbench.html", "Workbench", examples=_examples(listings))
     stamper.page("studio/index.html", "studio.html", "Studio", remixable=remixable[:12])
-    stamper.page("404.html", "404.html", "Not found")
-    _write_service_worker(output, [ARTIFACTS + listing.at.registry_path for listing in examples])
-    _write_feeds(stamper, listings, issued_at)
+    stamper.page(NOT_FOUND, "404.html", "Not found")
 
 
-def _write_static_files(stamper: Stamper, logo: bytes | None) -> None:
+def _write_static_files(desk: Desk) -> None:
+    stamper, logo = desk.stamper, _logo(desk.registry)
     output, site = stamper.output, escape(stamper.config.name)
     for path in sorted(files_under(ASSETS / "static")):
         data = (ASSETS / "static" / path).read_bytes()
         if path.endswith(".html"):
             data = Shell(data.decode()).fill(site=site)
-            stamper.pages.append(path)
         output.write(path, logo if logo and path == "assets/logo.svg" else data)
     output.write("assets/brand.css", stamper.render("brand.css").encode())
     output.write(".nojekyll", b"")  # Or GitHub Pages would drop .well-known.
@@ -89,72 +97,17 @@ def _logo(registry: Registry) -> bytes | None:
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1 1">{inner}</svg>'.encode()
 
 
-def _write_service_worker(output: Output, examples: list[str]) -> None:
+def _write_service_worker(
+    output: Output, entries: Mapping[str, Entry], examples: list[str]
+) -> None:
     """It names its files' digests, so it changes, and is installed anew, whenever one of them does."""
     files = {
-        quote(path): output.entries[path].digest
-        for path in sorted([*filter(_OFFLINE.fullmatch, output.entries), *examples])
+        quote(path): entries[path].digest
+        for path in sorted([*filter(_OFFLINE.fullmatch, entries), *examples])
     }
     build = jsontext.compact(
         {"version": sha256_hex(jsontext.compact(files))[:16], "files": list(files)}
     )
     output.write(
         "sw.js", b"self.BUILD = %s;\n" % build + (ASSETS / "static/assets/offline.js").read_bytes()
-    )
-
-
-def _write_feeds(stamper: Stamper, listings: list[Listing], issued_at: str) -> None:
-    output, base, config = stamper.output, stamper.base, stamper.config
-    everything = sorted(
-        stamper.found.listings.values(),
-        key=lambda listing: str(listing.report.signed_at),
-        reverse=True,
-    )
-    recent = [x for x in everything if stamper.found.ledger.lifecycle(x.at).status != "withdrawn"][
-        :_FEED_SIZE
-    ]
-    output.write(
-        "feed.xml", stamper.render("feed.xml", listings=recent, updated=issued_at).encode()
-    )
-
-    addresses = [base + quote(path) for path in sorted(stamper.pages)]
-    parts = [addresses[i : i + _SITEMAP_SIZE] for i in range(0, len(addresses), _SITEMAP_SIZE)]
-    maps = (
-        {f"sitemap-{n}.xml": ("urlset", "url", part) for n, part in enumerate(parts, 1)}
-        if len(parts) > 1
-        else {}
-    )
-    maps["sitemap.xml"] = (
-        ("sitemapindex", "sitemap", [base + name for name in maps])
-        if maps
-        else ("urlset", "url", addresses)
-    )
-    for name, (outer, inner, members) in maps.items():
-        output.write(
-            name,
-            stamper.render("sitemap.xml", outer=outer, inner=inner, addresses=members).encode(),
-        )
-
-    def line(text: str) -> str:
-        return re.sub(r"([\\\[\]<>])", r"\\\1", printable(" ".join(text.split())[:300]))
-
-    entries = (
-        f"- [{x.at}]({base}{quote(page_path(x.at))}): {x.at.kind}. {line(x.card.description)}"
-        for x in listings
-    )
-    manual = (
-        f"## Manual\n\n- [Cartex]({base}docs/index.html): how to verify and install what is here"
-    )
-    heading = "## Artifacts\n\nEach description is its publisher's own text."
-    output.write(
-        "llms.txt",
-        "\n\n".join(
-            [
-                f"# {config.name}",
-                f"> {config.description}",
-                manual,
-                heading,
-                "\n".join(entries) + "\n",
-            ]
-        ).encode(),
     )

@@ -4,22 +4,19 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from io import BytesIO
+from typing import NamedTuple
 
-from cartex.core import jsontext, names, verification
+from cartex.core import names
 from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.cartridge.frontmatter import read_skill_text
 from cartex.core.cartridge.skills import SKILL_FILE, Skill, SkillFile
-from cartex.core.digests import bare, digest_of, sha256_hex
+from cartex.core.digests import bare, sha256_hex
 from cartex.core.digraph import adjacency
+from cartex.core.exchange.merkle import Entry
 from cartex.core.findings import Refused
 from cartex.core.jsontext import JsonObject
-from cartex.core.kinds import CARTRIDGE, Coordinate
-from cartex.exchange.output import Output
-from cartex.registry.layout import Registry
-from cartex.registry.survey import Survey
-from cartex.system.files import read_input
+from cartex.core.kinds import Coordinate
 
 FOLDER = ".well-known/agent-skills/"
 _SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
@@ -27,19 +24,18 @@ _MOST_FILES, _MOST_BYTES = 1000, 50 << 20
 """What that installer takes."""
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
-    at: Coordinate
+class Offer(NamedTuple):
     name: str
     description: str
-    digest: str
+    file: Entry
+    """Its archive."""
+
+    @property
+    def path(self) -> str:
+        return f"{FOLDER}{bare(self.file.digest)}.zip"
 
 
-def archive_path(digest: str) -> str:
-    return f"{FOLDER}{bare(digest)}.zip"
-
-
-def offers(at: Coordinate, cartridge: Cartridge) -> Iterator[tuple[Offer, bytes]]:
+def offers(cartridge: Cartridge) -> Iterator[tuple[Offer, bytes]]:
     for skill in cartridge.skills:
         is_small = (
             len(skill.files) <= _MOST_FILES and sum(f.size for f in skill.files) <= _MOST_BYTES
@@ -47,7 +43,7 @@ def offers(at: Coordinate, cartridge: Cartridge) -> Iterator[tuple[Offer, bytes]
         if skill.instructions and is_small and (name := names.slug(skill.name)):
             description = read_skill_text(skill.instructions.stored.read()).text("description")
             data = _archive(skill, skill.instructions)
-            yield Offer(at, name, description[:1024], digest_of(data)), data
+            yield Offer(name, description[:1024], Entry.of(data)), data
 
 
 def _archive(skill: Skill, instructions: SkillFile) -> bytes:
@@ -74,20 +70,20 @@ def _readable(instructions: SkillFile) -> bytes:
     return instructions.stored.read()
 
 
-def index(found: list[Offer], own_publisher: str | None) -> JsonObject:
+def index(found: list[tuple[Coordinate, Offer]], own_publisher: str | None) -> JsonObject:
     """A contested name goes to the operator's own skill, or to nobody. So no stranger can take one."""
     entries = []
-    for name, rivals in adjacency((offer.name, offer) for offer in found).items():
-        own = [offer for offer in rivals if offer.at.publisher == own_publisher] or rivals
-        entries += [(name if own == [offer] else _qualified(offer), offer) for offer in rivals]
+    for name, rivals in adjacency((offer.name, (at, offer)) for at, offer in found).items():
+        own = [at for at, _ in rivals if at.publisher == own_publisher] or [at for at, _ in rivals]
+        entries += [(name if own == [at] else _qualified(name, at), offer) for at, offer in rivals]
     by_name = adjacency(entries)
     skills = [
         {
             "name": name,
             "description": offer.description,
             "type": "archive",
-            "url": archive_path(offer.digest).removeprefix(FOLDER),
-            "digest": offer.digest,
+            "url": offer.path.removeprefix(FOLDER),
+            "digest": offer.file.digest,
         }
         for name, (offer, *others) in sorted(by_name.items())
         if not others
@@ -95,21 +91,6 @@ def index(found: list[Offer], own_publisher: str | None) -> JsonObject:
     return {"$schema": _SCHEMA, "skills": skills}
 
 
-def _qualified(offer: Offer) -> str:
-    mark = sha256_hex(f"{offer.at.publisher}/{offer.at.id}".encode())[:6]
-    return f"{names.slug(f'{offer.name}-{offer.at.publisher}')[:57].rstrip('-')}-{mark}"
-
-
-def write_skills_index(found: Survey, registry: Registry, output: Output) -> None:
-    listed = []
-    for at in map(found.current, sorted(found.versions)):
-        if at.kind == CARTRIDGE.name and found.ledger.lifecycle(at).status != "withdrawn":
-            cartridge = verification.read_artifact(
-                read_input(output.folder / "data/artifacts" / at.registry_path)
-            )
-            assert isinstance(cartridge, Cartridge)
-            for offer, data in offers(at, cartridge):
-                listed.append(offer)
-                if archive_path(offer.digest) not in output.entries:
-                    output.write(archive_path(offer.digest), data)
-    output.write(f"{FOLDER}index.json", jsontext.compact(index(listed, registry.config.publisher)))
+def _qualified(name: str, at: Coordinate) -> str:
+    mark = sha256_hex(f"{at.publisher}/{at.id}".encode())[:6]
+    return f"{names.slug(f'{name}-{at.publisher}')[:57].rstrip('-')}-{mark}"

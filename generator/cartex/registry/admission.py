@@ -1,10 +1,9 @@
 """What an artifact must be to stand in a registry (ACX 17.1, 17.4)."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from cartex.core import names, verification
-from cartex.core.context import Context, Policy
+from cartex.core.context import Context
 from cartex.core.findings import Finding, error, refuse_errors
 from cartex.core.graph.artifact import GraphContents
 from cartex.core.kinds import WORKFLOW, Coordinate
@@ -14,16 +13,9 @@ from cartex.core.verification import Verified
 from cartex.registry.layout import CONFIG_FILE, Config
 
 
-def admit(data: bytes, context: Context, *, is_withdrawn: bool = False) -> Verified:
-    """Intact, not by a revoked key, fit to publish, and with names that make a safe path.
-
-    A withdrawn release may outlive its key, or no build could publish the revocation.
-    """
-    if is_withdrawn:
-        verified = verification.load(data, replace(context, policy=Policy()))
-        verified = replace(verified, report=verification.verify(data, context))
-    else:
-        verified = verification.load(data, context)
+def admit(data: bytes, context: Context) -> Verified:
+    """Intact, not by a revoked key, fit to publish, and with names that make a safe path."""
+    verified = verification.load(data, context)
     publisher = names.check_name(names.NAMESPACE, verified.signature.publisher, "publisher")
     refuse_errors(f for f in (*publisher, *verified.artifact.lint()) if f.severity == "error")
     return verified

@@ -18,7 +18,7 @@ from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
 from cartex.registry.ledger import OWN_FILE, Ledger
 from cartex.registry.proposal import POLICY, Proposal
 from cartex.registry.sources import Signing
-from cartex.registry.survey import Survey, survey
+from cartex.registry.survey import Survey, read_all, survey
 from cartex.system import clock
 from cartex.system.files import read_input
 
@@ -80,7 +80,7 @@ class _Trial:
         self.findings += [*self._rewrites(ledger), *self._statuses(ledger), *self._policy()]
         self.findings += self._rotations()
         sources = self._try_sources()
-        found = survey(merged, [])
+        found = survey(merged, read_all(merged), [])
         for at in found.listings:
             if at in sources or proposal.is_new(at.registry_path):
                 self._arrive(found, at, sources.get(at, at.registry_path))

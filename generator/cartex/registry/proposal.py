@@ -9,11 +9,12 @@ from cartex.core.kinds import KINDS
 from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE
 from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
 from cartex.registry.ledger import ACX_FILE, OWN_FILE, Ledger
+from cartex.registry.levels import LEVELS
 from cartex.system.files import files_under, write_file
 from cartex.system.git import Git
 
 POLICY = (CONFIG_FILE, TRUST_FILE, KEYS_FILE)
-PUBLISHED = (*(f"{kind.folder}/" for kind in KINDS.values()), f"{ROTATIONS}/")
+PUBLISHED = (*(f"{kind.folder}/" for kind in KINDS.values()), f"{ROTATIONS}/", f"{LEVELS}/")
 """The folders whose files never change."""
 _PIPELINES = (".github/", ".gitlab-ci.yml")
 

@@ -1,35 +1,35 @@
 """Verify everything in a registry, and report every fault in one run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from cartex.core.cartridge.contents import CartridgeContents
-from cartex.core.context import Context
+from cartex.core.digraph import adjacency
 from cartex.core.exchange.merkle import Entry
 from cartex.core.findings import Finding, Refused, error, refuse_errors
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Coordinate
 from cartex.core.level.check import Level, best, check_level
+from cartex.core.lifecycle import Lifecycle
 from cartex.core.paths import collisions
 from cartex.core.profile import Profile
 from cartex.core.properties import Outcome
-from cartex.core.reports import Card, Contents, Report, plain
-from cartex.core.search import corpus
-from cartex.core.search.documents import Document
+from cartex.core.reports import Card, Contents, Report
+from cartex.core.verification import judged
 from cartex.core.versions import precedence
-from cartex.registry.admission import admit, pinned_workflows, property_faults
+from cartex.registry.admission import pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
+from cartex.registry.reading import Reading, open_release
 from cartex.registry.templates import Template, read_templates
-from cartex.system.files import read_input
+from cartex.system.parallel import on_every_core
 
 _KEY_FILE = re.compile(r".*\.pem|id_(rsa|ecdsa|ed25519)")
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
-    """One verified release."""
+class Listing(NamedTuple):
+    """One verified release, as today's keys and credentials leave it."""
 
     at: Coordinate
     file: Entry
@@ -37,11 +37,19 @@ class Listing:
     card: Card
     contents: Contents
     properties: dict[str, Outcome]
-    document: Document
-    """For the search index."""
     credentials: list[JsonObject]
     levels: list[Level]
     profile: Profile | None
+    lifecycle: Lifecycle
+
+    @property
+    def mark(self) -> tuple[object, ...]:
+        """Changes whenever anything else here does."""
+        report, status = self.report, self.lifecycle
+        return (
+            *(self.file.digest, report.ok, report.trust.value, report.trust_reason),
+            *(self.credentials, self.levels, status.status != "active" and status),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +63,8 @@ class Survey:
     def current(self, series: tuple[str, str, str]) -> Coordinate:
         """The newest version that is not withdrawn, or failing that the newest."""
         versions = self.versions[series]
+        if len(versions) == 1:
+            return versions[0]
         return next(
             (at for at in versions if self.ledger.lifecycle(at).status != "withdrawn"), versions[0]
         )
@@ -63,13 +73,28 @@ class Survey:
         return self.versions[at.series][0] == at
 
 
-def survey(registry: Registry, earlier_faults: list[Finding]) -> Survey:
+def read_all(registry: Registry) -> dict[str, Reading | Refused]:
+    paths = list(registry.artifact_paths())
+    return dict(zip(paths, on_every_core(_read, registry, paths), strict=True))
+
+
+def _read(registry: Registry, path: str) -> Reading | Refused:
+    try:
+        return open_release(registry.root, path, registry.context).reading
+    except Refused as refusal:
+        return refusal
+
+
+def survey(
+    registry: Registry, readings: Mapping[str, Reading | Refused], earlier_faults: list[Finding]
+) -> Survey:
     faults = [*earlier_faults, *_private_keys(registry)]
     ledger, listings, broken = Ledger(registry), {}, set()
-    withdrawn = {at.registry_path for at, e in ledger.entries.items() if e.status == "withdrawn"}
-    for path in registry.artifact_paths():
+    for path, reading in readings.items():
         try:
-            listing = _listing(registry, path, registry.context, path in withdrawn)
+            if isinstance(reading, Refused):
+                raise reading
+            listing = _listing(registry, reading, ledger.lifecycle(reading.at))
         except Refused as refusal:
             faults += refusal.within(path).findings
             broken.add(path)
@@ -84,41 +109,35 @@ def survey(registry: Registry, earlier_faults: list[Finding]) -> Survey:
     templates, template_faults = read_templates(registry)
     refuse_errors([*faults, *template_faults])
 
-    versions: dict[tuple[str, str, str], list[Coordinate]] = {}
-    for at in sorted(listings, key=lambda at: precedence(at.version), reverse=True):
-        versions.setdefault(at.series, []).append(at)
-    return Survey(dict(sorted(listings.items())), ledger, templates, versions)
+    ordered = sorted(listings, key=lambda at: (*at.series, at.version))
+    versions = adjacency((at.series, at) for at in ordered)
+    for releases in versions.values():
+        if len(releases) > 1:
+            releases.sort(key=lambda at: precedence(at.version), reverse=True)
+    return Survey({at: listings[at] for at in ordered}, ledger, templates, versions)
 
 
-def _listing(registry: Registry, path: str, context: Context, is_withdrawn: bool) -> Listing:
-    if (registry.root / path).is_symlink():
-        raise Refused(
-            error("not-a-file", "A registry may hold no links. Put the file itself here.")
-        )
-    data = read_input(registry.root / path)
-    verified = admit(data, context, is_withdrawn=is_withdrawn)
-    at, artifact = verified.coordinate, verified.artifact
-    if path != at.registry_path:
-        message = f"It is signed as the {at.kind} {at}, whose place is {at.registry_path}."
-        raise Refused(error("path-mismatch", message))
-    properties = artifact.properties(context.limits)
-    refuse_errors(property_faults(properties, at, registry.config))
-    contents, credentials = (
-        artifact.contents(),
-        artifact.credentials + registry.levels.about(artifact.digest),
-    )
-    levels = [check_level(credential, verified.report, context) for credential in credentials]
+def _listing(registry: Registry, reading: Reading, lifecycle: Lifecycle) -> Listing:
+    at, context = reading.at, registry.context
+    report = judged(at.kind, at.id, at.version, reading.digest, reading.signature, context)
+    # A withdrawn release may outlive its key, or no build could publish the revocation.
+    if not report.ok and lifecycle.status != "withdrawn":
+        raise Refused(*(finding for finding in report.findings if finding.severity == "error"))
+    if reading.properties:
+        refuse_errors(property_faults(reading.properties, at, registry.config))
+    credentials = reading.credentials + registry.levels.about(reading.digest)
+    levels = [check_level(credential, report, context) for credential in credentials]
     return Listing(
         at,
-        Entry.of(data),
-        verified.report,
-        artifact.card,
-        contents,
-        properties,
-        corpus.listing(artifact, plain(at)),
+        reading.file,
+        report,
+        reading.card,
+        reading.contents,
+        reading.properties,
         credentials,
         levels,
-        Profile.of(contents, best(levels)) if isinstance(contents, CartridgeContents) else None,
+        reading.profile.with_level(best(levels)) if reading.profile and levels else reading.profile,
+        lifecycle,
     )
 
 

@@ -50,6 +50,9 @@ class ExchangeFolder:
             foreign -= {ROOT_FILE, *dict(manifest.entries()), *map(node_path, manifest.nodes)}
         except Refused:
             pass
+        self.refuse_foreign(foreign)
+
+    def refuse_foreign(self, foreign: set[str]) -> None:
         if foreign:
             message = (
                 f"It holds what is no part of a signed Exchange: {listing(sorted(foreign))}. "

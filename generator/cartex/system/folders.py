@@ -56,26 +56,52 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """An empty folder, which takes the place of `folder` if the block ends well.
+def staging_for(folder: Path) -> Iterator[Path]:
+    """An empty folder beside `folder`, in which to prepare its next state.
 
-    A run that was killed is tidied up first: if it died between the two renames, the old folder
-    comes back. Runs under one parent take turns.
+    A run that was killed is tidied up first: a change that it had committed is finished, and if it
+    died in the middle of a swap, the old folder comes back. Runs under one parent take turns.
     """
-    new = folder.with_name(f".{folder.name}.cartex-new")
-    old = folder.with_name(f".{folder.name}.cartex-old")
+    from cartex.system import renames
+
+    staging, old = _beside(folder, "new"), _beside(folder, "old")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with locked(folder.parent):
         if old.exists() and not folder.exists():
             old.rename(folder)
-        for leftover in (new, old):
+        renames.finish(staging, folder)
+        for leftover in (staging, old):
             shutil.rmtree(leftover, ignore_errors=True)
-        new.mkdir()
+        staging.mkdir()
         try:
-            yield new
-            if folder.exists():
-                folder.rename(old)
-            new.rename(folder)
-            shutil.rmtree(old, ignore_errors=True)
+            yield staging
         finally:
-            shutil.rmtree(new, ignore_errors=True)
+            if not renames.is_committed(staging):
+                shutil.rmtree(staging, ignore_errors=True)
+
+
+def swap(new: Path, folder: Path) -> None:
+    """Put `new` in the place of `folder`. For use inside `staging_for`."""
+    old = _beside(folder, "old")
+    if folder.exists():
+        folder.rename(old)
+    try:
+        new.rename(folder)
+    except OSError:
+        if old.exists():
+            old.rename(folder)
+        raise
+    shutil.rmtree(old, ignore_errors=True)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """An empty folder, which takes the place of `folder` if the block ends well."""
+    with staging_for(folder) as staging:
+        (new := staging / "files").mkdir()
+        yield new
+        swap(new, folder)
+
+
+def _beside(folder: Path, purpose: str) -> Path:
+    return folder.with_name(f".{folder.name}.cartex-{purpose}")

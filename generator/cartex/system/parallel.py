@@ -1,10 +1,24 @@
 """Pools that drop their queued work when the caller fails."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from cartex.core.findings import Unreachable
 
 CONNECTIONS = 8
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_work: tuple[Callable[[Any, Any], Any], Any, Sequence[Any]]
+"""In a worker: the function, what all its calls share, and the items."""
 
 
 @contextmanager
@@ -15,3 +29,77 @@ def threads() -> Iterator[Executor]:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return min(os.cpu_count() or 1, 61)  # Windows can wait on no more processes.
+
+
+def start_method() -> str:
+    """A fork starts at once and shares memory, but is safe only on Linux, and with one thread."""
+    return "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
+
+
+def on_every_core(
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    costs: Sequence[int] | None = None,
+) -> Iterator[Result]:
+    """`function(shared, item)` for each item, in order. Put the costliest first.
+
+    A cost of 1 is about a millisecond. Work that costs less than starting workers is done here.
+    """
+    costs = costs or [1] * len(items)
+    method = start_method()
+    workers = min(cores(), len(items), sum(costs) // (24 if method == "fork" else 400))
+    if workers < 2:
+        yield from (function(shared, item) for item in items)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    batches = _batches(costs, min(200, sum(costs) // (workers * 24)))
+    pool = ProcessPoolExecutor(workers, get_context(method), _start, (function, shared, items))
+    try:
+        for results in pool.map(_run, batches):
+            yield from results
+    except BrokenExecutor:
+        raise Unreachable("A worker process was killed, perhaps for lack of memory.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(costs: Sequence[int], most: int) -> Iterator[range]:
+    first = total = 0
+    for end, cost in enumerate(costs, 1):
+        total += cost
+        if total >= most or end == len(costs):
+            yield range(first, end)
+            first, total = end, 0
+
+
+def _start(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> None:
+    import gc
+    from multiprocessing import parent_process
+
+    def die_with_parent() -> None:
+        """Or a killed run's workers would hold its locks for ever."""
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    global _work
+    _work = function, shared, items
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and winds things up.
+    threading.Thread(target=die_with_parent, daemon=True).start()
+    gc.freeze()  # Looking through what was inherited would copy it.
+    gc.set_threshold(20_000)
+    gc.enable()
+
+
+def _run(batch: range) -> list[Any]:
+    function, shared, items = _work
+    return [function(shared, items[number]) for number in batch]

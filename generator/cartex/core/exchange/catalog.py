@@ -1,10 +1,10 @@
 """The catalog: what an Exchange says of each release, in shards that a client reads one at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 from cartex.core import jsontext
-from cartex.core.digests import bare, digest_of, sha256_hex
+from cartex.core.digests import bare, sha256_hex
 from cartex.core.exchange.merkle import Manifest
 from cartex.core.kinds import Coordinate
 from cartex.core.lifecycle import Lifecycle
@@ -95,15 +95,11 @@ def _shard_of(publisher: str, name: str, shards: int) -> int:
     return int(sha256_hex(f"{publisher}/{name}".encode())[:8], 16) % shards
 
 
-def build_catalog(releases: Iterable[Release]) -> tuple[str, dict[str, bytes]]:
-    """(the top file's digest, every file by its path)."""
-    ordered = sorted(releases, key=lambda release: release.coordinate)
-    groups: list[list[Release]] = [[] for _ in range(shard_count(len(ordered), _SHARD_SIZE))]
-    for release in ordered:
-        groups[_shard_of(release.publisher, release.id, len(groups))].append(release)
-    shards = [jsontext.compact(CatalogShard(releases=group).to_json()) for group in groups]
-    top = jsontext.compact(CatalogTop(shards=[digest_of(shard) for shard in shards]).to_json())
-    return digest_of(top), {catalog_path(digest_of(data)): data for data in (top, *shards)}
+def shards_of(releases: list[Coordinate]) -> list[list[Coordinate]]:
+    shards: list[list[Coordinate]] = [[] for _ in range(shard_count(len(releases), _SHARD_SIZE))]
+    for at in releases:
+        shards[_shard_of(at.publisher, at.id, len(shards))].append(at)
+    return shards
 
 
 class Catalog:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cartex.core import names
+from cartex.core.collector import collector_paused
 from cartex.core.diagram import Arrow, Box, draw
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
@@ -13,7 +14,6 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import PLAN
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.plan.builtin import BUILT_IN, Checker
-from cartex.core.plan.collector import collector_paused
 from cartex.core.plan.ctl import check_formula
 from cartex.core.plan.formula import Formula, parse_formula
 from cartex.core.plan.model import PlanFields, PlanFile

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from cartex.core import verification
+from cartex.core.collector import collector_paused
 from cartex.core.context import Context
 from cartex.core.document import Document
 from cartex.core.findings import Finding, Refused, UsageError, error, info, passes
 from cartex.core.plan.artifact import PlanDocument, decide, read_plan
 from cartex.core.plan.builtin import BUILT_IN
-from cartex.core.plan.collector import collector_paused
 from cartex.core.plan.plan import Plan
 from cartex.core.plan.source import Source
 from cartex.core.properties import Outcome

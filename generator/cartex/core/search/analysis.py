@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from cartex.core.search.stemming import stem
 from cartex.core.tokens import UNSPACED
@@ -24,6 +24,10 @@ _ACCENTS = re.compile(
 )  # The breve of й stays.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_WORD = 40
+_ASCII_BREAKS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "._+#" else 32 for byte in range(256)
+).lower()
+"""Turns into a space each byte that no chunk can hold, and lowers the ASCII letters."""
 
 STOP_WORDS = frozenset(
     """
@@ -74,15 +78,26 @@ def chunks(text: str) -> list[str]:
     return (_ASCII_CHUNK if folded.isascii() else CHUNK).findall(folded)
 
 
+class _Words(dict[bytes, tuple[str, ...]]):
+    """The indexed words in each piece of text that has been met."""
+
+    def __missing__(self, piece: bytes) -> tuple[str, ...]:
+        found = chunks(piece.decode(errors="surrogatepass"))
+        words = tuple(word for chunk in found for word in words_of(chunk) if term_of(word))
+        if len(self) > 200_000:
+            self.clear()
+        if len(piece) <= _LONGEST_WORD:
+            self[piece] = words
+        return words
+
+
+_words = _Words()
+
+
 def word_counts(text: str) -> Counter[str]:
-    counts = Counter(chunks(text))
-    for chunk, times in [
-        item for item in counts.items() if not item[0].isalnum() or is_unspaced(item[0])
-    ]:
-        counts[chunk] -= times
-        for word in words_of(chunk):
-            counts[word] += times
-    return +counts
+    """Of the words that have a term. Most pieces have been met before, so no Python runs for them."""
+    pieces = text.encode(errors="surrogatepass").translate(_ASCII_BREAKS).split()
+    return Counter(chain.from_iterable(map(_words.__getitem__, pieces)))
 
 
 def located_terms(text: str) -> Iterator[tuple[int, int, str]]:

@@ -132,16 +132,19 @@ def origin_of(artifact: Artifact) -> JsonObject:
     return {"publisher": own.publisher, "version": own.version, "artifact": own.id}
 
 
-def _skill(skill: Skill, origin: JsonObject) -> Document:
+def skill_text(skill: Skill) -> tuple[str, str]:
+    """(the description on one line, the instructions)."""
     assert skill.instructions
     try:
         text = read_skill_text(skill.instructions.read())
-        description, instructions = (
-            " ".join(text.text("description").split()),
-            text.body.replace("\r\n", "\n"),
-        )
     except Refused:
-        description, instructions = "", _text(skill.instructions.read())
+        return "", _text(skill.instructions.read())
+    return " ".join(text.text("description").split()), text.body.replace("\r\n", "\n")
+
+
+def _skill(skill: Skill, origin: JsonObject) -> Document:
+    assert skill.instructions
+    description, instructions = skill_text(skill)
     body = [(f"{skill.name}/{skill.instructions.path}", instructions)]
     body += [
         (f"{skill.name}/{file.path}", _text(file.read()))

@@ -1,11 +1,16 @@
-"""Write an index: BM25F, with each term's weight in each document worked out beforehand."""
+"""Write an index: BM25F, with each term's weight in each document worked out beforehand.
 
-import heapq
+A segment depends only on its own documents and on the fields' average lengths, so each can be
+written apart, and kept for as long as those stay the same.
+"""
+
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from array import array
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+from operator import mul
+from typing import NamedTuple
 
 from cartex.core import jsontext
 from cartex.core.jsontext import JsonObject
@@ -17,143 +22,174 @@ SATURATION = 2.0
 """BM25's k1."""
 FIELDS = {"name": (3.0, 0.6), "tags": (2.0, 0.5), "description": (2.0, 0.6), "body": (1.0, 0.75)}
 """(weight, BM25's b)."""
+LARGEST_SEGMENT = 32_768  # A gap must stay below the surrogates.
 _VECTOR_SIZE = 40
-_LARGEST_SEGMENT = 32_768  # A gap must stay below the surrogates.
-_TAIL = 256
 
 Store = Callable[[str, bytes], None]
 """Keeps a file under its name."""
 
 
-@dataclass(frozen=True, slots=True)
-class Analysed:
+class Analysed(NamedTuple):
     document: Document
     fields: list[dict[str, int]]
     """For each field, how often each term appears."""
-    words: list[str]
+    words: str
+    """Each once, with spaces between."""
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        return tuple(sum(terms.values()) for terms in self.fields)
 
 
 def analyse(document: Document) -> Analysed:
     body = "\n".join(text for _, text in document.body)
     fields = []
-    words: dict[str, None] = {}
+    words: dict[str, int] = {}
     for text in (document.title, " ".join(document.tags), document.description, body):
+        counts = word_counts(text)
         terms: dict[str, int] = {}
-        for word, times in word_counts(text).items():
-            if term := term_of(word):
-                terms[term] = terms.get(term, 0) + times
-                words[word] = None
+        for term, times in zip(map(term_of, counts), counts.values(), strict=True):
+            assert term
+            terms[term] = terms[term] + times if term in terms else times
         fields.append(terms)
-    return Analysed(document, fields, list(words))
+        words |= counts
+    return Analysed(document, fields, " ".join(words))
 
 
 def write_index(documents: Sequence[Document], store: Store) -> str:
-    """Write every file, and give back the top one's name.
-
-    The last few documents get a segment of their own. If new ones are added at the end, most
-    additions leave all other files as they were, for caches and mirrors to keep.
-    """
-
-    def put(value: object) -> str:
-        data = jsontext.compact(value)
-        store(name := layout.file_name(data), data)
-        return name
-
-    settled = len(documents) // _TAIL * _TAIL if len(documents) > 8 * _TAIL else len(documents)
-    starts = [*range(0, settled, _LARGEST_SEGMENT), settled, len(documents)]
-    segments, averages = [], None
-    for first, end in pairwise(starts):
-        if analysed := [analyse(document) for document in documents[first:end]]:
-            averages = averages or _average_lengths(analysed)
-            segments.append({"first": first, **_segment(analysed, averages, put)})
+    """Write every file, and give back the top one's name."""
+    analysed = [analyse(document) for document in documents]
+    averages = average_lengths(item.lengths for item in analysed)
+    segments = {}
+    for first in range(0, len(analysed), LARGEST_SEGMENT):
+        members = analysed[first : first + LARGEST_SEGMENT]
+        segments[first] = write_segment(members.__iter__, averages, store)
     hidden = {
         facet: [number for number, document in enumerate(documents) if facet in document.facets]
         for facet in layout.ALWAYS_HIDDEN
     }
-    return put(
-        {
-            "schemaVersion": layout.VERSION,
-            "count": len(documents),
-            "segments": segments,
-            "hidden": hidden,
-        }
-    )
+    return write_top(segments, len(documents), hidden, store)
+
+
+def write_top(
+    segments: dict[int, JsonObject], count: int, hidden: dict[str, list[int]], store: Store
+) -> str:
+    """`segments` go by the number of their first document."""
+    listed = [{"first": first, **segment} for first, segment in segments.items()]
+    top = {"schemaVersion": layout.VERSION, "count": count, "segments": listed, "hidden": hidden}
+    return _put(top, store)
 
 
 def idf(documents: int, holding: int) -> float:
     return math.log(1 + (documents - holding + 0.5) / (holding + 0.5))
 
 
-def _average_lengths(analysed: list[Analysed]) -> list[float]:
-    """Over the documents that have the field at all."""
-    lengths = [
-        [sum(terms.values()) for terms in column if terms]
-        for column in zip(*(a.fields for a in analysed), strict=True)
+def average_lengths(lengths: Iterable[Sequence[int]]) -> list[float]:
+    """Of each field, over the documents that have it at all."""
+    columns = [[length for length in column if length] for column in zip(*lengths, strict=True)]
+    return [
+        sum(column) / len(column) if column else 1.0 for column in columns or [[]] * len(FIELDS)
     ]
-    return [sum(column) / len(column) if column else 1.0 for column in lengths]
 
 
-def _impacts(analysed: Analysed, averages: list[float]) -> dict[str, float]:
-    """For each term, a share of its full weight: between 0 and 1."""
-    totals: dict[str, float] = {}
-    for terms, average, (weight, b) in zip(analysed.fields, averages, FIELDS.values(), strict=True):
-        scale = weight / (1 - b + b * sum(terms.values()) / average)
-        for term, times in terms.items():
-            totals[term] = totals.get(term, 0) + scale * times
-    return {term: total / (SATURATION + total) for term, total in totals.items()}
-
-
-def _segment(
-    analysed: list[Analysed], averages: list[float], put: Callable[[object], str]
+def write_segment(
+    documents: Callable[[], Iterable[Analysed]], averages: list[float], store: Store
 ) -> JsonObject:
-    holding = Counter(
-        term for item in analysed for term in {term for terms in item.fields for term in terms}
-    )
-    rarity = {term: idf(len(analysed), count) for term, count in holding.items() if count > 1}
-    numbers: dict[str, list[int]] = defaultdict(list)
-    shares: dict[str, list[str]] = defaultdict(list)
-    names = []
-    for number, item in enumerate(analysed):
-        document, impacts = item.document, _impacts(item, averages)
-        for term, share in impacts.items():
-            numbers[term].append(number)
-            shares[term].append(layout.pack_impact(share))
-        exact = {name_key(document.title), name_key(document.about.get("id", ""))} - {""}
-        for key in {
-            *(layout.FACET + facet for facet in document.facets),
-            *(layout.EXACT_NAME + name[:200] for name in exact),
-        }:
-            numbers[key].append(number)
-        weights = (
-            (round(10 * share * rarity[term]), term)
-            for term, share in impacts.items()
-            if term in rarity
-        )
-        vector = {term: weight for weight, term in heapq.nlargest(_VECTOR_SIZE, weights) if weight}
-        fields = [
-            document.title,
-            document.description,
-            document.tags,
-            document.body,
-            document.about,
-        ]
-        names.append(put({"id": document.id, "fields": fields, "vector": vector}))
+    """The documents are read twice, one at a time, so that they needn't all be in memory.
 
+    A large index has millions of postings, which is why `map` handles them and no loop of ours.
+    """
+    numbers: dict[str, array[int]] = defaultdict(lambda: array("H"))
+    impacts: dict[str, bytearray] = defaultdict(bytearray)
+    vocabulary: Counter[str] = Counter()
+    count = 0
+    for count, item in enumerate(documents(), 1):
+        shares = _shares(item, averages)
+        packed = {share: layout.pack_impact(share) for share in set(shares.values())}
+        keys = map(numbers.__getitem__, [*shares, *_plain_keys(item.document)])
+        _exhaust(map(array.append, keys, repeat(count - 1)))
+        codes = map(packed.__getitem__, shares.values())
+        _exhaust(map(bytearray.append, map(impacts.__getitem__, shares), codes))
+        vocabulary.update(item.words.split())
+
+    rarity = {
+        term: 10 * idf(count, len(found)) if len(found) > 1 else 0.0
+        for term, found in impacts.items()
+    }
+    names = [
+        _put(_stored(item.document, _vector(_shares(item, averages), rarity)), store)
+        for item in documents()
+    ]
     entries = {
-        key: [layout.pack_numbers(found), "".join(shares.get(key, ()))]
+        key: [layout.pack_numbers(found), impacts.get(key, b"").decode()]
         for key, found in numbers.items()
     }
-    entries |= _vocabulary(Counter(word for item in analysed for word in item.words))
+    entries |= _vocabulary(vocabulary)
     size = layout.DIRECTORY_SIZE
     return {
-        "terms": [[next(iter(shard)), put(shard)] for shard in _shards(entries)],
-        "directories": [put(names[first : first + size]) for first in range(0, len(names), size)],
+        "terms": [[next(iter(shard)), _put(shard, store)] for shard in _shards(entries)],
+        "directories": [_put(names[i : i + size], store) for i in range(0, len(names), size)],
     }
+
+
+def _put(value: object, store: Store) -> str:
+    data = jsontext.compact(value)
+    store(name := layout.file_name(data), data)
+    return name
+
+
+def _exhaust(calls: Iterator[None]) -> None:
+    deque(calls, maxlen=0)
+
+
+def _shares(analysed: Analysed, averages: list[float]) -> dict[str, float]:
+    """For each term, a share of its full weight: between 0 and 1."""
+    *scales, body_scale = (
+        weight / (1 - b + b * length / average)
+        for length, average, (weight, b) in zip(
+            analysed.lengths, averages, FIELDS.values(), strict=True
+        )
+    )
+    *short_fields, body = analysed.fields
+    # Nearly all terms are in the body alone, where the count decides the share.
+    by_count = {times: _saturated(body_scale * times) for times in set(body.values())}
+    shares = dict(zip(body, map(by_count.__getitem__, body.values()), strict=True))
+    totals: dict[str, float] = {}
+    for terms, scale in zip(short_fields, scales, strict=True):
+        for term, times in terms.items():
+            totals[term] = totals.get(term, 0) + scale * times
+    for term, total in totals.items():
+        shares[term] = _saturated(total + body_scale * body.get(term, 0))
+    return shares
+
+
+def _saturated(total: float) -> float:
+    return total / (SATURATION + total)
+
+
+def _plain_keys(document: Document) -> set[str]:
+    """Those that a document has or lacks, with no weight."""
+    exact = {name_key(document.title), name_key(document.about.get("id", ""))} - {""}
+    return {
+        *(layout.FACET + facet for facet in document.facets),
+        *(layout.EXACT_NAME + name[:200] for name in exact),
+    }
+
+
+def _vector(shares: dict[str, float], rarity: dict[str, float]) -> dict[str, int]:
+    terms, weights = list(shares), list(map(mul, shares.values(), map(rarity.__getitem__, shares)))
+    best = sorted(range(len(terms)), key=weights.__getitem__, reverse=True)[:_VECTOR_SIZE]
+    return {terms[i]: weight for i in best if (weight := round(weights[i]))}
+
+
+def _stored(document: Document, vector: dict[str, int]) -> JsonObject:
+    fields = [document.title, document.description, document.tags, document.body, document.about]
+    return {"id": document.id, "fields": fields, "vector": vector}
 
 
 def _vocabulary(holding: Counter[str]) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = defaultdict(list)
-    for word in sorted(holding, key=lambda word: (-holding[word], word)):
+    for word in sorted(sorted(holding), key=holding.__getitem__, reverse=True):
         if len(word) > 2 and not is_unspaced(word) and not word.isdigit():
             lists[layout.BY_START + word[:3]].append(word)
             if word.isalpha():

@@ -9,6 +9,7 @@
 Each file names the next by digest, so the top's digest vouches for all of them.
 """
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from cartex.core.digests import sha256_hex
@@ -27,6 +28,8 @@ EXACT_NAME = "="
 
 ALWAYS_HIDDEN = ("status:withdrawn", "kind:manual")
 """Found only on request."""
+REPLACED = "replaced"
+"""Hides for good the documents that a later segment holds in a newer form."""
 
 _ZERO = 35  # Past the control characters and the quote, which JSON would escape.
 
@@ -44,7 +47,7 @@ def end_key(word: str, length: int) -> str:
     return f"{BY_END}{word[-1]}{length:02}"
 
 
-def pack_numbers(numbers: list[int]) -> str:
+def pack_numbers(numbers: Sequence[int]) -> str:
     """Ascending numbers, as one character for each gap. UTF-8 then makes small gaps short."""
     return "".join([chr(_ZERO + later - earlier) for earlier, later in pairwise([0, *numbers])])
 
@@ -53,8 +56,9 @@ def unpack_numbers(text: str, first: int) -> list[int]:
     return list(accumulate([ord(char) - _ZERO for char in text], initial=first))[1:]
 
 
-def pack_impact(share: float) -> str:
-    return chr(_ZERO + max(1, round(share * IMPACT_LEVELS)))
+def pack_impact(share: float) -> int:
+    """One character's code."""
+    return _ZERO + max(1, round(share * IMPACT_LEVELS))
 
 
 IMPACTS = {chr(_ZERO + level): level / IMPACT_LEVELS for level in range(IMPACT_LEVELS + 1)}

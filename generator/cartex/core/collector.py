@@ -1,4 +1,4 @@
-"""Keep the cycle collector out of the way while a large plan is read or checked."""
+"""Keep the cycle collector out of the way while a large plan or registry is read."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A plan is millions of small objects and no cycles. Searching them for some takes half the time."""
+    """Either is millions of small objects and no cycles. Searching them for some takes half the time."""
     was_running = gc.isenabled()
     gc.disable()
     try:

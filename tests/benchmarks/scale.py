@@ -1,4 +1,4 @@
-"""What a visitor pays on a large Exchange, in Chromium. large_exchange.py builds one.
+"""What a visitor pays on a large Exchange, in Chromium. build.py leaves one in WORK/10000.
 
     python tests/benchmarks/scale.py EXCHANGE
 

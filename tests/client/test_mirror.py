@@ -47,8 +47,10 @@ def test_a_break_is_resumed(cli, team, web, copy):
     assert made.snapshot(copy) == made.snapshot(team.out)
 
 
-@pytest.mark.parametrize("is_first", [True, False])
-def test_a_killed_mirror_is_finished_by_the_next(cli, team, tmp_path, is_first):
+@pytest.mark.parametrize(
+    ("is_first", "mishap"), [(True, "killed"), (False, "killed"), (False, "disk full")]
+)
+def test_a_stopped_mirror_is_finished_by_the_next(cli, team, tmp_path, is_first, mishap):
     team.release()
     old = shutil.copytree(team.build(), tmp_path / "old")
     team.release("1.1.0")
@@ -57,7 +59,7 @@ def test_a_killed_mirror_is_finished_by_the_next(cli, team, tmp_path, is_first):
         out = tmp_path / f"{step}/copy"
         out.mkdir(parents=True) if is_first else shutil.copytree(old, out)
         status = processes.finish(
-            processes.start("mirror", team.out, out, prepare=processes.at_change(step))
+            processes.start("mirror", team.out, out, prepare=processes.MISHAPS[mishap](step))
         )
         cli("mirror", team.out, out)
         assert (made.snapshot(out), list(out.parent.iterdir())) == (expected, [out]), step
@@ -75,3 +77,20 @@ def test_damage_is_repaired_and_a_users_files_are_left_alone(cli, team, web, cop
     assert cli("mirror", web.url, copy, "--json", "--repair").json["fetched"] == 1
     assert made.snapshot(copy) == made.snapshot(team.out) | {"CNAME": (b"Mine.", False)}
     assert "output-exists" in cli("mirror", web.url, "full", status=1).err
+
+
+def test_mirrors_at_once_take_turns(team, tmp_path):
+    team.release()
+    expected = made.snapshot(team.build())
+    running = [processes.start("mirror", team.out, "copy") for _ in range(3)]
+    assert list(map(processes.finish, running)) == [0] * 3
+    assert made.snapshot(tmp_path / "copy") == expected
+
+
+def test_a_refused_mirror_leaves_no_folder(cli, team, tmp_path):
+    team.release()
+    before = made.snapshot(team.build())
+    assert "inside" in cli("mirror", team.out, team.out / "copy", status=2).err
+    cli("mirror", "nowhere", "copy", status=2)
+    assert not [*tmp_path.rglob("copy")]
+    assert made.snapshot(team.out) == before

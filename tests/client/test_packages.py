@@ -205,7 +205,8 @@ def test_get_brings_a_graphs_workflows(cli, team, tmp_path):
     assert "cartex get" in cli("install", "graph:org.example/team", "--dir", "x", status=2).err
 
 
-def test_a_killed_update_leaves_the_old_state_or_the_new(cli, installed, team, project):
+@pytest.mark.parametrize("mishap", processes.MISHAPS)
+def test_a_stopped_update_leaves_the_old_state_or_the_new(cli, installed, team, project, mishap):
     def state():
         return {k: v for k, v in made.snapshot(project).items() if ".cartex-tmp-" not in k}
 
@@ -216,13 +217,15 @@ def test_a_killed_update_leaves_the_old_state_or_the_new(cli, installed, team, p
     new, seen = state(), set()
     for step in itertools.count():
         cli("install", f"{NAME}@1.0.0")
-        killed = processes.start("install", f"{NAME}@1.1.0", prepare=processes.at_change(step))
+        killed = processes.start(
+            "install", f"{NAME}@1.1.0", prepare=processes.MISHAPS[mishap](step)
+        )
         if processes.finish(killed) == 0:
             break
         cli("audit", "--offline")
         assert state() in (old, new), step
         seen.add(state() == new)
-    assert seen == {True, False}
+    assert seen == {True, False} if mishap == "killed" else False in seen
 
 
 def test_installs_at_once_all_land(cli, team, project):

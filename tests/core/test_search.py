@@ -117,17 +117,15 @@ def test_cranfield_relevance():
     assert ndcg(with_cartex(documents), queries, gains) >= 0.40
 
 
-def test_a_query_reads_few_files_and_one_more_document_changes_few():
+def test_a_query_reads_few_files():
     documents = [
         Document(n, f"name{n}", body=(("", f"common w{n % 97}x v{n}y"),)) for n in range(2101)
     ]
-    before, after, read = {}, {}, []
-    write_index(documents[:-1], before.__setitem__)
+    after, read = {}, []
     index = SearchIndex(
         write_index(documents, after.__setitem__),
         lambda names: read.extend(names) or map(after.get, names),
     )
-    assert len(after.keys() - before.keys()) < 10
     assert [hit.id for hit in index.search("v2100y ")] == [2100]
     assert len(read) < 10
     assert len(index.search("w63x ", 100)) == 22

@@ -1,9 +1,11 @@
+import itertools
 import json
 from pathlib import Path
 
 import pytest
 
 from support import made
+from support.processes import MISHAPS, finish, start
 
 REGISTRY = Path("registry")
 REVIEW = "org.example/review@1.0.0"
@@ -102,3 +104,27 @@ def test_the_starter_registry_shows_every_feature(starter):
     ] == ["1.0.0"]
     (parent,) = (parent for entry in index["workflows"] for parent in entry["lineage"])
     assert parent["digest"] in {entry["digest"] for entry in index["workflows"]}
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_an_add_that_stops_anywhere_is_finished_by_the_next(cli, tmp_path, mishap):
+    sources = [made.skill(tmp_path / "work", name) for name in ("one", "two")]
+    for step in itertools.count():
+        registry = ("--registry", f"registry-{step}")
+        cli("init", registry[1], "--publisher", "org.example")
+        status = finish(start("add", *sources, *registry, prepare=MISHAPS[mishap](step)))
+        assert status in (0, 2, -9)
+        cli("add", *sources, *registry)
+        filed = list(Path(registry[1], "cartridges").rglob("*.acx"))
+        assert len(cli("verify", *filed, "--json").lines) == 2
+        if status == 0:
+            break
+    assert step > 1
+
+
+def test_adds_at_once_each_get_a_version(cli, tmp_path):
+    cli("init", "registry", "--publisher", "org.example")
+    sources = [made.skill(tmp_path / f"work-{n}", body=f"Draft {n}.") for n in range(4)]
+    adds = [start("add", source, "--bump") for source in sources]
+    assert [finish(process) for process in adds] == [0] * 4
+    assert len(list(Path("registry/cartridges").rglob("*.acx"))) == 4

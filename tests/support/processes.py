@@ -1,5 +1,6 @@
 """Commands in processes of their own, to be killed or raced. A fork starts in no time."""
 
+import errno
 import itertools
 import multiprocessing
 import os
@@ -44,3 +45,19 @@ def at_change(number, action=lambda: os.kill(os.getpid(), signal.SIGKILL)):
             action()
 
     return lambda: sys.addaudithook(hook)
+
+
+def full_from(number):
+    """Prepares a process to find the disk full from its nth change on. It can still remove files."""
+    numbers = itertools.count()
+
+    def hook(event, arguments):
+        needs_room = event == "os.mkdir" and not os.path.exists(arguments[0])
+        needs_room |= event in ("open", "os.link") and _is_change(event, arguments)
+        if needs_room and next(numbers) >= number:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    return lambda: sys.addaudithook(hook)
+
+
+MISHAPS = {"killed": at_change, "disk full": full_from}

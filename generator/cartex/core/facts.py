@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from cartex.core.reports import Fact
-from cartex.core.text import count, printable
+from cartex.core.text import count, printable, unusual
 
 KINDS = ("download-and-run", "hidden-text", "hook", "tool", "waiver", "script", "binary", "host")
 """The most urgent first."""
@@ -39,10 +39,11 @@ _DOWNLOAD_AND_RUN = (
     (("base64",), rf"\bbase64\s+(?:-d|--decode){_REST}\|\s*{_RUN}"),
     (("exec(", "eval("), rf"\b(?:exec|eval)\({_REST}(?:urlopen|requests\.get|fetch)\("),
     (
-        ("npx", "uvx", "dlx", "pipx"),
+        ("npx", "bunx", "uvx", "dlx", "pipx"),
         r"(?<![\w-])(?:npx|bunx|uvx|(?:pnpm|yarn) dlx|pipx run) +[-@\w]",
     ),
 )
+_SIGNS = {word for words, _ in _DOWNLOAD_AND_RUN for word in words}
 _HOST = (
     r"://(?<=[a-z]://)(?:[^/\s@\"'<>`]{0,200}@)?((?:[\w-]{1,63}\.){1,9}[\w-]{1,63}|localhost|\[[0-9a-f:]+\])"
     r"|@(?<=git@)([\w.-]{3,200}):"
@@ -70,11 +71,19 @@ def text_facts(path: str, text: str) -> Iterator[Fact]:
 
 def _commands(text: str) -> Iterator[tuple[int, str, str]]:
     lowered = text.lower()
-    for words, pattern in _DOWNLOAD_AND_RUN:
-        if any(word in lowered for word in words):
+    present = {word for word in _SIGNS if word in lowered and _stands_out(word).search(lowered)}
+    for words, pattern in _DOWNLOAD_AND_RUN if present else ():
+        if not present.isdisjoint(words):
             for match in _compiled(pattern, re.IGNORECASE).finditer(text):
                 rest = re.split(r"[\n`]", text[match.end() : match.end() + 120])[0]
                 yield match.start(), "download-and-run", " ".join((match[0] + rest).split())[:240]
+
+
+@cache
+def _stands_out(word: str) -> re.Pattern[str]:
+    """The word where it starts one: `irm`, and not `confirm`."""
+    literal = re.escape(word)
+    return re.compile(rf"{literal}(?<!\w{literal})" if word[0].isalpha() else literal)
 
 
 def _hosts(text: str) -> Iterator[tuple[int, str, str]]:
@@ -88,7 +97,8 @@ def _hosts(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _hidden(text: str) -> Iterator[tuple[int, str, str]]:
-    for match in _compiled(_HIDDEN).finditer(text):
+    hidden = _compiled(_HIDDEN)
+    for match in hidden.finditer(text) if hidden.search(unusual(text)) else ():
         run, start = match[0], match.start()
         if start == 0 and run == "\ufeff":
             continue

@@ -23,6 +23,15 @@ _UNPRINTABLE = re.compile(
 )
 
 
+_PLAIN_ASCII = bytes(range(32, 127)) + b"\t\n\r"
+
+
+def unusual(text: str) -> str:
+    """`text` less its printable ASCII, tabs and line ends. Searching this first is far quicker."""
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII)
+    return rest.decode(errors="surrogatepass")
+
+
 def encoding_of(data: bytes) -> str:
     """The Unicode encoding that `data` announces, by its mark or by its pattern of zero bytes."""
     for mark, encoding in _MARKS:
@@ -89,6 +98,8 @@ def printable(text: str) -> str:
 
 def visible(text: str) -> str:
     """The same for a page, which can show lines and tabs."""
+    if text.isprintable() or not _UNPRINTABLE.search(unusual(text)):
+        return text
     return _UNPRINTABLE.sub(
         lambda match: match[0] if match[0] in "\t\n\r" else printable(match[0]), text
     )

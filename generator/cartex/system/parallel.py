@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 from cartex.core.findings import Unreachable
 
 CONNECTIONS = 8
+WORTH_A_WORKER = {"fork": 24, "spawn": 400}
+"""The least work, in milliseconds, for which starting a process pays."""
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -54,7 +56,7 @@ def on_every_core(
     """
     costs = costs or [1] * len(items)
     method = start_method()
-    workers = min(cores(), len(items), sum(costs) // (24 if method == "fork" else 400))
+    workers = min(cores(), len(items), sum(costs) // WORTH_A_WORKER[method])
     if workers < 2:
         yield from (function(shared, item) for item in items)
         return

@@ -1,0 +1,190 @@
+"""Time `cartex build` on large registries, beside the ACX reference's index and site builders.
+
+    python tests/benchmarks/build.py WORK FOLDER... [--sizes 1000,10000,100000]
+
+The text is real: each SKILL.md under the folders is published again and again, under new names.
+WORK keeps the registries for the next run. ACX_REFERENCE turns the comparison on. Memory is the
+peak of the proportional set sizes of all processes together, which only Linux reports.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from cartex.author.pack import PackOptions, pack
+from cartex.core.cartridge.frontmatter import read_skill_text
+from cartex.core.findings import Refused
+from cartex.core.kinds import Coordinate
+from cartex.core.names import id_from
+from cartex.core.reports import Identity
+from cartex.system.parallel import on_every_core
+from support import made
+from support.outside import program, recent_node
+
+PUBLISHERS, RUNS = 200, 3
+
+
+def real_skills(folders):
+    """(name, description, body), once for each name, less those that the secret scan stops."""
+    found = {}
+    for path in sorted(path for folder in folders for path in folder.rglob("SKILL.md")):
+        with suppress(Refused, OSError):
+            text, name = read_skill_text(path.read_bytes()), id_from(path.parent.name)
+            if name and text.text("description"):
+                skill = name[:56].strip("-"), text.text("description")[:1000], text.body
+                cartridge([skill], 0)
+                found.setdefault(skill[0], skill)
+    return list(found.values()) or sys.exit("There is no SKILL.md under those folders.")
+
+
+def cartridge(skills, number, version="1.0.0", when=made.WHEN):
+    copy, place = divmod(number, len(skills))
+    original, description, body = skills[place]
+    name = f"{original}-{copy}" if copy else original
+    at = Coordinate("cartridge", f"org.example.team{number % PUBLISHERS}", name, version)
+    with tempfile.TemporaryDirectory() as scratch:
+        description = json.dumps(description, ensure_ascii=False)
+        files = {"cartridge.toml": f'tags = ["{original.split("-")[0]}"]'}
+        folder = made.skill(Path(scratch), name, files, description=description, body=body)
+        options = PackOptions(Identity(at.publisher, at.id, at.version))
+        return {at.registry_path: pack(folder, options, made.KEY, when).data}
+
+
+def file_one(shared, number):
+    registry, skills = shared
+    made.write(registry, cartridge(skills, number))
+
+
+def registry_in(folder, skills, size):
+    registry = folder / "registry"
+    if not (folder / "packed").exists():
+        list(on_every_core(file_one, (registry, skills), range(size), [5] * size))
+        (folder / "packed").touch()
+    return registry
+
+
+def memory_of(pid):
+    """In MiB, with the process's descendants."""
+    with suppress(OSError, IndexError):
+        own = Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return int(own) / 1024 + sum(map(memory_of, children))
+    return 0
+
+
+def measured(*command):
+    """(seconds, MiB, standard output)."""
+    os.sync()
+    peak, ended, start = [0], threading.Event(), time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE)
+
+    def watch():
+        while not ended.wait(0.25):
+            peak.append(memory_of(process.pid))
+
+    threading.Thread(target=watch).start()
+    output, seconds = process.communicate()[0], time.perf_counter() - start
+    ended.set()
+    assert process.returncode == 0, command
+    return seconds, max(peak), output
+
+
+def build(registry, out):
+    """(seconds, MiB, the root's digest)."""
+    options = ("--registry", registry, "--out", out, "--json")
+    seconds, memory, output = measured(program("cartex"), "build", *options)
+    return seconds, memory, json.loads(output)["digest"]
+
+
+def cold(registry, out):
+    shutil.rmtree(out, ignore_errors=True)
+    return build(registry, out)
+
+
+def reference(registry, out):
+    tools, node = Path(os.environ["ACX_REFERENCE"], "tools"), recent_node()
+    options = ("--registry", registry, "--quiet")
+    index = measured(node, tools / "build-registry-index.mjs", *options)
+    site = measured(node, tools / "build-static-exchange.mjs", *options, "--out", out)
+    (registry / "index.json").unlink()
+    shutil.rmtree(out)
+    return index[0] + site[0], max(index[1], site[1])
+
+
+def summary(runs):
+    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+
+
+def one_more(registry, out, addition, label, cold_seconds):
+    """The root's digest covers every file, so equal digests mean equal bytes."""
+    (path,), runs = addition, []
+    for _ in range(RUNS):
+        shutil.rmtree((registry / path).parent, ignore_errors=True)
+        build(registry, out)
+        made.write(registry, addition)
+        runs.append(build(registry, out))
+    same = runs[-1][2] == cold(registry, fresh := out.with_name("cold"))[2]
+    for folder in (fresh, (registry / path).parent):
+        shutil.rmtree(folder)
+    seconds, memory = summary(runs)
+    print(
+        f"  {label}: {seconds:.2f} s, {memory:.0f} MiB, {seconds / cold_seconds:.3f} of cold "
+        f"(at most 0.1), {'the same bytes' if same else 'OTHER BYTES'}"
+    )
+    return same and seconds <= cold_seconds / 10
+
+
+def main(work, folders, sizes):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(work / "bytecode")
+    os.environ.update(CARTEX_KEY=made.KEY.pem.decode(), SOURCE_DATE_EPOCH="1790000000")
+    os.environ["XDG_CACHE_HOME"] = str(work / "cache")
+    skills, times, met = real_skills(folders), {}, []
+    print(f"{len(skills)} skills of {statistics.mean(len(s[2]) for s in skills):,.0f} characters")
+    cold(registry_in(work / "1", skills, 1), work / "1/exchange")  # Writes the bytecode.
+    for size in sizes:
+        registry, out = registry_in(work / str(size), skills, size), work / str(size) / "exchange"
+        ours, theirs = [], []
+        for _ in range(RUNS if size <= 10_000 else 1):  # In turn, so that load falls on both alike.
+            ours.append(cold(registry, out))
+            if size == 1000 and os.environ.get("ACX_REFERENCE"):
+                theirs.append(reference(registry, out.with_name("reference")))
+        times[size], memory = summary(ours)
+        print(f"{size:,} cartridges: {times[size]:.2f} s, {memory:.0f} MiB", flush=True)
+        if theirs:
+            seconds, memory = summary(theirs)
+            ratio = seconds / times[size]
+            print(f"  reference: {seconds:.2f} s, {memory:.0f} MiB; {ratio:.2f}× (at least 3)")
+            met.append(ratio >= 3)
+        if size == 10_000:
+            if 1000 in times:
+                print(f"  {times[size] / times[1000]:.1f}× the time of 1,000 (at most 12)")
+                met.append(times[size] <= 12 * times[1000] and memory < 500)
+            later = made.WHEN + timedelta(days=1)
+            for label, addition in (
+                ("a new artifact", cartridge(skills, size, when=later)),
+                ("a new version", cartridge(skills, size // 2, "1.1.0", later)),
+            ):
+                met.append(one_more(registry, out, addition, label, times[size]))
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("work", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--sizes", default="1000,10000")
+    given = parser.parse_args()
+    sys.exit(main(given.work.resolve(), given.folders, list(map(int, given.sizes.split(",")))))

@@ -1,0 +1,181 @@
+"""A build with a cache gives the bytes of a build without one."""
+
+import itertools
+import json
+import os
+import shutil
+from datetime import timedelta
+
+import pytest
+
+import cartex
+from cartex.exchange import previous, releases, search_index
+from cartex.system import clock, parallel
+from cartex.system.folders import cache_folder
+from support import made
+from support.outside import ROOT
+from support.processes import MISHAPS, finish, start
+
+REVIEW = "cartridges/org.example/review/1.0.0/cartridge.acx"
+
+
+@pytest.fixture(autouse=True)
+def fixed_time(monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
+
+
+@pytest.fixture(params=["swapped", "in place"])
+def either_way(request, monkeypatch):
+    if request.param == "in place":
+        monkeypatch.setattr(previous, "MOST_LINKED", 0)
+
+
+def tree(folder):
+    return made.snapshot(folder), sorted(p.relative_to(folder) for p in folder.rglob("*"))
+
+
+def rebuilt(team):
+    """How many artifacts the build opened."""
+    opened = team.run("build", "--out", team.out, "--json").json["opened"]
+    team.run("build", "--out", cold := team.folder / "cold")
+    assert tree(team.out) == tree(cold)
+    shutil.rmtree(cold)
+    return opened
+
+
+def test_each_kind_of_change_reaches_every_page_and_index(team, monkeypatch):
+    monkeypatch.setattr(previous, "MOST_LINKED", 0)
+    config = team.registry / "cartex.toml"
+    config.write_text(config.read_text().replace("site = false", ""))
+    team.release()
+    team.release(name="other")
+    workflow = team.add(made.signed(made.workflow()))
+    assert rebuilt(team) == 3
+    assert rebuilt(team) == 0
+    reason = ("--reason", "It is no good any more.")
+    for change in (
+        lambda: team.release("1.1.0", key=made.OTHER_KEY),
+        lambda: team.add(made.signed(made.graph(cartex.verify(workflow).digest))),
+        lambda: team.run("status", "--withdraw", "org.example/review@1.1.0", *reason),
+        lambda: team.run("trust", "add", "--publisher", "org.example", team.folder / "key.pub"),
+        lambda: team.run("status", "--takedown", "org.example/other@1.0.0", *reason),
+        lambda: config.write_text(config.read_text() + '\nname = "Renamed"'),
+    ):
+        change()
+        rebuilt(team)
+
+
+def test_a_large_index_keeps_its_settled_files(team, cli, monkeypatch, either_way):
+    monkeypatch.setattr(search_index, "BATCH", 4)
+    monkeypatch.setattr(search_index, "FEWEST_BATCHES", 1)
+    for number in range(9):
+        team.release(name=f"skill-{number}", body=f"Early word{number}.")
+    assert rebuilt(team) == 9
+    source = made.skill(team.folder / "later", "skill-1", body="Later word1.")
+    team.add(made.packed(source, when=made.WHEN + timedelta(days=1), version="2.0.0"))
+    team.run("status", "--withdraw", "org.example/skill-2@1.0.0", "--reason", "It is no good.")
+    assert rebuilt(team) == 3
+
+    def found(query):
+        hits = cli("search", query, "--in", team.out, "--json", status=None).out.splitlines()
+        return sorted((hit["id"], hit["version"]) for hit in map(json.loads, hits))
+
+    assert found("word1 ") == [("skill-1", "2.0.0")]
+    assert len(found("early ")) == 7
+    assert found("status:withdrawn") == [("skill-2", "1.0.0")]
+
+
+def test_a_file_changed_under_its_old_size_and_time_is_noticed(team, monkeypatch):
+    monkeypatch.setattr(releases, "_SETTLED_NS", 0)
+    data = team.release()
+    team.build()
+    before = (path := team.registry / REVIEW).stat()
+    path.write_bytes(data.replace(b"org.example", b"org.exampla"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "content-changed" in team.run("build", "--out", team.out, status=1).err
+
+
+def test_a_revoked_key_stops_a_cached_release(team):
+    team.release(key=made.OTHER_KEY)
+    team.run("trust", "add", "--publisher", "org.example", team.folder / "other.pub")
+    team.build()
+    revoked = {"status": "revoked", "revocationReason": "key-compromise"}
+    made.write(
+        team.registry, {"trust-registry.json": made.trust_registry(made.OTHER_KEY, **revoked)}
+    )
+    assert "key-compromised" in team.run("build", "--out", team.out, status=1).err
+
+
+def test_the_date_is_looked_at_again(team, monkeypatch):
+    team.release()
+    made.write(team.registry, {"trust-registry.json": made.trust_registry()})
+
+    def label_at(now):
+        monkeypatch.setattr(clock, "now", lambda: now)
+        (shard,) = [p for p in team.build().glob("data/catalog/*") if b"releases" in p.read_bytes()]
+        return json.loads(shard.read_bytes())["releases"][0]["trust"]
+
+    assert label_at(made.WHEN) == "trusted"
+    assert label_at(made.WHEN + timedelta(days=365 * 200)) == "portable"
+
+
+def test_a_damaged_output_is_mended(team, either_way):
+    team.release()
+    team.release(name="other")
+    team.build()
+    copy = team.out / "data/artifacts" / REVIEW
+    before = copy.stat()
+    copy.write_bytes(bytes(before.st_size))
+    os.utime(copy, ns=(before.st_atime_ns, before.st_mtime_ns))
+    shutil.rmtree(team.out / "data/catalog")
+    assert rebuilt(team) == 1
+
+
+def test_a_cache_that_was_touched_or_another_key_sealed_is_not_read(team):
+    team.release()
+    team.build()
+    assert team.run("build", "--out", team.out, "--key", team.folder / "other.pem", "--json").json[
+        "opened"
+    ]
+    team.build()
+    (cache,) = cache_folder().glob("builds/*/cache")
+    cache.write_bytes(cache.read_bytes().replace(b"org.example", b"org.exampla"))
+    assert rebuilt(team) == 1
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_give_the_same_bytes(cli, tmp_path, monkeypatch, method):
+    registry = shutil.copytree(ROOT / "registry", tmp_path / "registry")
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    cli("build", "--registry", registry, "--out", "alone")
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(parallel, "start_method", lambda: method)
+    monkeypatch.setattr(parallel, "WORTH_A_WORKER", {method: 1})
+    cli("build", "--registry", registry, "--out", "together")
+    assert tree(tmp_path / "alone") == tree(tmp_path / "together")
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_a_build_that_stops_anywhere_loses_nothing(team, cli, either_way, mishap):
+    team.release()
+    team.build()
+    arguments = ("build", "--registry", team.registry, "--out", team.out)
+    for step in itertools.count(0, 11):
+        shutil.rmtree(team.registry / "cartridges/org.example/changing", ignore_errors=True)
+        team.release(name="changing", body=f"Step {step}.")
+        status = finish(start(*arguments, prepare=MISHAPS[mishap](step)))
+        assert status in (0, 2, -9)
+        if previous.MOST_LINKED and team.out.exists():
+            cli("verify", team.out)
+        cli("verify", team.build())
+        assert not list(team.folder.glob(".exchange*"))
+        if status == 0:
+            break
+    assert step
+
+
+def test_two_builds_at_once_take_turns(team, cli):
+    made.skill(team.registry / "sources")
+    arguments = ("build", "--registry", team.registry, "--out", team.out)
+    assert [finish(process) for process in [start(*arguments) for _ in range(3)]] == [0, 0, 0]
+    cli("verify", team.out)

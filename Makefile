@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: setup demo test lint format schemas bench
+.PHONY: setup demo test lint format generated bench
 
 setup: .venv/installed
 	$(BIN)/python tools/build_assets.py
@@ -41,5 +41,12 @@ format: .venv/installed wasm/node_modules/.package-lock.json
 	$(BIN)/ruff format --quiet .
 	wasm/node_modules/.bin/biome check --write
 
-schemas: .venv/installed
+generated: .venv/installed
 	$(BIN)/python tools/write_schemas.py
+	$(BIN)/python tools/write_commands.py
+
+# site/docs/reference/performance.md explains the options.
+bench: setup
+	$(BIN)/python -m pip install --quiet --editable '.[dev,bench]'
+	sh tools/install_test_programs.sh
+	$(BIN)/python tests/benchmarks/everything.py $(ONLY)

@@ -46,8 +46,11 @@ nav:
       - guides/agents.md
       - guides/exchange.md
       - guides/ci.md
+      - guides/air-gap.md
   - Reference:
+      - reference/commands.md
       - reference/trust.md
+      - reference/threat-model.md
       - reference/plan-semantics.md
       - reference/secret-scan.md
       - reference/site.md

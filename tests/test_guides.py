@@ -8,7 +8,7 @@ import pytest
 
 from support.outside import ROOT, program, run
 
-GUIDES = sorted((ROOT / "site/docs/guides").glob("*.md"))
+GUIDES = [ROOT / "README.md", *sorted((ROOT / "site/docs/guides").glob("*.md"))]
 # `bash -e` ignores a command that starts with `!`, so this stands in for it. Exit 2 is no refusal.
 PRELUDE = 'refused() { local status=0; "$@" || status=$?; test "$status" = 1; }\n'
 

@@ -12,8 +12,19 @@ SOURCES = sorted((ROOT / "generator").rglob("*.py"))
 def test_the_schemas_are_those_of_the_models():
     expected = runpy.run_path(str(ROOT / "tools/write_schemas.py"))["schemas"]()
     assert {path.name: path.read_bytes() for path in (ROOT / "schemas").iterdir()} == expected, (
-        "run make schemas"
+        "run make generated"
     )
+
+
+def test_the_command_reference_is_the_commands_own_help():
+    tool = runpy.run_path(str(ROOT / "tools/write_commands.py"))
+    assert tool["PAGE"].read_text(encoding="utf-8") == tool["page"](), "run make generated"
+    assert not re.search(r"\|  +\|$|\| +\(default|x[<>]=", tool["page"](), re.M)
+
+
+def test_the_readme_links_every_page_of_the_manual():
+    pages = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("site/docs/[!_]*/*.md")}
+    assert pages - set(re.findall(r"\((\S+?\.md)", (ROOT / "README.md").read_text())) == set()
 
 
 def test_the_manual_lists_exactly_the_finding_codes_in_use():

@@ -5,6 +5,7 @@ from pathlib import Path
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.client.device import Device
 from cartex.client.lock import LockFile
+from cartex.client.placements import PlacementsFile
 from cartex.client.receipts import Receipts
 from cartex.core import jsontext
 from cartex.core.capsule.model import Bundle
@@ -37,6 +38,7 @@ MODELS: dict[str, type[Model]] = {
     "lock-1": LockFile,
     "manifest-1": Node,
     "outcomes-1": Outcomes,
+    "placed-1": PlacementsFile,
     "plan-1": PlanFile,
     "plan-source-1": PlanFields,
     "publisher-keys-1": PublisherKeys,

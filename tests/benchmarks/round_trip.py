@@ -14,7 +14,7 @@ from pathlib import Path
 from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack_each
 from cartex.author.tree import is_litter
-from cartex.client.install import install
+from cartex.client.install import stage
 from cartex.client.skills_folder import SkillsFolder
 from cartex.core.cartridge.artifact import load_cartridge
 from cartex.core.findings import Refused
@@ -39,7 +39,8 @@ def outcome(source, packed):
         return "stopped by the scan" if errors == {"secret-found"} else "refused"
     verified, cartridge = load_cartridge(packed.data, device_context())
     with tempfile.TemporaryDirectory() as scratch, SkillsFolder.opened(Path(scratch)) as folder:
-        install(verified, cartridge, folder)
+        owner = f"{verified.coordinate.publisher}/{verified.coordinate.id}"
+        folder.commit(stage(folder, {owner: verified})[0])
         same = files_in(Path(scratch, cartridge.skills[0].name)) == files_in(source)
     return "identical" if same else "different"
 

@@ -23,7 +23,12 @@ def with_access(command: Callable[..., None]) -> Callable[..., None]:
 
     @options.plain_http
     @options.ca_file
-    @click.option("--username", envvar=_USERNAME, help=f"Log in as this user, or ${_USERNAME}.")
+    @click.option(
+        "--username",
+        metavar="NAME",
+        envvar=_USERNAME,
+        help=f"Log in as this user, or ${_USERNAME}.",
+    )
     @click.option(
         "--password-stdin",
         is_flag=True,

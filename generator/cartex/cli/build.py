@@ -6,6 +6,7 @@ import click
 from cartex.cli import options
 from cartex.cli.output import emit, say, show_fields, show_findings, tell
 from cartex.cli.signing import key_from, lazy_key, refusal_as_json
+from cartex.cli.whole import Whole
 from cartex.core import names
 from cartex.core.findings import Finding, UsageError
 from cartex.core.text import count
@@ -37,13 +38,13 @@ from cartex.system import clock
 )
 @click.option(
     "--sequence",
-    type=click.IntRange(0, 2**53 - 1),
+    type=Whole(0, 2**53 - 1),
     metavar="N",
     help="The root's sequence.  [default: the time in seconds]",
 )
 @click.option(
     "--expires-in",
-    type=click.IntRange(1, 36500),
+    type=Whole(1, 36500),
     metavar="DAYS",
     help="Have clients refuse this build after so many days.",
 )

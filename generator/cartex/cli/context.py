@@ -9,6 +9,7 @@ from cartex.cli import options
 from cartex.cli.output import emit, say, show_findings
 from cartex.cli.signing import key_from, refusal_as_json
 from cartex.cli.tables import show_sections
+from cartex.cli.whole import Whole
 from cartex.client.library import Library
 from cartex.core.capsule.assembly import Brief, assemble
 from cartex.core.findings import Refused, UsageError, error
@@ -26,13 +27,13 @@ def command() -> None:
     """Put together context for a question."""
 
 
-@command.command("build")
+@command.command("build", short_help="Sign the best passages for a question as a capsule bundle.")
 @click.argument("query")
 @options.within
 @click.argument("more", metavar="[SOURCE]...", nargs=-1)
 @click.option(
     "--budget",
-    type=click.IntRange(1, 10**9),
+    type=Whole(1, 10**9),
     required=True,
     metavar="TOKENS",
     help="The most tokens of memory to include.",
@@ -46,6 +47,7 @@ def command() -> None:
 @click.option(
     "-o",
     "--output",
+    metavar="FILE",
     type=options.PATH,
     default="context.capsule.json",
     show_default=True,
@@ -58,7 +60,14 @@ def command() -> None:
     metavar="NAME",
     help="Whom to sign as.",
 )
-@click.option("--id", "identifier", default="context", show_default=True, help="The bundle's id.")
+@click.option(
+    "--id",
+    "identifier",
+    metavar="ID",
+    default="context",
+    show_default=True,
+    help="The bundle's id.",
+)
 @options.version
 @options.key
 @options.as_json

@@ -12,7 +12,7 @@ from cartex.registry.pipelines import FILES, own_requirement, write_pipelines
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", type=options.PATH, default="registry")
 @click.option("--name", help="The Exchange's name.")
-@click.option("--url", help="Where it will be served.")
+@click.option("--url", metavar="URL", help="Where it will be served.")
 @options.publisher
 @click.option("--ci", type=click.Choice(list(FILES)), help="Also write this service's pipelines.")
 @click.option(

@@ -17,7 +17,7 @@ from cartex.system.files import read_input
 @options.trust
 @options.signer
 @click.option("--agent-card", is_flag=True, help="Print a cartridge's A2A AgentCard instead.")
-@click.option("--url", help="For the AgentCard: where a host serves the agent.")
+@click.option("--url", metavar="URL", help="For the AgentCard: where a host serves the agent.")
 @options.as_json
 def command(
     paths: tuple[Path, ...],

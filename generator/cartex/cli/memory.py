@@ -31,9 +31,15 @@ def command() -> None:
 @command.command("add")
 @_file
 @click.argument("summary")
-@click.option("--title", help="By default, the summary's start.")
-@click.option("--tag", "tags", multiple=True)
-@click.option("--impact", type=click.Choice(["positive", "neutral", "negative"]), default="neutral")
+@click.option("--title", help="A title.  [default: the summary's start]")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="A tag to find it by.")
+@click.option(
+    "--impact",
+    type=click.Choice(["positive", "neutral", "negative"]),
+    default="neutral",
+    show_default=True,
+    help="How it turned out.",
+)
 @_codebase
 @options.as_json
 def add(
@@ -86,7 +92,9 @@ def list_(file: Path, codebase: str, as_json: bool) -> None:
 @command.command("merge")
 @_file
 @click.argument("others", metavar="OTHER...", nargs=-1, required=True, type=options.PATH)
-@click.option("-o", "--output", type=options.PATH, help="Write here, and leave FILE as it is.")
+@click.option(
+    "-o", "--output", type=options.PATH, metavar="FILE", help="Write here, and leave FILE as it is."
+)
 @options.as_json
 def merge(file: Path, others: tuple[Path, ...], output: Path | None, as_json: bool) -> None:
     """Join the SAVE memory of copies of one cartridge. You vouch for all that they hold."""

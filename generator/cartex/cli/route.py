@@ -16,7 +16,7 @@ _SHORTLIST = 12
 @options.within
 @options.as_json
 def command(query: str, within: tuple[str, ...], as_json: bool) -> None:
-    """Name the one skill that should handle a request. Exits 1 if no skill clearly wins."""
+    """Name the one skill that should handle a request. It exits 1 if no skill clearly wins."""
     library = Library.open(within, device_context())
     library.fetch_best(query, ["cartridge"], _SHORTLIST)
     chosen = route(query, library.documents)

@@ -2,6 +2,7 @@ import click
 
 from cartex.cli import options
 from cartex.cli.output import emit, say, tell
+from cartex.cli.whole import Whole
 from cartex.client.library import Library
 from cartex.core.search.index import Hit
 from cartex.core.text import count, printable
@@ -12,7 +13,7 @@ from cartex.system.context import device_context
 @click.argument("query")
 @options.within
 @click.option(
-    "--limit", type=click.IntRange(1), default=10, show_default=True, help="The most hits to show."
+    "--limit", type=Whole(1), default=10, show_default=True, help="The most hits to show."
 )
 @click.option("--withdrawn", is_flag=True, help="Show withdrawn artifacts too.")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")

@@ -5,6 +5,7 @@ import click
 
 from cartex.cli import options
 from cartex.cli.output import say
+from cartex.cli.whole import Whole
 from cartex.exchange.serve import open_server
 
 
@@ -12,10 +13,10 @@ from cartex.exchange.serve import open_server
 @click.argument("folder", metavar="[DIR]", type=options.PATH, default="dist/exchange")
 @click.option(
     "--port",
-    type=click.IntRange(0, 65535),
+    type=Whole(0, 65535),
     default=8000,
     show_default=True,
-    help="0 picks a free one.",
+    help="The port to listen on. 0 picks a free one.",
 )
 def command(folder: Path, port: int) -> None:
     """Serve a built Exchange to this machine alone, until Ctrl-C."""

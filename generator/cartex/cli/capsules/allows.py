@@ -5,6 +5,7 @@ import click
 
 from cartex.cli import options
 from cartex.cli.output import emit, verdict
+from cartex.cli.whole import Whole
 from cartex.core.findings import refuse_errors
 from cartex.core.oacs.checks import check_record
 from cartex.core.oacs.grants import Request, decide
@@ -20,10 +21,10 @@ from cartex.system.records import read_records
 @click.option("--actor", required=True, metavar="ID", help="Who is asking.")
 @click.option("--operation", required=True, metavar="NAME", help="What for, such as memory.read.")
 @click.option("--scope", multiple=True, metavar="TAG", help="A scope tag of the thing asked for.")
-@click.option("--depth", type=click.IntRange(0, 5), help="The memory's depth.")
-@click.option("--namespace", help="Its namespace.")
-@click.option("--tool", help="The tool to be called.")
-@click.option("--skill", help="The skill to be run.")
+@click.option("--depth", type=Whole(0, 5), help="The memory's depth, from 0 to 5.")
+@click.option("--namespace", metavar="NAME", help="Its namespace.")
+@click.option("--tool", metavar="NAME", help="The tool to be called.")
+@click.option("--skill", metavar="NAME", help="The skill to be run.")
 @options.as_json
 def command(
     files: tuple[Path, ...],

@@ -22,7 +22,7 @@ from cartex.system.records import read_records
 @click.option("--name", help="A title.  [default: the capsule's purpose]")
 @click.option("--description", help="What it is for.  [default: the capsule's purpose]")
 @click.option("--license", "licence", metavar="SPDX", help="The licence, if it has one.")
-@click.option("--tag", "tags", multiple=True, help="A tag to find it by.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="A tag to find it by.")
 @options.capsule_id
 @click.option(
     "--allow-missing", is_flag=True, help="Bundle it though some named records are absent."

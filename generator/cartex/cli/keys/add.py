@@ -6,6 +6,7 @@ import click
 from cartex.cli import options
 from cartex.cli.checking import read_public_key
 from cartex.cli.keys import shared
+from cartex.cli.whole import Whole
 from cartex.core.timestamps import format_time
 from cartex.system import clock
 
@@ -13,9 +14,7 @@ from cartex.system import clock
 @click.command("add")
 @shared.public_key
 @shared.publisher
-@click.option(
-    "--expires-in", type=click.IntRange(1, 36500), metavar="DAYS", help="Accept it for so long."
-)
+@click.option("--expires-in", type=Whole(1, 36500), metavar="DAYS", help="Accept it for so long.")
 @options.registry
 @options.as_json
 def command(

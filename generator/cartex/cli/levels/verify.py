@@ -19,7 +19,7 @@ from cartex.registry.levels import read_document
 @with_level_policy
 @options.as_json
 def command(file: Path, credentials: tuple[Path, ...], context: Context, as_json: bool) -> None:
-    """Check these credentials, or else the cartridge's own. It exits 0 if one is proven."""
+    """Check these credentials, or else the cartridge's own. It exits 1 unless one is proven."""
     with refusal_as_json(file, as_json):
         verified, cartridge = open_cartridge(file, context)
         documents = list(map(read_document, credentials)) or cartridge.credentials

@@ -11,6 +11,7 @@ from cartex import __version__
 from cartex.cli import options
 from cartex.cli.checking import judge_each
 from cartex.cli.output import emit, say, show_findings, verdict
+from cartex.cli.whole import Whole
 from cartex.core.findings import UsageError
 from cartex.core.limits import LIMITS
 from cartex.core.plan.check import PlanReport, check_plan
@@ -32,7 +33,7 @@ _LONGEST_TRACE = 24
 @click.option("--property", "only", multiple=True, metavar="NAME", help="Check only this property.")
 @click.option(
     "--budget",
-    type=click.IntRange(1),
+    type=Whole(1),
     default=LIMITS.search_budget,
     show_default=True,
     metavar="STATES",

@@ -34,7 +34,7 @@ def command(plan: Path, events: io.BufferedReader, implicit_locks: bool, as_json
     {"step": "charge", "event": "begin"}
     The events are begin, acquire (with "lock"), complete and fail.
 
-    Exits 1 at the first forbidden event, or at the end if a step began and never reported.
+    It exits 1 at the first forbidden event, or at the end if a step began and never reported.
     """
     with located(plan):
         monitor = Monitor(

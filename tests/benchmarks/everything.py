@@ -1,0 +1,44 @@
+"""Run the benchmarks, or those named, and say which missed a target. `make bench` calls this."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+
+
+def commands():
+    work = Path(os.environ.get("WORK") or ROOT / "build/bench")
+    skills = os.environ.get("SKILLS", "").split() or [ROOT / "registry/sources"]
+    judged = os.environ.get("JUDGED", "").split()
+    return {
+        "verify": [],
+        "first_verdict": [],
+        "build": [work, *skills, "--sizes", os.environ.get("SIZES") or "1000,10000"],
+        "scale": [work / "10000/exchange"],
+        "limits": [],
+        "plans": [],
+        "capsules": [],
+        "push": [],
+        "round_trip": skills,
+        "relevance": judged or "JUDGED, one or more judged collections",
+    }
+
+
+def main(chosen):
+    known, missed = commands(), []
+    if unknown := set(chosen) - known.keys():
+        sys.exit(f"There is no benchmark {min(unknown)}. There are: {', '.join(known)}.")
+    for name in chosen or known:
+        print(f"\n== {name}", flush=True)
+        if isinstance(known[name], str):
+            print(f"Skipped. It needs {known[name]}.")
+        elif subprocess.run([sys.executable, HERE / f"{name}.py", *known[name]]).returncode:
+            missed.append(name)
+    return f"\nMissed a target, or failed: {', '.join(missed)}." if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

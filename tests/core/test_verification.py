@@ -1,11 +1,14 @@
 import json
 
 import pytest
+import rfc8785
 from hypothesis import given
 from hypothesis import strategies as st
 
 import cartex
 from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.cartridge.manifest import meta_object
+from cartex.core.digests import digest_of
 from support import made, variants
 from support.outside import real_artifacts, sample
 
@@ -146,3 +149,8 @@ def test_any_value_anywhere_gives_findings_and_never_intact(draft, data):
     report = cartex.lint(json.dumps(document).encode())
     assert report.ok == all(finding.severity != "error" for finding in report.findings)
     assert not cartex.inspect(json.dumps(document).encode()).ok
+
+
+@given(st.text(), st.text())
+def test_metadata_is_hashed_in_its_canonical_form(key, value):
+    assert meta_object(key, value).oid == digest_of(rfc8785.dumps({"key": key, "value": value}))

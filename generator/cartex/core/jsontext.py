@@ -17,6 +17,9 @@ JsonObject = dict[str, Any]
 
 _NOT_BRACKETS = re.compile(r'(?:"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++)++', re.DOTALL)
 _STEP = {"[": 1, "{": 1, "]": -1, "}": -1}
+_COMPACT = json.JSONEncoder(
+    separators=(",", ":"), sort_keys=True, ensure_ascii=False, check_circular=False
+)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -139,7 +142,7 @@ def pretty(value: Any) -> bytes:
 
 def compact(value: Any) -> bytes:
     """For files that programs read. Keys are sorted, so equal values give equal bytes."""
-    return json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode()
+    return _COMPACT.encode(value).encode()
 
 
 def dig(value: Any, *steps: str | int) -> Any:

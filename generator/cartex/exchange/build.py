@@ -68,8 +68,12 @@ def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Find
     """`out` changes only if all goes well. `earlier_faults` are reported with the registry's own."""
     require_assets()
     check_output(registry, out)
-    out = out.resolve()
-    with collector_paused(), staging_for(out) as staging:
+    with collector_paused():  # Until all that `_build` made has been freed.
+        return _build(registry, out.resolve(), issue, earlier_faults)
+
+
+def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Finding]) -> Built:
+    with staging_for(out) as staging:
         (new := staging / "files").mkdir()
         cache = Cache(out, registry.config, issue.signer)
         previous = Previous(out, cache, registry.context)

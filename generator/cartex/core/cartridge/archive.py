@@ -16,7 +16,7 @@ from cartex.core.paths import path_flaw
 
 ROM, SAVE = "rom/", "save/"
 _RAW, _ZLIB = -15, 15
-_CHUNK = 1 << 20
+_CHUNK, _KEPT = 1 << 20, 1 << 15
 
 
 class _TooLong(Exception):
@@ -36,6 +36,11 @@ class StoredFile:
         return self._decoding[1]
 
     def read(self) -> bytes:
+        return self._small if self.size <= _KEPT else b"".join(self._content(self._decoding[0]))
+
+    @cached_property
+    def _small(self) -> bytes:
+        """Lint, facts, pages and search each read the same few files."""
         return b"".join(self._content(self._decoding[0]))
 
     @cached_property

@@ -33,12 +33,16 @@ _CHUNK = 1 << 20
 
 Row = tuple[Any, ...]
 
+_sound_schemas: dict[tuple[Row, ...], tuple[dict[str, set[str]], list[str]]] = {}
+"""What `_check_schema` found, for the last few that passed. One exporter's files all share one."""
+
 
 class Database:
     def __init__(self, data: bytes, limits: Limits) -> None:
         limits.enforce("cartridge_bytes", len(data), "The file's size")
         _check_header(data)
         self._limits = limits
+        self._is_small = len(data) <= 4 * limits.cartridge_objects  # No row takes less room.
         self.columns: dict[str, set[str]] = {}
         """The columns of each ordinary table that ACX defines."""
         self.other_tables: list[str] = []
@@ -70,11 +74,15 @@ class Database:
         connection.set_progress_handler(lambda: next(steps, None) is None, 10_000)
 
     def _check_schema(self) -> None:
-        query = "SELECT type, name, rootpage, sql FROM sqlite_master"
+        query = "SELECT type, name, tbl_name, rootpage, sql FROM sqlite_master"
         entries = self._connection.execute(query).fetchmany(_MOST_SCHEMA_ENTRIES + 1)
         if len(entries) > _MOST_SCHEMA_ENTRIES:
             _unsafe(f"more than {_MOST_SCHEMA_ENTRIES} tables and indexes", "sqlite_master")
-        for kind, name, root_page, sql in entries:
+        schema = tuple((*names, bool(root_page), sql) for *names, root_page, sql in entries)
+        if known := _sound_schemas.get(schema):
+            self.columns, self.other_tables = known
+            return
+        for kind, name, _, root_page, sql in entries:
             if kind not in ("table", "index") or not isinstance(name, str):
                 _unsafe(f"a {kind}", f"{kind} {name}")
             if kind == "index":
@@ -86,6 +94,9 @@ class Database:
         for table in _REQUIRED_TABLES:
             if table not in self.columns:
                 raise Refused(error("table-missing", "A cartridge needs this table.", table))
+        if len(_sound_schemas) > 8:
+            _sound_schemas.clear()
+        _sound_schemas[schema] = self.columns, self.other_tables
 
     def _check_table(self, name: str, sql: str) -> None:
         columns = self._pragma("table_xinfo", name)
@@ -119,8 +130,9 @@ class Database:
         if table not in self.columns:
             return []
         with self._reading(table):
-            (total,) = self._connection.execute(f"SELECT count(*) FROM {table}").fetchone()
-            self._limits.enforce("cartridge_objects", total, "The number of rows", table)
+            if not self._is_small:
+                (total,) = self._connection.execute(f"SELECT count(*) FROM {table}").fetchone()
+                self._limits.enforce("cartridge_objects", total, "The number of rows", table)
             return self._connection.execute(f"SELECT {columns} FROM {table}").fetchall()
 
     def keyed(self, table: str, columns: str) -> dict[str, Row]:

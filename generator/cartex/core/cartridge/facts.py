@@ -42,7 +42,7 @@ _BINARIES = {
     "font": (b"\0\1\0\0\0", b"OTTO", b"wOF"),
 }
 _TOOL = re.compile(r"[^\s,()]+(?:\([^)]{0,400}+\))?")
-_INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`")
+_INLINE_COMMAND = re.compile(r"!`(?<!\S!`)([^`\n]+)`")
 
 
 def cartridge_facts(cartridge: "Cartridge") -> list[Fact]:

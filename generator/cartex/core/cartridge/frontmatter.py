@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from cartex.core import yamltext
@@ -53,6 +54,11 @@ def as_text(value: object) -> str:
 
 
 def read_skill_text(data: bytes) -> SkillText:
+    """A build asks for each skill's several times, so recent small ones are kept."""
+    return _recent(data) if len(data) <= 1 << 16 else _read(data)
+
+
+def _read(data: bytes) -> SkillText:
     text, encoding = decode_losslessly(data)
     opening = _OPENING.match(text)
     if opening is None:
@@ -75,6 +81,9 @@ def read_skill_text(data: bytes) -> SkillText:
         raise Refused(error("frontmatter-invalid", message, f"line {first_line}"))
     lines = {key: parsed.line(fields, key) or first_line for key in fields}
     return SkillText(encoding, text[: closing.end()], text[closing.end() :], fields, lines, mended)
+
+
+_recent = lru_cache(64)(_read)
 
 
 def _quote_if_broken(entry: re.Match[str]) -> str:

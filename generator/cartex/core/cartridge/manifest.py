@@ -30,7 +30,7 @@ def file_object(name: str, digest: str, size: int) -> RomObject:
 
 
 def meta_object(key: str, value: str) -> RomObject:
-    digest = digest_of(jsontext.canonical({"key": key, "value": value}))
+    digest = digest_of(jsontext.compact({"key": key, "value": value}))  # As JCS writes strings.
     return RomObject("cartridge", META + key, digest, JCS, len(value.encode()))
 
 

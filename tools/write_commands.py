@@ -20,7 +20,7 @@ This page is what `cartex COMMAND --help` prints. All commands keep these rules:
 | Exit status | 0 is yes. 1 is no: tampered, unsigned, malformed, unsafe, undecided or refused. \
 2 is wrong usage, or an input or server that can't be reached |
 | `--json` | One object a line, for each input or hit. Messages and progress go to standard error |
-| Errors | Each has a code in brackets, which [Findings](findings.md) explains |
+| Refusals | Each has a code in brackets, which [Findings](findings.md) explains |
 | Prompts | None, without a terminal |
 | Signing | With `--key FILE`, else the PEM text in `CARTEX_KEY`, else [your own key](../guides/exchange.md#keys) |
 | Time | `SOURCE_DATE_EPOCH` fixes every timestamp that is written |

@@ -6,7 +6,7 @@ import { call, start } from "./runtime.js";
 import { fetchFile, ROOT } from "./site.js";
 
 const PAGE = 10;
-const box = document.querySelector("#search");
+const box = document.querySelector("#search-box");
 const suggestions = document.querySelector("#suggestions");
 const results = document.querySelector("#hits"); // Only the home page and the lists have one.
 const filters = [...document.querySelectorAll("#filters [name]")];

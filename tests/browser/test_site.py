@@ -37,7 +37,7 @@ RUN_AXE = """rules => axe.run({ ...rules, preload: false, resultTypes: ["violati
 
 def test_discover_inspect_verify_download_remix_export(page, site, cli):
     page.goto(site)
-    expect(page.locator("#search")).to_be_visible()
+    expect(page.locator("#search-box")).to_be_visible()
     page.wait_for_function(
         "() => performance.getEntriesByType('resource').some(r => r.name.endsWith('site.js'))"
     )
@@ -84,9 +84,9 @@ def test_search_ranks_as_the_cli_does_and_finds_the_manual(page, site, starter, 
     page.wait_for_function(
         "() => performance.getEntriesByType('resource').some(r => r.name.endsWith('site.js'))"
     )
-    page.locator("#search").press_sequentially("sql-m")
+    page.locator("#search-box").press_sequentially("sql-m")
     expect(page.locator("#suggestions a")).to_have_text("sql-migrations")
-    page.locator("#search").fill("waiver")
+    page.locator("#search-box").fill("waiver")
     page.keyboard.press("Enter")
     expect(page.locator("[data-hit^='docs/']").first).to_be_visible()
     script = "async query => (await import('./assets/search.js')).search(query, 10, [])"
@@ -214,7 +214,7 @@ def test_static_pages_open_from_a_file(page, starter):
     page.locator(".cx-card a").first.click()
     expect(page.get_by_role("link", name="Download")).to_have_css("cursor", "pointer")
     expect(page.get_by_role("link", name="Download")).to_have_css("font-weight", "600")
-    expect(page.locator("#search")).to_be_hidden()
+    expect(page.locator("#search-box")).to_be_hidden()
 
 
 def test_every_link_leads_somewhere(starter):

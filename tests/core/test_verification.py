@@ -81,7 +81,9 @@ def test_a_level_is_shown_only_as_an_unsigned_claim():
     )
     inspection = cartex.inspect(variants.sql(inflate)(real_artifacts("*.acx")[1].read_bytes()))
     assert [claim.level for claim in inspection.contents.unsigned.level_claims] == [99]
-    assert [s.title for s in inspection.sections() if "99 (" in str(s.rows)] == ["Unsigned claims"]
+    showing = {s.title: s.rows for s in inspection.sections() if "99 (" in str(s.rows)}
+    assert list(showing) == ["Unsigned claims", "Levels"]
+    assert [row[0] for row in showing["Levels"]] == ["invalid"]
 
 
 def test_save_rows_and_unbound_metadata_are_reported(cartridge):

@@ -4,13 +4,15 @@ import itertools
 import json
 import os
 import shutil
+import sys
 from datetime import timedelta
 
 import pytest
 
 import cartex
-from cartex.exchange import previous, releases, search_index
-from cartex.system import clock, parallel
+from cartex.exchange import build, previous, releases, search_index
+from cartex.registry.survey import survey
+from cartex.system import clock, parallel, renames
 from cartex.system.folders import cache_folder
 from support import made
 from support.outside import ROOT
@@ -129,6 +131,56 @@ def test_a_damaged_output_is_mended(team, either_way):
     os.utime(copy, ns=(before.st_atime_ns, before.st_mtime_ns))
     shutil.rmtree(team.out / "data/catalog")
     assert rebuilt(team) == 1
+
+
+def test_an_older_file_moved_into_the_output_is_noticed(team, either_way):
+    team.release()
+    stale = shutil.copytree(team.build(), team.folder / "stale")
+    (copy := stale / "data/artifacts" / REVIEW).write_bytes(bytes(copy.stat().st_size))
+    team.build()
+    shutil.rmtree(team.out / "data/artifacts")
+    (stale / "data/artifacts").rename(team.out / "data/artifacts")
+    assert rebuilt(team) == 1
+
+
+def test_a_file_that_arrives_during_a_build_is_kept(team, monkeypatch, either_way):
+    team.release()
+    team.build().chmod(0o750)
+    assert team.build().stat().st_mode & 0o777 == 0o750
+
+    def survey_and_intrude(*arguments):
+        (team.out / "CNAME").write_text("Mine.")
+        return survey(*arguments)
+
+    monkeypatch.setattr(build, "survey", survey_and_intrude)
+    team.run("build", "--out", team.out, status=None)
+    assert (team.out / "CNAME").read_text() == "Mine."
+
+
+def test_an_unfinished_change_to_a_removed_output_is_dropped(team, monkeypatch):
+    monkeypatch.setattr(previous, "MOST_LINKED", 0)
+    team.release()
+    team.build()
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            renames, "finish", lambda staging, _: renames.is_committed(staging) and sys.exit(9)
+        )
+        team.run("build", "--out", team.out, status=9)
+    shutil.rmtree(team.out)
+    assert rebuilt(team) == 1
+
+
+def test_a_source_whose_key_was_revoked_does_not_hold_the_revocation_up(team):
+    data = team.release(key=made.OTHER_KEY)
+    made.write(team.registry, {"sources/review.acx": data})
+    team.run("trust", "add", "--publisher", "org.example", team.folder / "other.pub")
+    team.run("trust", "revoke", team.folder / "other.pub", "--reason", "key-compromise")
+    assert "key-compromised" in team.run("build", "--out", team.out).err
+
+
+@pytest.mark.parametrize("folder", ["sources", "cartridges"])
+def test_an_output_that_would_be_read_as_input_is_refused(team, folder):
+    assert f"{folder}/" in team.run("build", "--out", team.registry / folder / "site", status=2).err
 
 
 def test_a_cache_that_was_touched_or_another_key_sealed_is_not_read(team):

@@ -22,7 +22,7 @@ PIECES = (
 class Checker(HTMLParser):
     def handle_starttag(self, tag, attrs):
         assert tag in TAGS
-        assert {name for name, _ in attrs} <= {"href", "rel", "class", "start"}
+        assert {name for name, _ in attrs} <= {"href", "rel", "start"}
         assert dict(attrs).get("href", "https://").startswith("https://")
 
     def handle_comment(self, data):
@@ -42,6 +42,15 @@ def test_no_text_becomes_a_tag_of_its_own(text):
 )
 def test_what_a_model_would_read_is_shown(text):
     assert unescape(str(render(text))) == f"<p>{text}</p>\n"
+
+
+def test_a_fence_sets_no_class():
+    assert render("```x\tmd-dialog\nhi\n```") == "<pre><code>hi\n</code></pre>\n"
+
+
+@pytest.mark.parametrize("hidden", "\xad\u3164\ufe01\U000e0100")
+def test_invisible_characters_are_spelled_out(hidden):
+    assert render(f"a{hidden}b") == f"<p>a{ascii(hidden)[1:-1]}b</p>\n"
 
 
 def test_ordinary_markdown():

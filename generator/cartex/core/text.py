@@ -16,10 +16,11 @@ _MARKS = (
 )
 BOM = "\ufeff"
 
-# Controls, the characters that reorder or break a line, and lone surrogates.
+# Controls, the characters that reorder or break a line or show nothing, and lone surrogates. The
+# joiners and the two emoji selectors are not here: ordinary text is spelled with them.
 _UNPRINTABLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufffe\uffff\ud800-\udfff"
-    r"\U000e0000-\U000e007f]"
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff\ufffe\uffff\ud800-\udfff"
+    r"\xad\u034f\u115f\u1160\u180e\u3164\ufe00-\ufe0d\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
 )
 
 
@@ -98,7 +99,7 @@ def printable(text: str) -> str:
 
 def visible(text: str) -> str:
     """The same for a page, which can show lines and tabs."""
-    if text.isprintable() or not _UNPRINTABLE.search(unusual(text)):
+    if (text.isascii() and text.isprintable()) or not _UNPRINTABLE.search(unusual(text)):
         return text
     return _UNPRINTABLE.sub(
         lambda match: match[0] if match[0] in "\t\n\r" else printable(match[0]), text

@@ -16,6 +16,7 @@ from cartex.core.exchange.merkle import Entry, build_tree
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, ROOT_VERSION, Root, RootDocument
 from cartex.core.findings import Finding, Refused, UsageError, error
 from cartex.core.keys import Signer
+from cartex.core.kinds import KINDS
 from cartex.core.timestamps import format_time
 from cartex.exchange import client_files, jobs, pages
 from cartex.exchange.cache import Cache, Done, Remembered
@@ -24,7 +25,7 @@ from cartex.exchange.previous import Previous
 from cartex.exchange.releases import Releases
 from cartex.exchange.search_index import plan_search
 from cartex.exchange.shell import require_assets
-from cartex.registry.layout import Registry
+from cartex.registry.layout import SOURCES, TEMPLATES, Registry
 from cartex.registry.survey import Survey, survey
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.folders import staging_for
@@ -59,6 +60,11 @@ def check_output(registry: Registry, out: Path) -> None:
     """What can be told at a glance. `build` looks at every file."""
     if registry.root.resolve().is_relative_to(out.resolve()):
         raise UsageError(f"The output folder {out} holds the registry. Choose another with --out.")
+    for name in (SOURCES, TEMPLATES, *(kind.folder for kind in KINDS.values())):
+        if out.resolve().is_relative_to(registry.root.resolve() / name):
+            raise UsageError(
+                f"The next build would read {out} as part of {name}/. Choose another with --out."
+            )
     if not (out / ROOT_FILE).exists() and out.exists():
         with staging_for(out.resolve()):
             ExchangeFolder(out).require_replaceable(registry.context)
@@ -90,10 +96,8 @@ def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Fin
             pages.write_last_files(desk, files | desk.output.entries)
         listed = files | desk.output.entries
         root, digest, root_file = _sign(registry, issue, listed, tops, desk.output)  # Step 4
-        finished = previous.replace_with(staging, new, files | desk.output.entries)
-        cache.save(
-            root_file, Remembered(releases.to_remember, keyed, desk.output.entries, finished)
-        )
+        marks = previous.replace_with(staging, new, files | desk.output.entries)
+        cache.save(root_file, Remembered(releases.to_remember, keyed, desk.output.entries, marks))
     return Built(root, digest, len(found.listings), len(listed), len(releases.spooled))
 
 

@@ -13,7 +13,7 @@ import sys
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.util import find_spec
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ from cartex.system.folders import cache_folder
 
 _VERSION = b"cartex.build-cache/1\n"
 _PACKAGE = Path(__file__).parents[1]
-_LIBRARIES = ("jinja2", "markupsafe", "pydantic", "pyromark", "rfc8785", "yaml")
+_LIBRARIES = ("jinja2", "markupsafe", "pydantic", "pyromark", "pyyaml", "rfc8785")
 
 
 class Done(NamedTuple):
@@ -45,8 +45,8 @@ class Remembered:
     jobs: dict[bytes, Done] = field(default_factory=dict)
     other_files: dict[str, Entry] = field(default_factory=dict)
     """Those of the output that no remembered job wrote."""
-    finished: int = 0
-    """When the output was complete, by its own file system's clock."""
+    marks: dict[str, int] = field(default_factory=dict)
+    """What the output's files looked like from outside, when they were known to be right."""
 
 
 class Cache:
@@ -81,8 +81,7 @@ def _code() -> bytes:
     for path in sorted(files_under(_PACKAGE)):
         if not (path.startswith("_assets/static/") or path.endswith(".pyc")):
             digest.update(path.encode() + (_PACKAGE / path).read_bytes())
-    for library in map(find_spec, _LIBRARIES):
-        if library and library.origin:
-            installed = Path(library.origin).stat()
-            digest.update(f"{library.origin} {installed.st_size} {installed.st_mtime_ns}".encode())
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            digest.update(f"{library} {metadata.version(library)}".encode())
     return digest.digest()

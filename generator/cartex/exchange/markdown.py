@@ -20,7 +20,8 @@ _DISGUISES = (
     (re.compile(r"\]:"), "]\3", "\3", ":"),
 )
 _HEADING = re.compile(r"<(/?)h([1-6])>")
-_ALIGNMENT = re.compile(r'<(t[hd]) style="[^"]*">')  # The page's policy forbids inline styles.
+# The page's policy forbids a column's style, and a fence's words would become classes of the page.
+_STYLING = re.compile(r'<(t[hd]|code) (?:style|class)="[^"]*">')
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"(?: title="([^"]*)")? />')
 _LINK = re.compile(r'<a href="([^"]*)"(?: title="([^"]*)")?>')
 
@@ -31,7 +32,7 @@ def render(text: str) -> Markup:
         source = pattern.sub(disguised, source)
     html = pyromark.html(source, options=_EXTENSIONS)
     html = _HEADING.sub(_lowered_heading, html)
-    html = _ALIGNMENT.sub(r"<\1>", html)
+    html = _STYLING.sub(r"<\1>", html)
     html = _IMAGE.sub(_image_as_text, html)
     html = _LINK.sub(_web_link, html)
     for _, _, mark, shown in _DISGUISES:

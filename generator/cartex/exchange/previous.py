@@ -12,6 +12,7 @@ from cartex.core.findings import Refused
 from cartex.exchange.cache import Cache, Remembered
 from cartex.system import renames
 from cartex.system.exchange_folder import ExchangeFolder
+from cartex.system.files import files_under
 from cartex.system.folders import swap
 from cartex.system.parallel import on_every_core
 
@@ -22,40 +23,43 @@ MOST_LINKED = 4000
 class Previous:
     def __init__(self, out: Path, cache: Cache, context: Context) -> None:
         """Refused if `out` holds anything that no build put there."""
-        self._out, folder = out, ExchangeFolder(out)
+        self._out, self._folder = out, ExchangeFolder(out)
         remembered = None
         with suppress(Refused, OSError):
-            remembered = cache.load(folder.fetch(ROOT_FILE, context.limits.document_bytes))
+            remembered = cache.load(self._folder.fetch(ROOT_FILE, context.limits.document_bytes))
         self.remembered = remembered or Remembered()
         self.held: dict[str, Entry] = {}
         """The files that are still as the last build left them."""
-        self._built: dict[str, Entry] = dict(self.remembered.other_files)
+        self._marks = dict(_marks(out, len(self.remembered.marks))) if out.is_dir() else {}
         if remembered is None:
-            folder.require_replaceable(context)
+            self._folder.require_replaceable(context)
             return
+        built = dict(remembered.other_files)
         for done in remembered.jobs.values():
-            self._built |= done.files
-        found = dict(_sizes(out, remembered.finished, len(self._built)))
-        folder.refuse_foreign(found.keys() - self._built.keys())
+            built |= done.files
+        self._folder.refuse_foreign(self._marks.keys() - built.keys())
+        touched = [p for p, mark in self._marks.items() if remembered.marks.get(p) != mark]
+        found = dict(zip(touched, on_every_core(_entry, out, touched), strict=True))
         self.held = {
-            path: entry
-            for path, entry in self._built.items()
-            if path in found and found[path] in (entry.size, entry)
+            path: entry for path in self._marks if found.get(path, entry := built[path]) == entry
         }
 
-    def replace_with(self, staging: Path, new: Path, files: Mapping[str, Entry]) -> int:
-        """Make the output `files`, of which `new` has those not held. Gives back when it was done."""
+    def replace_with(self, staging: Path, new: Path, files: Mapping[str, Entry]) -> dict[str, int]:
+        """Make the output `files`, of which `new` has those not held. Gives back their marks."""
         kept = {path for path, entry in files.items() if self.held.get(path) == entry}
+        changed = sorted(files.keys() - kept, key=lambda path: (path == ROOT_FILE, path))
+        marks = {}
         if len(kept) > MOST_LINKED:
-            changed = sorted(files.keys() - kept, key=lambda path: (path == ROOT_FILE, path))
             put = ((path, f"{new.name}/{path}") for path in changed)
-            renames.commit(staging, self._out, put, self._built.keys() - files.keys())
+            renames.commit(staging, self._out, put, self._marks.keys() - files.keys())
+            marks = {path: self._marks[path] for path in kept}
         else:
             for path in kept:
                 _link(self._out / path, new / path)
+            if self._out.exists():  # Someone may have put a file there while the build ran.
+                self._folder.refuse_foreign(set(files_under(self._out)) - self._marks.keys())
             swap(new, self._out)
-        os.utime(self._out / ROOT_FILE)
-        return _changed_at((self._out / ROOT_FILE).stat())
+        return marks | {path: _mark(os.lstat(f"{self._out}/{path}")) for path in changed}
 
 
 def _link(source: Path, target: Path) -> None:
@@ -66,42 +70,39 @@ def _link(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _changed_at(status: os.stat_result) -> int:
-    return max(status.st_mtime_ns, status.st_ctime_ns)
+def _entry(out: Path, path: str) -> Entry | None:
+    file = out / path
+    return Entry.of(file.read_bytes()) if file.is_file() and not file.is_symlink() else None
 
 
-Found = tuple[str, int | Entry | None]
-"""A path with its size, if it is older than the build's end, or else with its digest too."""
+def _mark(status: os.stat_result) -> int:
+    """A file with the mark that it had when it was written isn't hashed again."""
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
-def _sizes(out: Path, finished: int, expected: int) -> Iterator[Found]:
-    folders, found = [""], list[Found]()
+def _marks(out: Path, expected: int) -> Iterator[tuple[str, int]]:
+    """Of everything but folders. The top levels are read here, until there is enough to share out."""
+    folders = [""]
     while 0 < len(folders) < 200:
         level, folders = folders, []
         for prefix in level:
-            found += _scan(str(out), prefix, finished, folders)
-    yield from found
+            yield from _scan(str(out), prefix, folders)
     costs = [1 + expected // 40 // len(folders) for _ in folders]
-    for found in on_every_core(_walk, (str(out), finished), folders, costs):
+    for found in on_every_core(_walk, str(out), folders, costs):
         yield from found
 
 
-def _walk(shared: tuple[str, int], prefix: str) -> list[Found]:
-    (out, finished), pending, found = shared, [prefix], list[Found]()
+def _walk(out: str, prefix: str) -> list[tuple[str, int]]:
+    pending, found = [prefix], list[tuple[str, int]]()
     while pending:
-        found += _scan(out, pending.pop(), finished, pending)
+        found += _scan(out, pending.pop(), pending)
     return found
 
 
-def _scan(out: str, prefix: str, finished: int, folders: list[str]) -> Iterator[Found]:
+def _scan(out: str, prefix: str, folders: list[str]) -> Iterator[tuple[str, int]]:
     with os.scandir(f"{out}/{prefix}") as entries:
         for entry in entries:
-            path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                folders.append(f"{path}/")
-            elif not entry.is_file(follow_symlinks=False):
-                yield path, None
-            elif _changed_at(status := entry.stat()) < finished:
-                yield path, status.st_size
+                folders.append(f"{prefix}{entry.name}/")
             else:
-                yield path, Entry.of(Path(entry).read_bytes())
+                yield prefix + entry.name, _mark(entry.stat(follow_symlinks=False))

@@ -66,11 +66,26 @@ def add_sources(
     for outcome in add_all(
         registry, sources_inside(folder) if folder.is_dir() else (), signing, bump
     ):
-        if [finding.code for finding in outcome.findings] == ["coordinate-taken-down"]:
-            # A takedown is urgent, so the source that it leaves behind must not hold a build up.
+        codes = [finding.code for finding in outcome.findings]
+        if codes == ["coordinate-taken-down"] or (
+            codes in (["key-compromised"], ["key-revoked"]) and _is_filed(registry, outcome.source)
+        ):
+            # A takedown or a revocation is urgent, so the source that it leaves behind must not
+            # hold a build up. The build still judges the filed copy.
             softened = replace(outcome.findings[0], severity="warning")
             outcome = replace(outcome, action="skipped", findings=(softened,))
         yield outcome
+
+
+def _is_filed(registry: Registry, source: Path) -> bool:
+    if not source.is_file():
+        return False
+    data = read_input(source)
+    report = verification.verify(data, registry.context)
+    if not (report.kind and report.publisher and report.id and report.version):
+        return False
+    filed = registry.path_of(Coordinate(report.kind, report.publisher, report.id, report.version))
+    return filed.is_file() and read_input(filed) == data
 
 
 def _add(

@@ -58,4 +58,6 @@ class ExchangeFolder:
                 f"It holds what is no part of a signed Exchange: {listing(sorted(foreign))}. "
                 "Move that away, or choose another folder."
             )
+            if (self.path / ROOT_FILE).is_file():
+                message += " If none of it is yours, the Exchange is damaged: remove the folder."
             raise Refused(error("output-exists", message, str(self.path)))

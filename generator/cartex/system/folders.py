@@ -69,7 +69,8 @@ def staging_for(folder: Path) -> Iterator[Path]:
     with locked(folder.parent):
         if old.exists() and not folder.exists():
             old.rename(folder)
-        renames.finish(staging, folder)
+        if folder.exists():  # If the user has removed it, the change is moot.
+            renames.finish(staging, folder)
         for leftover in (staging, old):
             shutil.rmtree(leftover, ignore_errors=True)
         staging.mkdir()
@@ -84,6 +85,7 @@ def swap(new: Path, folder: Path) -> None:
     """Put `new` in the place of `folder`. For use inside `staging_for`."""
     old = _beside(folder, "old")
     if folder.exists():
+        shutil.copymode(folder, new)
         folder.rename(old)
     try:
         new.rename(folder)

@@ -44,7 +44,9 @@ def finding_for(hit: Hit, path: str, reason: str | None) -> Finding:
     if reason is not None:
         because = f": {quoted(reason)}" if reason else ""
         return warning(
-            "secret-waived", f"The publisher waived a {hit.rule} finding{because}.", where
+            "secret-waived",
+            f"The publisher waived a finding of the rule {hit.rule}{because}",
+            where,
         )
     message = (
         f"This looks like a secret (rule {hit.rule}). Remove it and replace the secret. "

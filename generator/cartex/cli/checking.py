@@ -16,7 +16,6 @@ from cartex.core.reports import Integrity, Report
 from cartex.core.text import decode
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
-from cartex.system.folders import own_key_path
 
 if TYPE_CHECKING:
     from cartex.core.cartridge.artifact import Cartridge
@@ -48,6 +47,8 @@ def context_from(
     policy = Policy(signer=key, require_trusted=require == "trusted")
     try:
         if trust:
+            from cartex.system.folders import own_key_path
+
             with located(trust):
                 policy = replace(policy, registry=Policy.parse(read_input(trust)).registry)
             with suppress(OSError, Refused):

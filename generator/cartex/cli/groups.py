@@ -1,12 +1,28 @@
 """A group that imports only the command that runs."""
 
+import gc
+import sys
 from importlib import import_module
 from keyword import iskeyword
+from types import ModuleType
 from typing import Any
 
 import click
 
+from cartex.core.plan.collector import collector_paused
 from cartex.core.text import suggestion
+
+
+def _load(name: str) -> ModuleType:
+    """Modules live as long as the process, so the cycle collector is told to pass them over.
+
+    Searching them, as they load and again at exit, would take a fifth of a short command's time.
+    """
+    if name not in sys.modules:
+        with collector_paused():
+            import_module(name)
+            gc.freeze()
+    return sys.modules[name]
 
 
 class LazyGroup(click.Group):
@@ -27,7 +43,7 @@ class LazyGroup(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, self.names)}")
-        module = import_module(f"{self.package}.{cmd_name}{'_' if iskeyword(cmd_name) else ''}")
+        module = _load(f"{self.package}.{cmd_name}{'_' if iskeyword(cmd_name) else ''}")
         command: click.Command = module.command
         return command
 

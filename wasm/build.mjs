@@ -12,6 +12,9 @@ const pyodide = join(modules, "pyodide");
 const { loadPyodide } = await import(pathToFileURL(join(pyodide, "pyodide.mjs")));
 const python = await loadPyodide({
   env: { PYTHONDONTWRITEBYTECODE: "1", PYTHONHASHSEED: "0" },
+  // It starts as it will in the browser, so that the modules it has loaded are those needed there.
+  fsInit: (FS, { sitePackages }) =>
+    FS.writeFile(`${sitePackages}/sitecustomize.py`, readFileSync(join(here, "sitecustomize.py"))),
 });
 const mounts = { wasm: here, generator: join(here, "..", "generator"), wheels, out };
 for (const [name, folder] of Object.entries(mounts)) python.mountNodeFS(`/mnt/${name}`, folder);

@@ -24,6 +24,7 @@ def imported_packages(names: list[str]) -> set[str]:
 
 def trace() -> dict[str, str]:
     """Top-level module -> the pack that needs it first."""
+    sys.modules["sitecustomize"].finish()
     sys.path.extend(SOURCES)
     boot = imported_packages(
         [
@@ -58,7 +59,7 @@ def all_sources() -> dict[str, bytes]:
     patterns = (
         ("**/*.py",),
         ("cartex/__init__.py", "cartex/core/**/*.py"),
-        ("bridge.py", "packs.py"),
+        ("bridge.py", "packs.py", "sitecustomize.py"),
     )
     for folder, globs in zip(map(Path, SOURCES), patterns, strict=True):
         for path in (path for glob in globs for path in folder.glob(glob)):

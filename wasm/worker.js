@@ -55,7 +55,9 @@ async function start() {
     return path;
   };
   python.pyimport("packs").install(python.toPy(bundle.packs), download);
-  return python.pyimport("bridge").Bridge(equationHolds);
+  const bridge = python.pyimport("bridge").Bridge(equationHolds);
+  python.pyimport("sitecustomize").finish();
+  return bridge;
 }
 
 const started = start();

@@ -44,6 +44,8 @@ def assert_well_behaved(page):
     problems, page.problems = page.problems, []
     assert problems == []
     assert [url for url in page.requested if not url.startswith(local)] == []
+    # That pack is for imports that the build failed to trace, and the offline copy lacks it.
+    assert [url for url in page.requested if url.endswith("/rest.zip")] == []
 
 
 @pytest.fixture

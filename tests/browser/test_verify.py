@@ -31,7 +31,6 @@ def test_the_browser_reports_what_the_cli_does(workbench, cli, tmp_path, cartrid
     for name, report, line in zip(files, verify_in(workbench, files), expected, strict=True):
         assert {"path": name} | report == line
         assert report["ok"] or not name.startswith("real")
-    assert not [url for url in workbench.requested if "rest.zip" in url]
 
 
 def test_lint_and_inspect_agree_for_every_starter_artifact(workbench, starter):
@@ -46,7 +45,6 @@ def test_lint_and_inspect_agree_for_every_starter_artifact(workbench, starter):
         assert {key: inspection[key] for key in cartex.inspect(data).to_json()} == cartex.inspect(
             data
         ).to_json()
-    assert not [url for url in workbench.requested if "rest.zip" in url]
 
 
 def test_a_signature_that_only_a_cofactored_check_accepts_fails_in_both(workbench):

@@ -6,6 +6,10 @@ document.querySelector("link[rel=alternate]")?.relList.add("feed");
 if (location.protocol.startsWith("http")) {
   const here = document.currentScript.src;
   document.documentElement.classList.add("cx-scripted");
+  // The workbench is sure to need the runtime, which can load while the page does.
+  if (location.href.startsWith(new URL("../verify/", here).href)) {
+    import(new URL("runtime.js", here)).then(({ start }) => start()).catch(() => undefined); // The workbench will report the failure.
+  }
   addEventListener("DOMContentLoaded", () => {
     const own = document.querySelector("[data-script]")?.dataset.script;
     for (const name of own ? ["search", own] : ["search"]) import(new URL(`${name}.js`, here));

@@ -11,6 +11,7 @@ const results = document.querySelector("#results");
 const policy = {}; // The trust registry and the demanded key, which outlast the files they came with.
 let artifacts = [];
 let records = [];
+let opening; // Settles once the artifacts last opened have their verdicts.
 
 const saveButton = (name, report) =>
   button("Save the report", () => save(`${name}.report.json`, JSON.stringify(report, null, 2)));
@@ -118,14 +119,15 @@ function refresh() {
     });
   document.querySelector("#policy").replaceChildren(...Object.entries(policy).map(chip));
   results.replaceChildren();
-  artifacts.forEach(showArtifact);
+  const verdicts = artifacts.map(showArtifact);
   if (records.length > 0) showWork(results.appendChild(element("div")), () => drawRecords(records));
+  return Promise.all(verdicts);
 }
 
 /** `getFiles` may have to download them. */
 function open(getFiles) {
   results.replaceChildren();
-  showWork(results.appendChild(element("div")), async () => {
+  opening = showWork(results.appendChild(element("div")), async () => {
     const files = await getFiles();
     const roles = await Promise.all(files.map((artifact) => call("role", { artifact })));
     const having = (role) => files.filter((_, index) => roles[index] === role);
@@ -133,7 +135,7 @@ function open(getFiles) {
       for (const file of having(role)) policy[role] = file;
     if (roles.includes("artifact") || roles.includes("records"))
       [artifacts, records] = [having("artifact"), having("records")];
-    refresh();
+    await refresh();
     return "";
   });
 }
@@ -165,4 +167,5 @@ await showWork(
   () => start().then(() => "The verifier is ready."),
   "Loading the verifier",
 );
+await opening; // The offline copy is a large download, which would hold up the first verdict.
 keepOffline();

@@ -1,15 +1,21 @@
 """`cartex`: finds the command, and turns every error into a message and an exit status."""
 
+import gc
 import io
 import os
 import sys
 
-import click
-
 from cartex import __version__
-from cartex.cli.groups import LazyGroup
-from cartex.cli.output import complain, show_findings
-from cartex.core.findings import CartexError, Refused
+from cartex.core.plan.collector import collector_paused
+
+with collector_paused():  # As `groups` loads a command, and for the same reason.
+    import click
+
+    from cartex.cli.groups import LazyGroup
+    from cartex.cli.output import complain, show_findings
+    from cartex.core.findings import CartexError, Refused
+
+    gc.freeze()
 
 SECTIONS = {
     "Check what you were given": {

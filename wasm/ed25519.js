@@ -20,6 +20,7 @@ export function equationHolds(key, signature, challenge) {
     return false; // Not a point on the curve.
   }
   const k = littleEndian(challenge) % ORDER;
-  const r = Point.BASE.multiplyUnsafe(s).add(a.multiplyUnsafe(k).negate());
+  // For B itself, noble first builds a table, which takes far longer than one check.
+  const r = Point.BASE.negate().multiplyUnsafe(s).add(a.multiplyUnsafe(k)).negate();
   return etc.bytesToHex(r.toBytes()) === signature.slice(0, 64);
 }

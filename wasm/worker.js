@@ -1,8 +1,6 @@
 // Runs cartex.core under Pyodide. It moves bytes in and JSON out, and judges nothing itself.
 
 import bundle from "./bundle.js";
-import { equationHolds } from "./ed25519.js";
-import createPyodideModule from "./pyodide.asm.js";
 import { loadPyodide } from "./pyodide.js";
 
 const here = new URL(".", import.meta.url).href;
@@ -42,13 +40,16 @@ function readNow(url) {
 
 async function start() {
   reportDownloads();
+  // Imported here, these load beside the wasm. At the top, they would hold up its download.
+  const scripts = Promise.all([import("./pyodide.asm.js"), import("./ed25519.js")]);
   const python = await loadPyodide({
-    createPyodideModule,
+    createPyodideModule: async (settings) => (await scripts)[0].default(settings),
     indexURL: here,
     packageBaseUrl: here,
     stdLibURL: `${here}boot.zip`,
     lockFileContents: { info: { abi_version: "2026_0" }, packages: {} },
   });
+  const [, { equationHolds }] = await scripts;
   const download = (pack) => {
     const path = `/lib/${pack}`;
     if (!python.FS.analyzePath(path).exists) python.FS.writeFile(path, readNow(here + pack));

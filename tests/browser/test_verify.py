@@ -101,7 +101,7 @@ def test_an_artifacts_page_verifies_its_own_download(page, starter, tmp_path, ca
         expect(page.get_by_role("alert")).to_contain_text("not the one that this page describes")
 
 
-@pytest.mark.parametrize("lost", ["pyodide.asm.wasm", "worker.js", "boot.zip"])
+@pytest.mark.parametrize("lost", ["pyodide.asm.wasm", "pyodide.asm.js", "worker.js", "boot.zip"])
 def test_a_runtime_that_cannot_start_says_so(page, starter, tmp_path, cartridge, lost):
     copy = shutil.copytree(starter, tmp_path / "exchange", ignore=shutil.ignore_patterns(lost))
     with served(copy) as url:
@@ -111,6 +111,26 @@ def test_a_runtime_that_cannot_start_says_so(page, starter, tmp_path, cartridge,
         assert page.locator("[data-integrity]").count() == 0
         page.goto("about:blank")
     page.problems.clear()
+
+
+def test_verifying_a_cartridge_and_searching_need_no_models(page, site):
+    page.goto(f"{site}{ARTIFACT}")
+    page.locator("#verify-download").click()
+    expect(page.locator("#own-verdict [data-integrity=intact]")).to_be_visible()
+    script = "async url => (await import(url)).search('reviewing')"
+    assert page.evaluate(script, f"{site}assets/search.js")
+    packs = {url.rpartition("/")[2] for url in page.requested if url.endswith(".zip")}
+    assert packs == {"boot.zip", "stemmers.zip"}
+
+
+def test_the_offline_copy_waits_for_the_first_verdict(page, site):
+    page.add_init_script(
+        """navigator.serviceWorker.register = async () => {
+            window.verdictsByThen = [document.querySelectorAll("[data-integrity]").length];
+        };"""
+    )
+    page.goto(f"{site}verify/?open={DOWNLOAD}")
+    assert page.wait_for_function("() => window.verdictsByThen").json_value() == [1]
 
 
 def test_the_policy_binds_the_worker(workbench):

@@ -46,7 +46,7 @@ generated: .venv/installed
 	$(BIN)/python tools/write_commands.py
 
 # site/docs/reference/performance.md explains the options.
-bench: setup
+bench: setup wasm/node_modules/.package-lock.json
 	$(BIN)/python -m pip install --quiet --editable '.[dev,bench]'
 	sh tools/install_test_programs.sh
 	$(BIN)/python tests/benchmarks/everything.py $(ONLY)

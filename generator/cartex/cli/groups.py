@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from cartex.core.plan.collector import collector_paused
+from cartex.core.collector import collector_paused
 from cartex.core.text import suggestion
 
 

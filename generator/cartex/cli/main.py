@@ -6,7 +6,7 @@ import os
 import sys
 
 from cartex import __version__
-from cartex.core.plan.collector import collector_paused
+from cartex.core.collector import collector_paused
 
 with collector_paused():  # As `groups` loads a command, and for the same reason.
     import click

@@ -16,7 +16,7 @@ import time
 import zlib
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1])
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from cartex.core.exchange.merkle import Entry, build_tree
 from cartex.core.level.status import status_list

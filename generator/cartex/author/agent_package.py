@@ -11,7 +11,7 @@ from cartex.core.cartridge.records import Impact
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.jsontext import JsonObject
 from cartex.core.models import CamelModel, Text, Time
-from cartex.system.files import located
+from cartex.system.files import located, read_input
 
 MANIFEST, MEMORIES = "manifest.json", "memory-records.json"
 _TELLTALE_KEYS = {"agentId", "artifactId", "packageVersion", "exportedFrom", "memoryRecordCount"}
@@ -65,7 +65,7 @@ def read_agent_package(tree: Tree) -> AgentPackage | None:
     if MANIFEST not in tree.files:
         return None
     try:
-        manifest = jsontext.parse_object(tree.files[MANIFEST].read())
+        manifest = jsontext.parse_object(read_input(tree.files[MANIFEST].real))
     except Refused as refusal:
         if MEMORIES in tree.files:
             raise refusal.within(MANIFEST) from None
@@ -99,7 +99,7 @@ def _memories(tree: Tree) -> list[PackagedMemory]:
     if MEMORIES not in tree.files:
         return []
     with located(MEMORIES):
-        records = jsontext.parse(tree.files[MEMORIES].read())
+        records = jsontext.parse(read_input(tree.files[MEMORIES].real))
         if not isinstance(records, list):
             raise Refused(error("schema-invalid", "It must be a list of memory records."))
         return [PackagedMemory.read(record, f"[{index}]") for index, record in enumerate(records)]

@@ -4,19 +4,17 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any, NoReturn
 
 import rfc8785
 
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.limits import LIMITS, Limits
+from cartex.core.nesting import json_depth
 from cartex.core.text import decode, quoted
 
 JsonObject = dict[str, Any]
 
-_NOT_BRACKETS = re.compile(r'(?:"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++)++', re.DOTALL)
-_STEP = {"[": 1, "{": 1, "]": -1, "}": -1}
 _COMPACT = json.JSONEncoder(
     separators=(",", ":"), sort_keys=True, ensure_ascii=False, check_circular=False
 )
@@ -32,8 +30,7 @@ def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = Fal
     limits.enforce("document_bytes", len(source), "The document's size")
     text = source if isinstance(source, str) else decode(source)
     if text.count("[") + text.count("{") > limits.document_depth:
-        steps = map(_STEP.__getitem__, _NOT_BRACKETS.sub("", text))
-        limits.enforce("document_depth", max(accumulate(steps), default=0), "The nesting")
+        limits.enforce("document_depth", json_depth(text, limits.document_depth), "The nesting")
     try:
         value = json.loads(
             text,

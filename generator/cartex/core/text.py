@@ -16,6 +16,11 @@ _MARKS = (
 )
 BOM = "\ufeff"
 
+_LFS = "version https://git-lfs.github.com/spec/"
+_PAGE = re.compile(r"(?s)(?:<\?xml.*?>\s*)?(?:(?><!--.*?-->)\s*)*+<(?:!doctype html|html[\s>])")
+_MARKUP = re.compile(r"<(?:!--|(?:head|body|title|meta|script|div|center|h1|a|p)[\s>])")
+_STATUS = re.compile(r"([45]\d\d):? [a-z ]{5,30}\s*")
+
 # Controls, the characters that reorder or break a line or show nothing, and lone surrogates. The
 # joiners and the two emoji selectors are not here: ordinary text is spelled with them.
 _UNPRINTABLE = re.compile(
@@ -46,7 +51,7 @@ def encoding_of(data: bytes) -> str:
     return "utf-8"
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, *, may_be_empty: bool = False) -> str:
     """Decode a user's text file, without its byte order mark. Never guesses a legacy code page."""
     encoding = encoding_of(data)
     try:
@@ -55,8 +60,9 @@ def decode(data: bytes) -> str:
         line = data.count(b"\n", 0, problem.start) + 1
         what = _container(data) or f"not {encoding.upper()} text (line {line}). Save it as UTF-8"
         raise Refused(error("not-text", f"The file is {what}.")) from None
-    if stand_in := _stand_in(text):
-        raise Refused(error("stand-in-file", f"The file is {stand_in}."))
+    if not may_be_empty and (not text or text.isspace()):
+        raise Refused(error("stand-in-file", "The file is empty. Download or export it again."))
+    refuse_stand_in(text)
     return text
 
 
@@ -80,16 +86,24 @@ def _container(data: bytes) -> str | None:
     return None
 
 
-def _stand_in(text: str) -> str | None:
+def is_lfs_pointer(data: bytes) -> bool:
+    return data.startswith(_LFS.encode())
+
+
+def refuse_stand_in(text: str, *, may_hold_markup: bool = False) -> None:
     """Name what a failed download or checkout leaves in a file's place."""
-    head = text[:512].lstrip().lower()
-    if not head and not text.strip():
-        return "empty. Download or export it again"
-    if head.startswith("version https://git-lfs.github.com/spec/"):
-        return "a Git LFS pointer, not the content. Run `git lfs pull`"
-    if head.startswith(("<!doctype html", "<html", "<head", "<body")):
-        return "an HTML page, probably an error or sign-in page. Download the raw file"
-    return None
+    head = text[:1024].lstrip().lower()
+    if head.startswith(_LFS):
+        what = "a Git LFS pointer, not the content. Run `git lfs pull`"
+    elif _PAGE.match(head) or (_MARKUP.match(head) and not may_hold_markup):
+        what = "an HTML page, probably an error or sign-in page. Download the raw file"
+    elif head.startswith("<?xml"):
+        what = "XML, probably a server's error message. Check the address and your access"
+    elif status := _STATUS.fullmatch(head):
+        what = f"a server's error message ({status[1]}). Check the address and your access"
+    else:
+        return
+    raise Refused(error("stand-in-file", f"The file is {what}."))
 
 
 def printable(text: str) -> str:

@@ -165,7 +165,7 @@ class _Builder:
             sources = value if isinstance(value, list) else [value]
             if top.key == "<<" and all(isinstance(source, dict) for source in sources):
                 for source in sources:
-                    top.merged = source | top.merged
+                    top.merged |= {k: v for k, v in source.items() if k not in top.merged}
             else:
                 top.value[top.key] = value
             top.key = _NO_KEY

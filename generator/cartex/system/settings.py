@@ -5,14 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from cartex.core.findings import Refused, error
+from cartex.core.limits import LIMITS
+from cartex.core.nesting import toml_depth, value_depth
 from cartex.core.text import decode
 from cartex.system.files import located, read_input
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     with located(path):
+        text = decode(read_input(path), may_be_empty=True)
+        LIMITS.enforce("document_depth", toml_depth(text, LIMITS.document_depth), "The nesting")
         try:
-            data = read_input(path)
-            return tomllib.loads(decode(data)) if data.strip() else {}
-        except (ValueError, RecursionError) as problem:
+            values = tomllib.loads(text)
+        except ValueError as problem:
             raise Refused(error("toml-invalid", f"Not valid TOML: {problem}.")) from None
+        LIMITS.enforce("document_depth", value_depth(values), "The nesting")
+    return values

@@ -72,7 +72,9 @@ def _read(data: bytes) -> SkillText:
     source, mended = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
     try:
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
-    except Refused:
+    except Refused as refusal:
+        if refusal.findings[0].code != "yaml-invalid":
+            raise
         source, mended = _ENTRY.sub(_quote_if_broken, source), True
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
     fields = parsed.value or {}

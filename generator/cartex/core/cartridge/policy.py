@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from cartex.core import jsontext
 from cartex.core.cartridge.archive import StoredFile
+from cartex.core.cartridge.documents import document_bytes
 from cartex.core.cartridge.frontmatter import as_text
 from cartex.core.cartridge.package import HARNESS, LOOP_POLICY
 from cartex.core.findings import Refused
@@ -23,7 +24,7 @@ _RETRIEVAL = {
 
 def _document(files: Mapping[str, StoredFile], path: str) -> object:
     with suppress(KeyError, Refused):
-        return jsontext.parse(files[path].read())
+        return jsontext.parse(document_bytes(files[path]))
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NoReturn
 
 from cartex.core.findings import Refused, error
@@ -44,16 +45,20 @@ def parse_formula(text: str, plan: Plan) -> Formula:
 class _Parser:
     def __init__(self, text: str, plan: Plan) -> None:
         self.plan = plan
-        self.tokens = [(match[0], match.start()) for match in _TOKEN.finditer(text)] + [
-            ("", len(text))
-        ]
-        self.position = 0
+        self._tokens = ((match[0], match.start()) for match in _TOKEN.finditer(text))
+        self.advance()
+
+    @cached_property
+    def locks(self) -> set[str]:
+        return {lock for step in self.plan.steps for lock in step.locks}
+
+    def advance(self) -> None:
+        self.token, self.offset = next(self._tokens, ("", 0))
 
     def accept(self, *wanted: str) -> str | None:
-        token = self.tokens[self.position][0]
-        if token not in wanted:
+        if (token := self.token) not in wanted:
             return None
-        self.position += bool(token)
+        self.advance()
         return token
 
     def expect(self, wanted: str) -> None:
@@ -61,8 +66,7 @@ class _Parser:
             self.refuse(f"Expected {quoted(wanted) if wanted else '&&, || or ->'}")
 
     def refuse(self, problem: str, advice: str = "") -> NoReturn:
-        token, offset = self.tokens[self.position]
-        found = f"{quoted(token)}, character {offset + 1}" if token else "the end"
+        found = f"{quoted(self.token)}, character {self.offset + 1}" if self.token else "the end"
         raise Refused(error("formula-invalid", f"{problem} at {found} of the formula.{advice}"))
 
     def implication(self, depth: int) -> Formula:
@@ -92,8 +96,8 @@ class _Parser:
             until = self.implication(depth + 1)
             self.expect("]")
             return Formula(f"{quantifier}U", (holds, until))
-        atom = self.atom(self.tokens[self.position][0])
-        self.position += 1
+        atom = self.atom(self.token)
+        self.advance()
         return atom
 
     def atom(self, token: str) -> Formula:
@@ -114,6 +118,6 @@ class _Parser:
         if family != "lock" or state != "held":
             atoms = " Atoms are node.ID.STATE, lock.NAME.held, plan.completed, plan.failed, true and false."
             self.refuse("Expected a formula", suggestion(token, (*_CONSTANTS, *PREFIXES)) or atoms)
-        if name not in (locks := {lock for step in self.plan.steps for lock in step.locks}):
-            self.refuse("No step takes this lock", suggestion(name, sorted(locks)))
+        if name not in self.locks:
+            self.refuse("No step takes this lock", suggestion(name, sorted(self.locks)[:2000]))
         return Formula("held", subject=name)

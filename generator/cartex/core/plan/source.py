@@ -42,8 +42,10 @@ class Source:
         return self._lines.get(path)
 
     def locate(self, finding: Finding) -> Finding:
-        """A formula from the command line has no line in the file."""
-        line = None if finding.where.startswith("formula ") else self.line(finding.where)
+        """A formula from the command line has no line. A file past a limit is not read again."""
+        if finding.where.startswith("formula ") or finding.code == "limit-exceeded":
+            return finding
+        line = self.line(finding.where)
         return (
             replace(finding, where=", ".join(filter(None, (f"line {line}", finding.where))))
             if line

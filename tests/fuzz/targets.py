@@ -26,6 +26,7 @@ from cartex.core.cartridge.frontmatter import departures, read_skill_text
 from cartex.core.context import Policy
 from cartex.core.exchange.merkle import ROOT_FILE, Entry, build_tree
 from cartex.core.exchange.root import RootDocument
+from cartex.core.findings import Unreachable
 from cartex.core.limits import Limits
 from cartex.core.oacs.records import find_records
 from cartex.core.plan.artifact import wrap
@@ -238,7 +239,7 @@ def _index_files():
 def _search(files, query):
     def fetch(names):
         if not files.keys() >= set(names):
-            raise cartex.Unreachable("There is no such file.")
+            raise Unreachable("There is no such file.")
         return map(files.get, names)
 
     for hit in SearchIndex(list(files)[-1], fetch).search(query):

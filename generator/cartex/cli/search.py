@@ -40,7 +40,7 @@ def command(
 def _show(hit: Hit, explain: bool) -> None:
     about, excerpt = hit.document.about, hit.excerpt
     is_listing = about.get("publisher") and "artifact" not in about
-    name = f"{about['publisher']}/{hit.id}@{about['version']}" if is_listing else str(hit.id)
+    name = f"{about['publisher']}/{hit.id}@{about.get('version')}" if is_listing else str(hit.id)
     labels = [
         about.get("kind"),
         "hypothesis" * bool(about.get("hypothesis")),

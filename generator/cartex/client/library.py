@@ -83,6 +83,6 @@ class Library:
         for exchange in self.exchanges:
             for hit in exchange.index.search(filtered, most):
                 about = hit.document.about
-                for release in exchange.catalog.versions(about["publisher"], hit.id):
-                    if (release.kind, release.version) == (about["kind"], about["version"]):
+                for release in exchange.catalog.versions(str(about.get("publisher")), str(hit.id)):
+                    if (release.kind, release.version) == (about.get("kind"), about.get("version")):
                         self._add_artifact(exchange.download(release)[1].artifact)

@@ -15,13 +15,15 @@ FetchAll = Callable[[list[str]], Iterable[bytes]]
 
 Postings = dict[int, float]
 
+_WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, StopIteration)
+
 
 @contextmanager
 def index_errors() -> Iterator[None]:
     """An index is signed, but by a stranger, who may have put anything in it."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as problem:
+    except _WRONG_SHAPE as problem:
         message = (
             f"The search index is not in the form {layout.VERSION} ({type(problem).__name__})."
         )
@@ -33,8 +35,8 @@ class IndexReader:
         self._fetch = fetch
         self._files: dict[str, Any] = {}
         self._postings: dict[str, Postings] = {}
-        (content,) = self._load([top])
         with index_errors():
+            (content,) = self._load([top])
             if content["schemaVersion"] != layout.VERSION:
                 raise ValueError
             self._segments = content["segments"]

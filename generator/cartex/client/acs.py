@@ -8,11 +8,39 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from cartex.core.findings import Refused, Unreachable, error
+from cartex.core.jsontext import dig
+from cartex.core.text import count, quoted
 
 _PATIENCE = 120
+_Option = str | list[str] | None
+
+
+def _failed(command: str, reason: str) -> Refused:
+    return Refused(error("acs-failed", f"`acs {command}` failed: {reason[:300]}"))
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What `acs` printed. Another version, or another program of that name, may print anything."""
+
+    command: str
+    value: object
+
+    def text(self, key: str) -> str:
+        if not isinstance(found := dig(self.value, key), str):
+            raise self._unexpected(f"an object with {quoted(key)}")
+        return found
+
+    def items(self, number: int | None = None) -> list["Reply"]:
+        if not isinstance(self.value, list) or number not in (None, len(self.value)):
+            raise self._unexpected("a list" if number is None else count(number, "record"))
+        return [Reply(self.command, item) for item in self.value]
+
+    def _unexpected(self, due: str) -> Refused:
+        printed = quoted(json.dumps(self.value))
+        return _failed(self.command, f"it printed {printed}, not {due}. Is it OACS's own acs?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +57,11 @@ class Acs:
             raise Unreachable(
                 f"Can't find {program or 'acs'}. `pip install oacs` brings it, or name it with --acs."
             )
+        if found.lower().endswith((".bat", ".cmd")):  # cmd.exe would run a sender's text as code.
+            raise Unreachable(f"{found} is a batch file. Name acs.exe itself with --acs.")
         return cls(found, db, actor)
 
-    def run(
-        self, command: str, *names: str, acting: bool = True, **options: str | list[str] | None
-    ) -> Any:
+    def run(self, command: str, *names: str, acting: bool = True, **options: _Option) -> Reply:
         """Each option is one `--name=value` argument, so no value can pass for another option."""
         options |= {"db": self.db, "actor": self.actor if acting else None}
         flags = [
@@ -62,16 +90,16 @@ class Acs:
                 timeout=_PATIENCE,
             )
             if done.returncode == 0:
-                return json.loads(done.stdout)
+                return Reply(command, json.loads(done.stdout))
             said = (done.stderr.strip() or done.stdout).decode(errors="replace").strip()
             reason = said.rpartition("\n")[2] if "Traceback" in said else " ".join(said.split())
-        except (OSError, ValueError, subprocess.TimeoutExpired) as problem:
+        except (OSError, ValueError, RecursionError, subprocess.TimeoutExpired) as problem:
             reason = str(problem)
-        raise Refused(error("acs-failed", f"`acs {command}` failed: {reason[:300]}"))
+        raise _failed(command, reason)
 
-    def load(self, command: str, content: object) -> Any:
+    def load(self, command: str, content: object) -> Reply:
         """Run a command that reads a file."""
         with TemporaryDirectory() as folder:
             file = Path(folder, "records.json")
-            file.write_text(json.dumps(content))
+            file.write_bytes(json.dumps(content).encode())
             return self.run(command, file=str(file))

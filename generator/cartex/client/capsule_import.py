@@ -41,7 +41,7 @@ def import_bundle(bundle: CapsuleBundle, acs: Acs, now: datetime) -> Imported:
     # `acs` overwrites a capsule of the same id in silence, so the sender mustn't choose the id.
     result = Imported(f"ctx_{bare(bundle.digest)[:32]}")
     with suppress(Refused):
-        acs.run("capsule inspect", result.capsule_id)
+        acs.run("capsule inspect", result.capsule_id).text("id")
         result.findings.append(
             info("already-imported", "This store has the bundle already; nothing changed.")
         )
@@ -83,7 +83,10 @@ def _propose(memories: list[models.MemoryRecord], acs: Acs, result: Imported) ->
     if not memories:
         return
     proposed = acs.load("memory import", [memory.model_dump() for memory in memories])
-    result.ids |= {old.id: new["id"] for old, new in zip(memories, proposed, strict=True)}
+    result.ids |= {
+        old.id: new.text("id")
+        for old, new in zip(memories, proposed.items(len(memories)), strict=True)
+    }
     result.lost(
         f"acs keeps the text, type, depth and scope of the {count(len(memories), 'memory', 'memories')}, "
         "but not their attribution, confidence, tags, embedded evidence, namespace or dates."
@@ -111,25 +114,22 @@ def _evidence(evidence: models.EvidenceRef, acs: Acs, result: Imported) -> None:
     except Refused as refusal:
         result.lost(str(refusal), evidence.id)
     else:
-        result.ids[evidence.id] = made["evidence_ref"]
+        result.ids[evidence.id] = made.text("evidence_ref")
         result.lost(
             "Recorded anew as a tool result, without its input hash and attribution.", evidence.id
         )
 
 
 def _rules(rules: list[models.RuleManifest], acs: Acs, result: Imported) -> None:
-    known = (
-        {(r["name"], r["content"]): r["id"] for r in acs.run("rule list", acting=False)}
-        if rules
-        else {}
-    )
+    listed = acs.run("rule list", acting=False).items() if rules else []
+    known = {(rule.text("name"), rule.text("content")): rule.text("id") for rule in listed}
     for rule in rules:
         if (rule.name, rule.content) in known:
             result.ids[rule.id] = known[rule.name, rule.content]
         elif rule.status == "active":
             result.ids[rule.id] = acs.run(
                 "rule add", acting=False, name=rule.name, content=rule.content
-            )["id"]
+            ).text("id")
             message = "Added as a rule for your whole store: acs keeps its name and text, not its scope or mode."
             result.lost(message, rule.id)
 
@@ -141,11 +141,8 @@ def _bindings(capsule: models.ContextCapsule, acs: Acs, result: Imported) -> Non
         ("tool list", capsule.included_tools),
     ):
         if names:
-            result.ids |= {
-                item["id"]: item["id"]
-                for item in acs.run(command, acting=False)
-                if item["id"] in names
-            }
+            held = (item.text("id") for item in acs.run(command, acting=False).items())
+            result.ids |= {name: name for name in held if name in names}
 
 
 def _commit(memory: models.MemoryRecord, acs: Acs, result: Imported) -> None:

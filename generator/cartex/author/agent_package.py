@@ -12,6 +12,7 @@ from cartex.core.findings import Finding, Refused, error
 from cartex.core.jsontext import JsonObject
 from cartex.core.models import CamelModel, Text, Time
 from cartex.system.files import located, read_input
+from cartex.system.settings import refuse_misnamed
 
 MANIFEST, MEMORIES = "manifest.json", "memory-records.json"
 _TELLTALE_KEYS = {"agentId", "artifactId", "packageVersion", "exportedFrom", "memoryRecordCount"}
@@ -62,6 +63,9 @@ class AgentPackage:
 
 def read_agent_package(tree: Tree) -> AgentPackage | None:
     """None if the folder isn't one: plenty of other things have a manifest.json."""
+    refuse_misnamed(tree.root / MEMORIES)
+    if MEMORIES in tree.files:
+        refuse_misnamed(tree.root / MANIFEST)
     if MANIFEST not in tree.files:
         return None
     try:

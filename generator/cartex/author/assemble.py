@@ -9,7 +9,7 @@ from cartex.author.cartridge_file import Draft, with_signature
 from cartex.author.conform import ReadSkill, portable_path, store_skill
 from cartex.author.settings import CartridgeSettings
 from cartex.author.sign import Signed, identity_meta
-from cartex.author.tree import Tree
+from cartex.author.tree import Tree, pointer_warning
 from cartex.core import jsontext, names
 from cartex.core.cartridge import package, scan
 from cartex.core.cartridge.artifact import FILE, Cartridge
@@ -50,6 +50,7 @@ def assemble(
     draft = Draft(meta=_meta(recipe, created_at))
     findings = _add_skills(draft, recipe.skills)
     _add_records(draft, recipe, created_at)
+    findings += _add_knowledge(draft, recipe)
     _add_documents(draft, recipe)
 
     data = draft.to_bytes()
@@ -158,9 +159,15 @@ def _add_records(draft: Draft, recipe: Recipe, created_at: str) -> None:
     }
 
 
-def _add_documents(draft: Draft, recipe: Recipe) -> None:
+def _add_knowledge(draft: Draft, recipe: Recipe) -> list[Finding]:
+    findings = []
     for name, path in recipe.knowledge.items():
-        draft.files[_knowledge_name(name)] = recipe.tree.files[path].read()
+        draft.files[_knowledge_name(name)] = data = recipe.tree.files[path].read()
+        findings += pointer_warning(data, path)
+    return findings
+
+
+def _add_documents(draft: Draft, recipe: Recipe) -> None:
     spec = package.package_spec(draft.meta["acx.cartridge_id"], SPEC_VERSION, standard_parts.ENGINE)
     spec["artifacts"] = package.roles(
         len(draft.memories), len(recipe.skills), len(draft.capabilities)

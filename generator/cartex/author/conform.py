@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cartex.author.discover import SkillFolder
+from cartex.author.tree import pointer_warning
 from cartex.core import names
 from cartex.core.cartridge.frontmatter import (
     LONGEST,
@@ -19,7 +20,7 @@ from cartex.core.digests import sha256_hex
 from cartex.core.findings import Finding, error, refuse_errors, warning
 from cartex.core.limits import LIMITS
 from cartex.core.paths import PORTABLE_SEGMENT, collisions, path_flaw
-from cartex.core.text import count, listing
+from cartex.core.text import count, listing, refuse_stand_in
 from cartex.system.files import located
 
 
@@ -56,6 +57,8 @@ def read_skill(folder: SkillFolder) -> ReadSkill:
     )
     with located(where):
         text = read_skill_text(folder.files[folder.instructions].read())
+        if not text.fields:
+            refuse_stand_in(text.body, may_hold_markup=True)
     fallback = (
         f"skill-{sha256_hex((text.text('name') or folder.name).encode(errors='replace'))[:8]}"
     )
@@ -92,6 +95,7 @@ def store_skill(skill: ReadSkill) -> StoredSkill:
         stored_path = SKILL_FILE if path == folder.instructions else portable_path(path)
         name = f"{SKILLS}{skill.name}/{stored_path}"
         files[name] = source.read()
+        findings += pointer_warning(files[name], folder.prefix + path)
         original: dict[str, object] = {"executable": True} if source.executable else {}
         if stored_path != path:
             original["path"] = path

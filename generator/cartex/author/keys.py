@@ -24,14 +24,16 @@ class PrivateKey:
     def from_pem(cls, pem: bytes, origin: str) -> "PrivateKey":
         try:
             # CI settings often hold a key on one line, with \n spelled out.
-            text = decode(pem).replace("\\n", "\n").strip().encode()
-            key = serialization.load_pem_private_key(text, password=None)
+            text = decode(pem).replace("\\n", "\n").strip()
+            key = serialization.load_pem_private_key(text.encode(), password=None)
+        except Refused as refusal:
+            raise UsageError(str(refusal.within(origin))) from None
         except TypeError:
             raise UsageError(
                 f"{origin} is encrypted. Cartex needs a key with no passphrase."
             ) from None
-        except (ValueError, UnsupportedAlgorithm, Refused):
-            found = "a public key" if b"PUBLIC KEY" in pem else "no PEM private key"
+        except (ValueError, UnsupportedAlgorithm):
+            found = "a public key" if "PUBLIC KEY" in text else "no PEM private key"
             raise UsageError(
                 f"{origin} holds {found}. `cartex keygen` makes a private one."
             ) from None
@@ -58,7 +60,7 @@ def public_path(path: Path) -> Path:
 
 def generate(path: Path) -> PrivateKey:
     """Write a new key, readable by its owner alone, and its public half beside it."""
-    if not path.name or path.suffix == ".pub":
+    if not path.name or path.suffix.lower() == ".pub":
         raise UsageError("Name the private key, such as KEY.pem. Its public half becomes KEY.pub.")
     for taken in filter(os.path.lexists, (path, public_path(path))):
         raise already_there(taken)

@@ -16,6 +16,7 @@ from cartex.author.settings import CartridgeSettings
 from cartex.author.sign import Signed, settle
 from cartex.author.tree import Tree, read_tree, refuse_no_content
 from cartex.core import names
+from cartex.core.cartridge.skills import SKILL_FILE
 from cartex.core.digests import sha256_hex
 from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
 from cartex.core.keys import Signer
@@ -24,6 +25,7 @@ from cartex.core.names import id_from
 from cartex.core.paths import collisions
 from cartex.core.reports import Identity
 from cartex.core.text import quoted
+from cartex.system.settings import refuse_misnamed
 
 _OF_ONE_CARTRIDGE = ("id", "name", "description", "knowledge", "memory", "capabilities")
 
@@ -55,6 +57,7 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
         findings += package.findings
     refuse_errors(findings)
     if not (folders or package or knowledge or settings.memory):
+        refuse_misnamed(folder / SKILL_FILE)
         raise refuse_no_content(folder)
 
     skills = _distinctly_named(_read_all(folders), options.rename_duplicates, findings)

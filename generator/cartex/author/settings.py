@@ -11,7 +11,7 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.models import Distinct, Id, Model, Positive, Publisher, Tag, Text, Uri, Version
 from cartex.core.reports import Identity
 from cartex.system.files import located
-from cartex.system.settings import read_toml
+from cartex.system.settings import read_toml, refuse_misnamed
 
 Reason = Annotated[str, Field(min_length=10, max_length=1000)]
 NameOrAuthor = Annotated[
@@ -37,6 +37,7 @@ class SourceSettings(Model):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        refuse_misnamed(path)
         if not path.is_file():
             return cls()
         values = read_toml(path)

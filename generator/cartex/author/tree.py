@@ -3,12 +3,15 @@
 import os
 import re
 import stat
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cartex.core.findings import Finding, Refused, Unreachable, error, info
+from cartex.core.findings import Finding, Refused, Unreachable, error, info, warning
 from cartex.core.limits import LIMITS
-from cartex.core.text import count, listing
+from cartex.core.paths import fold
+from cartex.core.text import count, is_lfs_pointer, listing
+from cartex.system import windows
 
 _LITTER = re.compile(
     r"\.(git|hg|svn|venv|tox|nox|idea|ipynb_checkpoints|(mypy|pytest|ruff)_cache|DS_Store)"
@@ -74,9 +77,9 @@ def read_tree(folder: Path, ignore: Path | None = None) -> Tree:
             if is_litter(name):
                 tree.litter.append(path)
                 continue
-            if real.is_symlink():
+            if real.is_symlink() or real.is_dir():  # A Windows junction passes for a folder.
                 real = Path(os.path.realpath(real))
-            if real == output and (real.is_dir() or real.suffix == ".acx"):
+            if real == output and (real.is_dir() or real.suffix.lower() == ".acx"):
                 tree.litter.append(path)
             elif fault := _fault(real, tree.root, above, path):
                 tree.unusable[path] = fault
@@ -84,15 +87,22 @@ def read_tree(folder: Path, ignore: Path | None = None) -> Tree:
                 pending.append((f"{path}/", real, above | {real}))
             else:
                 status = real.stat()
-                tree.files[path] = SourceFile(
-                    real, status.st_size, bool(status.st_mode & stat.S_IXUSR)
-                )
+                tree.files[path] = SourceFile(real, status.st_size, _is_executable(real, status))
     tree.files = dict(sorted(tree.files.items()))
     return tree
 
 
+def _is_executable(path: Path, status: os.stat_result) -> bool:
+    """Windows has no such bit. There a script is known by its first line, as in Git Bash."""
+    if not windows.IS_WINDOWS:
+        return bool(status.st_mode & stat.S_IXUSR)
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(2) == b"#!"
+    return False
+
+
 def _fault(real: Path, root: Path, above: frozenset[Path], path: str) -> Finding | None:
-    if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+    if not real.is_relative_to(root) or ".git" in map(fold, real.relative_to(root).parts):
         message = "This link leaves the folder being packed. Copy its target in, or remove it."
         return error("link-outside", message, path)
     if real in above:
@@ -111,6 +121,12 @@ def left_out(paths: list[str], why: str, noun: str = "item") -> list[Finding]:
             "left-out", f"Left out {count(len(paths), noun)} ({why}): {listing(sorted(paths), 12)}."
         )
     ]
+
+
+def pointer_warning(data: bytes, path: str) -> list[Finding]:
+    """Only a warning, since a skill about Git LFS may hold a pointer on purpose."""
+    message = "This is a Git LFS pointer, not the content. Run `git lfs pull`, and pack again."
+    return [warning("stand-in-file", message, path)] if is_lfs_pointer(data) else []
 
 
 def refuse_no_content(root: Path) -> Refused:

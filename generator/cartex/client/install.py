@@ -15,6 +15,7 @@ from cartex.core.findings import Finding, error, refuse_errors, warning
 from cartex.core.paths import PORTABLE_SEGMENT, collisions, fold
 from cartex.core.text import listing
 from cartex.core.verification import Verified
+from cartex.system import windows
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,26 +52,7 @@ def _unwritable(skills: list[Skill]) -> Iterator[Finding]:
     for skill in skills:
         if not PORTABLE_SEGMENT.fullmatch(skill.name):
             yield error("path-unsafe", "A skill's folder can't have this name.", skill.name)
-        for file in skill.files if os.name == "nt" else ():
-            if any(map(_windows_refuses, file.path.split("/"))):
-                yield error(
-                    "path-unsafe", "Windows can't hold this name.", f"{skill.name}/{file.path}"
-                )
-
-
-def _windows_refuses(part: str) -> bool:
-    devices = {
-        "con",
-        "prn",
-        "aux",
-        "nul",
-        *(f"{port}{n}" for port in ("com", "lpt") for n in range(10)),
-    }
-    return (
-        bool(set(part) & set('<>:"|?*'))
-        or part.endswith((".", " "))
-        or part.partition(".")[0].lower() in devices
-    )
+        yield from windows.unwritable(f"{skill.name}/{file.path}" for file in skill.files)
 
 
 def stage(

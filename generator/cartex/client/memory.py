@@ -40,7 +40,8 @@ def _salt() -> bytes:
         with suppress(Refused):
             if not salt_path().exists():
                 write_new(salt_path(), f"{secrets.token_hex(32)}\n".encode(), 0o600)
-        text = decode(read_input(salt_path()))
+        with located(salt_path()):
+            text = decode(read_input(salt_path()))
     with suppress(ValueError):
         if len(salt := bytes.fromhex(text)) >= 32:
             return salt
@@ -49,7 +50,7 @@ def _salt() -> bytes:
 
 def fingerprint_of(codebase: str) -> str:
     """Of a folder in a git repository, or of a remote's address."""
-    is_address = ":" in codebase and not Path(codebase).exists()
+    is_address = ":" in codebase and not (Path(codebase).drive or Path(codebase).exists())
     if not (is_address or Path(codebase).is_dir()):
         raise UsageError(f"{codebase} is neither a folder nor a git address.")
     identity = codebase if is_address else origin_of(Path(codebase))
@@ -64,9 +65,14 @@ def _log(cartridge: Cartridge) -> Path:
     return state_folder() / "memory-1" / bare(cartridge.digest)
 
 
+def _logged(cartridge: Cartridge) -> set[str]:
+    log = _log(cartridge)
+    return set(log.read_text("ascii", errors="replace").split()) if log.exists() else set()
+
+
 def _noted(cartridge: Cartridge) -> set[str]:
     """The ids of the rows that this device recorded or merged."""
-    digests = set(_log(cartridge).read_text().split()) if _log(cartridge).exists() else ()
+    digests = _logged(cartridge)
     return {
         n for n, text in cartridge.rom.save_memories.items() if sha256_hex(text.encode()) in digests
     }
@@ -94,7 +100,7 @@ def _written(
 ) -> bytes:
     rows = learned.as_rows(records, [*cartridge.rom.memories, *kept])
     _log(cartridge).parent.mkdir(parents=True, exist_ok=True)
-    with _log(cartridge).open("a") as log:
+    with _log(cartridge).open("a", encoding="ascii") as log:
         fresh = (text for name, (text, _) in rows.items())
         log.write("".join(f"\n{digest}" for digest in _unnoted(cartridge, fresh)))
     keys = {"schemaVersion": KEYS_VERSION, "keys": {name: keys for name, (_, keys) in rows.items()}}
@@ -105,9 +111,7 @@ def _written(
 
 
 def _unnoted(cartridge: Cartridge, payloads: Iterable[str]) -> set[str]:
-    return {sha256_hex(text.encode()) for text in payloads} - set(
-        _log(cartridge).read_text().split()
-    )
+    return {sha256_hex(text.encode()) for text in payloads} - _logged(cartridge)
 
 
 def add_memory(path: Path, fields: JsonObject, fingerprint: str) -> str:

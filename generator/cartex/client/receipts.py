@@ -8,7 +8,7 @@ from cartex.core.digests import digest_of
 from cartex.core.models import CamelModel, Digest, KeyId
 from cartex.system.files import files_under
 
-_LITTER = re.compile(r"(.*/)?(\.DS_Store|__pycache__/[^/]+\.pyc)")
+_LITTER = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|__pycache__/[^/]+\.pyc)")
 
 
 class InstalledFile(CamelModel):
@@ -43,7 +43,7 @@ class Receipt(CamelModel):
         ]
 
     def added(self, folder: Path) -> list[str]:
-        """Files that the user put there. What Python and the Finder leave behind doesn't count."""
+        """Files that the user put there. What Python and file browsers leave doesn't count."""
         return sorted(
             name
             for name in files_under(folder)

@@ -5,7 +5,6 @@ renames then carry it out. Whoever next opens the folder finishes a change that 
 """
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from cartex.core.findings import Refused, error
 from cartex.core.paths import PORTABLE_SEGMENT
 from cartex.system.files import located, read_input, write_file
 from cartex.system.folders import locked
+from cartex.system.windows import remove_tree
 
 STATE = ".cartex"
 
@@ -80,7 +80,7 @@ class SkillsFolder:
                     staged.rmdir()
             self._pending.replace(self._installed)
         for leftover in (self.staging, self._discarded):
-            shutil.rmtree(leftover, ignore_errors=True)
+            remove_tree(leftover)
         with suppress(OSError):
             self._state.rmdir()
 

@@ -24,7 +24,7 @@ from cartex.core import jsontext, names
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.jsontext import JsonObject
 from cartex.core.text import quoted, suggestion
-from cartex.core.timestamps import parse_time
+from cartex.core.timestamps import parse_time, time_advice
 
 T = TypeVar("T")
 
@@ -97,7 +97,7 @@ def _whole(value: object) -> object:
 
 def _time(value: str) -> str:
     if parse_time(value) is None:
-        raise ValueError(f"{quoted(value)} is not an RFC 3339 time, such as 2026-01-31T12:00:00Z")
+        raise ValueError(f"{quoted(value)} is not an RFC 3339 time. {time_advice(value)}")
     return value
 
 

@@ -23,8 +23,9 @@ from cartex.core.exchange.merkle import (
     uncovered,
 )
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
-from cartex.core.findings import Refused, error
+from cartex.core.findings import Refused, error, refuse_errors
 from cartex.oci.manifests import copy_checked
+from cartex.system import windows
 
 _HEADER_BYTES = 1 << 16
 """What may stand between two files' contents."""
@@ -117,6 +118,7 @@ def _unpack(
     signed = read_root(fetch(ROOT_FILE, LARGEST_NODE), context)
     accept(signed)
     due = Manifest(signed.root.manifest, fetch).inventory(context.limits)
+    refuse_errors(windows.unwritable(due))
     while member := members.next():
         if (entry := due.pop(member.name, None)) is None:
             raise uncovered(member.name)

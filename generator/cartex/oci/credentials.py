@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,12 +11,14 @@ from pathlib import Path
 from cartex.core import jsontext
 from cartex.core.findings import Refused, Unreachable, UsageError
 from cartex.core.jsontext import JsonObject, dig
+from cartex.core.text import decode
 from cartex.system.files import read_input
 
 IDENTITY_TOKEN = "<token>"
 """Docker's user name for a password that is really an OAuth refresh token."""
 _HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 _HELPER_SECONDS = 60
+_QUOTE_NOTHING = ("stand-in-file", "not-text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +37,15 @@ def stored_credentials(host: str) -> Credentials | None:
     if not path.is_file():
         return None
     try:
-        config = jsontext.parse_object(read_input(path))
+        text = decode(read_input(path), may_be_empty=True)  # Docker takes an empty one too.
+        config = jsontext.parse_object(text.strip() or "{}")
         name, entry = _entry(config.get("auths"), host)
         helper = _entry(config.get("credHelpers"), host)[1] or config.get("credsStore")
         return (_ask_helper(str(helper), name) if helper else None) or _inline(entry)
-    except (Refused, ValueError):  # The fault's own text could quote a password.
-        raise UsageError(
-            f"{path} is not a valid Docker config. Mend it, or log in again."
-        ) from None
+    except (Refused, ValueError) as problem:  # Most faults' own text could quote a password.
+        is_safe = isinstance(problem, Refused) and problem.findings[0].code in _QUOTE_NOTHING
+        advice = problem if is_safe else "Mend it, or log in again."
+        raise UsageError(f"{path} is not a valid Docker config. {advice}") from None
 
 
 def _entry(table: object, host: str) -> tuple[str, object]:
@@ -65,9 +69,10 @@ def _inline(entry: object) -> Credentials | None:
 
 def _ask_helper(helper: str, server: str) -> Credentials | None:
     program = f"docker-credential-{helper}"
+    command = [shutil.which(program) or program, "get"]  # Windows finds no .cmd file by itself.
     try:
         done = subprocess.run(
-            [program, "get"], input=server.encode(), capture_output=True, timeout=_HELPER_SECONDS
+            command, input=server.encode(), capture_output=True, timeout=_HELPER_SECONDS
         )
         if done.returncode and b"not found" in done.stdout + done.stderr:
             return None

@@ -1,6 +1,8 @@
-"""TOML files that people edit."""
+"""Settings files that people write."""
 
+import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,16 @@ from cartex.core.limits import LIMITS
 from cartex.core.nesting import toml_depth, value_depth
 from cartex.core.text import decode
 from cartex.system.files import located, read_input
+
+
+def refuse_misnamed(path: Path) -> None:
+    """An optional file under nearly its name would be read on some systems only, or on none."""
+    with suppress(OSError):
+        names = os.listdir(path.parent)
+        for name in () if path.name in names else names:
+            if name.lower().removesuffix(".txt") == path.name.lower():
+                message = f"Cartex reads it only under the name {path.name}. Rename it."
+                raise Refused(error("file-misnamed", message, str(path.with_name(name))))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

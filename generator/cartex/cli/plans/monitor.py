@@ -13,7 +13,7 @@ from cartex.core.limits import LIMITS
 from cartex.core.plan.check import load_plan
 from cartex.core.plan.monitor import Monitor
 from cartex.core.reports import plain
-from cartex.core.text import BOM, encoding_of, listing
+from cartex.core.text import BOM, encoding_of, listing, refuse_stand_in
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 
@@ -85,9 +85,12 @@ def _lines(events: io.BufferedReader) -> Iterator[str]:
 
 def _observe(monitor: Monitor, line: str) -> None:
     if not (line.startswith("{") and line != "{"):
+        refuse_stand_in(line)
         raise Refused(error("json-invalid", "Give each event as one JSON object on one line."))
     fields = jsontext.parse_object(line)
     step, event, lock = (fields.get(key) for key in ("step", "event", "lock"))
     if step is None or event is None:
         raise Refused(error("schema-invalid", 'An event needs "step" and "event".'))
+    if "\ufffd" in f"{step}{lock}":
+        raise Refused(error("not-text", "A name is not UTF-8 text. Write the events as UTF-8."))
     monitor.observe(str(step), str(event), None if lock is None else str(lock))

@@ -18,7 +18,7 @@ from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.reading import RecordFile, read_record_file, views
 from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, Record
 from cartex.core.reports import Report, Reportable, Section, table
-from cartex.core.text import count, decode_losslessly, listing
+from cartex.core.text import count, decode_losslessly, listing, refuse_stand_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +69,10 @@ def parse_hmac_key(data: bytes) -> bytes:
         return base64.b64decode(text)
     if len(data) == 32:
         return data
+    try:
+        refuse_stand_in(text)
+    except Refused as refusal:
+        raise UsageError(f"That is no store key. {refusal}") from None
     raise UsageError(
         "That is no store key. Give the unlocked.key file that lies beside the store's database."
     )

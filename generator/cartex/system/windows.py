@@ -1,0 +1,33 @@
+"""Where Windows differs from the other systems."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cartex.core.findings import Finding, error
+from cartex.system.files import files_under
+
+IS_WINDOWS = os.name == "nt"
+
+_DEVICE = r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?"
+_REFUSED = re.compile(rf'{_DEVICE}|.*[<>:"|?*].*|.*[. ]', re.IGNORECASE | re.DOTALL)
+
+
+def unwritable(paths: Iterable[str]) -> Iterator[Finding]:
+    """The paths that would name a device, a hidden stream or another file here."""
+    for path in paths if IS_WINDOWS else ():
+        if any(map(_REFUSED.fullmatch, path.split("/"))):
+            yield error("path-unsafe", "Windows can't hold this name.", path)
+
+
+def remove_tree(folder: Path) -> None:
+    """As far as it can be removed. Windows deletes no file that is marked read-only."""
+    with suppress(OSError):
+        for path in (folder / name for name in files_under(folder)) if IS_WINDOWS else ():
+            if path.resolve().is_relative_to(folder.resolve()):
+                path.chmod(stat.S_IREAD | stat.S_IWRITE)
+    shutil.rmtree(folder, ignore_errors=True)

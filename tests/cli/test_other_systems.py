@@ -1,0 +1,58 @@
+"""The branches for Windows and macOS, as far as they can be taken on any system."""
+
+from io import BytesIO
+
+import pytest
+
+from cartex import Refused
+from cartex.author.tree import read_tree
+from cartex.oci.archive import unpack
+from cartex.system import windows
+from fuzz.targets import CONTEXT, archive_of, exchange_files
+from support import made
+
+
+@pytest.fixture
+def on_windows(monkeypatch):
+    monkeypatch.setattr(windows, "IS_WINDOWS", True)
+
+
+def test_the_names_that_windows_refuses(on_windows):
+    refused = ["a/NUL", "con .txt", "COM¹/a", "conin$", "a:stream", "a./b", "a ", "what?"]
+    allowed = ["console.md", "a/com10", "nul-free", ".aux", "a b.c"]
+    assert [finding.where for finding in windows.unwritable(refused + allowed)] == refused
+
+
+def test_windows_gets_no_skill_named_after_a_device(cli, tmp_path, on_windows):
+    made.write(tmp_path, {"c.acx": made.packed(made.skill(tmp_path, "aux"))})
+    assert "Windows can't" in cli("install", "c.acx", "--dir", "skills", status=1).err
+
+
+def test_windows_gets_no_stream_from_an_archive(tmp_path, on_windows):
+    archive = BytesIO(archive_of(exchange_files({"index.html:hidden": "x"})))
+    with pytest.raises(Refused, match="Windows can't"):
+        unpack(archive, tmp_path, CONTEXT, lambda root: None)
+
+
+def test_on_windows_a_script_is_known_by_its_first_line(tmp_path, on_windows):
+    files = read_tree(made.write(tmp_path, {"run": "#!/bin/sh", "notes": "# Notes"})).files
+    assert {name: file.executable for name, file in files.items()} == {"run": True, "notes": False}
+
+
+def test_a_read_only_file_is_removed_and_a_links_target_left_alone(tmp_path, on_windows):
+    made.write(tmp_path, {"old/kept": "", "outside": ""})
+    (tmp_path / "old/link").symlink_to(tmp_path / "outside")
+    for name in ("old/kept", "outside"):
+        (tmp_path / name).chmod(0o444)
+    windows.remove_tree(tmp_path / "old")
+    assert [(p.name, p.stat().st_mode & 0o777) for p in tmp_path.iterdir()] == [("outside", 0o444)]
+
+
+def test_no_link_reaches_git_in_another_letter_case(tmp_path):
+    made.write(tmp_path, {".GIT/config": "token"})
+    (tmp_path / "link").symlink_to(".GIT/config")
+    assert read_tree(tmp_path).files == {}
+
+
+def test_a_public_key_never_takes_its_private_keys_place(cli):
+    cli("keygen", "KEY.PUB", status=2)

@@ -236,7 +236,7 @@ def _index_files():
     return files
 
 
-def _search(files, query):
+def search(files, query):
     def fetch(names):
         if not files.keys() >= set(names):
             raise Unreachable("There is no such file.")
@@ -248,7 +248,7 @@ def _search(files, query):
 
 def check_query(data):
     try:
-        _search(_index_files(), data.decode(errors="surrogateescape"))
+        search(_index_files(), data.decode(errors="surrogateescape"))
     except CartexError as problem:
         raise AssertionError("A sound index answers any query.") from problem
 
@@ -261,16 +261,20 @@ def shard_seeds():
     return [text]
 
 
-def check_shard(data):
+def linked(contents):
     files, names = {}, {}
-    contents = jsontext.parse(data)
     for number, content in enumerate(contents if isinstance(contents, list) else []):
         file = re.sub(rb"@\d+", lambda m: names.get(m[0], b""), jsontext.compact(content))
         files[layout.file_name(file)] = file
         names[b"@%d" % number] = layout.file_name(file).encode()
+    return files
+
+
+def check_shard(data):
+    files = linked(jsontext.parse(data))
     for query in QUERIES if files else ():
         with suppress(CartexError):
-            _search(files, query)
+            search(files, query)
 
 
 EXCHANGE = {"index.html": "<p>Hello</p>", "data/é.json": "{}", "a/" + "long" * 40: "", "b": "x"}

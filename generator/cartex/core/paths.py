@@ -8,11 +8,14 @@ PORTABLE_SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 """What ACX 3.2 allows between the slashes of a stored name."""
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
+_LONGEST = 1024  # All that macOS can open.
 _GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?")
 
 
 def path_flaw(path: str) -> str | None:
     """Why writing `path` could land somewhere unintended, if so."""
+    if len(path.encode(errors="replace")) > _LONGEST:
+        return f"is longer than {_LONGEST:,} bytes"
     segments = path.split("/")
     if _FORBIDDEN.search(path):
         return "holds a backslash, a control character or bytes that are not text"
@@ -39,13 +42,16 @@ def fold(path: str) -> str:
 
 def collisions(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Pairs of files that can't both exist: equal when folded, or one a folder of the other."""
-    files: dict[str, str] = {}
-    folders: dict[str, str] = {}
-    for path in paths:
-        folded = fold(path)
-        parents = [folded[: slash.start()] for slash in re.finditer("/", folded)]
-        clashes = [files.get(folded), folders.get(folded), *map(files.get, parents)]
-        if other := next(filter(None, clashes), None):
-            yield other, path
-        files[folded] = path
-        folders.update(dict.fromkeys(parents, path))
+    given = list(paths)
+    # Sorted with a slash at its end, a path comes just before all that lies under it.
+    ordered = sorted((fold(path) + "/", number) for number, path in enumerate(given))
+    above: list[tuple[str, int]] = []
+    earlier: dict[int, int] = {}
+    for folded, number in ordered:
+        while above and not folded.startswith(above[-1][0]):
+            above.pop()
+        for _, other in above:
+            earlier.setdefault(max(number, other), min(number, other))
+        if not above or above[-1][0] != folded:
+            above.append((folded, number))
+    return ((given[first], given[second]) for second, first in sorted(earlier.items()))

@@ -11,7 +11,9 @@ from cartex.core.findings import Finding, Refused
 from cartex.core.limits import Limits
 from cartex.core.text import decode
 
-_JSON = re.compile(r"\s*+(?:\[|\{\s*+(?!\w))")  # `{plan: x}`, with a bare key, is YAML.
+# `{plan: x}`, with a bare key, is YAML. A file that opens with a // comment is meant as JSON.
+_JSON = re.compile(r"\s*+(?:\[|/[/*]|\{\s*+(?!\w))")
+_LONGEST_PATH = 2000
 
 
 class Source:
@@ -37,8 +39,9 @@ class Source:
 
     def line(self, path: str) -> int | None:
         """The line of the value at `path`, or of the nearest one around it."""
+        path = path if path in self._lines else path[:_LONGEST_PATH]
         while path and path not in self._lines:
-            path = re.sub(r"(^|\.|\[)[^.\[]*$", "", path)
+            path = path[: max(0, path.rfind("."), path.rfind("["))]
         return self._lines.get(path)
 
     def locate(self, finding: Finding) -> Finding:

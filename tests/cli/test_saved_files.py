@@ -137,3 +137,20 @@ def test_a_time_in_another_form_is_refused_with_its_mend(cli, tmp_path, written,
     said = cli("verify", "any", "--trust", "trust", status=2).err
     assert "keys[0].notBefore" in said
     assert advice in said
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "mend"),
+    [
+        ("settings", '```toml\nname = "a"\n```', "Markdown fence"),
+        ("settings", 'id = "a"\r\nname =\xa0"a"', "no-break space"),
+        ("settings", 'id = "a"\rname = "a"', "line ends"),
+        ("settings", "name = “a”", "curly"),
+        ("plan", '// Mine\n{"plan": "p",\n"nodes": []}', "Remove the comment"),
+    ],
+)
+def test_a_slip_in_typing_is_named(cli, tmp_path, reader, text, mend):
+    place, _, command = READERS[reader]
+    made.skill(tmp_path)
+    made.write(tmp_path, {place: text})
+    assert mend in cli(*command.split(), status=1).out

@@ -18,7 +18,6 @@ IDENTITY_TOKEN = "<token>"
 """Docker's user name for a password that is really an OAuth refresh token."""
 _HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 _HELPER_SECONDS = 60
-_QUOTE_NOTHING = ("stand-in-file", "not-text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +41,16 @@ def stored_credentials(host: str) -> Credentials | None:
         name, entry = _entry(config.get("auths"), host)
         helper = _entry(config.get("credHelpers"), host)[1] or config.get("credsStore")
         return (_ask_helper(str(helper), name) if helper else None) or _inline(entry)
-    except (Refused, ValueError) as problem:  # Most faults' own text could quote a password.
-        is_safe = isinstance(problem, Refused) and problem.findings[0].code in _QUOTE_NOTHING
-        advice = problem if is_safe else "Mend it, or log in again."
-        raise UsageError(f"{path} is not a valid Docker config. {advice}") from None
+    except (Refused, ValueError) as problem:
+        raise UsageError(f"{path} is not a valid Docker config. {_advice(problem)}") from None
+
+
+def _advice(problem: Exception) -> str:
+    """Most faults' own text could quote a password."""
+    fault = problem.findings[0] if isinstance(problem, Refused) else None
+    if fault and fault.code in ("stand-in-file", "not-text"):
+        return fault.message
+    return f"Mend {fault.where if fault and fault.where else 'it'}, or log in again."
 
 
 def _entry(table: object, host: str) -> tuple[str, object]:

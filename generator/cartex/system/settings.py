@@ -1,6 +1,7 @@
 """Settings files that people write."""
 
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,13 @@ from cartex.core.limits import LIMITS
 from cartex.core.nesting import toml_depth, value_depth
 from cartex.core.text import decode
 from cartex.system.files import located, read_input
+
+_MENDS = {
+    ("```",): " Remove the Markdown fence around it.",
+    ("\xa0",): " A no-break space stands where a plain one belongs. Type it again.",
+    ("\r",): " Save it with LF or CRLF line ends.",
+    ("“", "„", "‘"): " Use plain quotes, not curly ones.",
+}
 
 
 def refuse_misnamed(path: Path) -> None:
@@ -30,6 +38,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         try:
             values = tomllib.loads(text)
         except ValueError as problem:
-            raise Refused(error("toml-invalid", f"Not valid TOML: {problem}.")) from None
+            message = f"Not valid TOML: {problem}.{_mend(text, str(problem))}"
+            raise Refused(error("toml-invalid", message)) from None
         LIMITS.enforce("document_depth", value_depth(values), "The nesting")
     return values
+
+
+def _mend(text: str, problem: str) -> str:
+    place = re.search(r"at line (\d+), column (\d+)", problem)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
+    return next((mend for signs, mend in _MENDS.items() if found.startswith(signs)), "")

@@ -29,6 +29,13 @@ def test_an_archive_with_a_path_too_long_to_write(path):
         targets.check_oci(json.dumps([path]).encode())
 
 
+@pytest.mark.parametrize("escape", [r"\U89406133", r"\U00110000", r"\ud800", r"C:\Users"])
+def test_a_yaml_escape_that_names_no_character(escape):
+    (finding,) = cartex.check_plan(f'plan: "{escape}"'.encode()).findings
+    assert finding.code == "yaml-invalid"
+    assert "single quotes" in finding.message
+
+
 def test_a_fault_under_a_key_of_many_dots():
     plan = {"plan": "p", "nodes": [{"id": "a", "action": "run", "a." * 100_000: 1}]}
     (finding,) = cartex.check_plan(json.dumps(plan).encode()).findings

@@ -28,6 +28,7 @@ _MENDS = {
     "mapping values": " Put quotes around a value that holds ': '.",
     "'\\t'": " Indent with spaces, not tabs.",
     "'`'": " Remove the Markdown fence, or put quotes around the value.",
+    "escape": " Put text that holds a backslash in single quotes.",
     "special characters": " Remove the control character.",
 }
 
@@ -65,7 +66,7 @@ def parse(
     for loader in loaders:  # The pure parser has the last word, so errors match the browser's.
         try:
             return _Builder(limits, all_text, first_line).build(yaml.parse(text, loader))
-        except (yaml.YAMLError, ValueError) as problem:
+        except (yaml.YAMLError, ValueError, OverflowError) as problem:
             failure = problem
     raise Refused(_explained(failure, text, first_line))
 
@@ -74,9 +75,11 @@ def _explained(failure: Exception, text: str, first_line: int) -> Finding:
     mark = getattr(failure, "problem_mark", None)
     position = mark.index if mark else getattr(failure, "position", None)
     reason = str(getattr(failure, "problem", None) or getattr(failure, "reason", None) or failure)
+    if not isinstance(failure, yaml.YAMLError):  # PyYAML passes these to chr() and int() unchecked.
+        reason = "an escape names no character, or a directive no version"
     hint = next((mend for sign, mend in _MENDS.items() if sign in reason), "")
     if position is None:
-        return error("yaml-invalid", f"Not valid YAML: {reason}.")
+        return error("yaml-invalid", f"Not valid YAML: {reason}.{hint}")
     if hidden := _NO_BREAK_SPACE.search(text, 0, position + 1):
         position, reason = hidden.end(), "a no-break space stands where a plain one belongs"
         hint = " Type it again."

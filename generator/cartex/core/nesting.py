@@ -7,10 +7,9 @@ from operator import add
 _PIECE = 1 << 18
 _OTHER_BYTES = bytes(set(range(256)) - set(b'"[]{}'))
 _AS_BITS = bytes.maketrans(b"[{]}", b"1100")
-_TOML_TEXT = re.compile(
-    r'''"""(?:[^"\\]++|\\.|"{1,2}+(?!"))*+"*+|"(?:[^"\\\n]++|\\.)*+"?'''
-    r"""|'''(?:[^']++|'{1,2}+(?!'))*+'*+|'[^'\n]*+'?|#[^\n]*+""",
-    re.DOTALL,
+_TOML_TEXT = (
+    r'''(?s)"""(?:[^"\\]++|\\.|"{1,2}+(?!"))*+"*+|"(?:[^"\\\n]++|\\.)*+"?'''
+    r"""|'''(?:[^']++|'{1,2}+(?!'))*+'*+|'[^'\n]*+'?|#[^\n]*+"""
 )
 
 
@@ -46,7 +45,7 @@ def json_depth(text: str, enough: int) -> int:
 
 def toml_depth(text: str, enough: int) -> int:
     """At least this deep, by its brackets or by one dotted key, which takes tomllib square time."""
-    bare = _TOML_TEXT.sub("", text)
+    bare = re.sub(_TOML_TEXT, "", text)
     if re.search(rf"(?m)(?:^|[=,])(?:[^.=,\n]*+\.){{{enough}}}", bare):
         return enough + 1
     return json_depth(bare, enough) + 1

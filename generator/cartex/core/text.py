@@ -17,9 +17,9 @@ _MARKS = (
 BOM = "\ufeff"
 
 _LFS = "version https://git-lfs.github.com/spec/"
-_PAGE = re.compile(r"(?s)(?:<\?xml.*?>\s*)?(?:(?><!--.*?-->)\s*)*+<(?:!doctype html|html[\s>])")
-_MARKUP = re.compile(r"<(?:!--|(?:head|body|title|meta|script|div|center|h1|a|p)[\s>])")
-_STATUS = re.compile(r"([45]\d\d):? [a-z ]{5,30}\s*")
+_PAGE = r"(?s)(?:<\?xml.*?>\s*)?(?:(?><!--.*?-->)\s*)*+<(?:!doctype html|html[\s>])"
+_MARKUP = r"<(?:!--|(?:head|body|title|meta|script|div|center|h1|a|p)[\s>])"
+_STATUS = r"([45]\d\d):? [a-z ]{5,30}\s*"
 
 # Controls, the characters that reorder or break a line or show nothing, and lone surrogates. The
 # joiners and the two emoji selectors are not here: ordinary text is spelled with them.
@@ -93,13 +93,15 @@ def is_lfs_pointer(data: bytes) -> bool:
 def refuse_stand_in(text: str, *, may_hold_markup: bool = False) -> None:
     """Name what a failed download or checkout leaves in a file's place."""
     head = text[:1024].lstrip().lower()
+    if head.startswith(("{", "[")):  # So verifying JSON compiles no pattern.
+        return
     if head.startswith(_LFS):
         what = "a Git LFS pointer, not the content. Run `git lfs pull`"
-    elif _PAGE.match(head) or (_MARKUP.match(head) and not may_hold_markup):
+    elif re.match(_PAGE, head) or (re.match(_MARKUP, head) and not may_hold_markup):
         what = "an HTML page, probably an error or sign-in page. Download the raw file"
     elif head.startswith("<?xml"):
         what = "XML, probably a server's error message. Check the address and your access"
-    elif status := _STATUS.fullmatch(head):
+    elif status := re.fullmatch(_STATUS, head):
         what = f"a server's error message ({status[1]}). Check the address and your access"
     else:
         return

@@ -16,7 +16,6 @@ from cartex.author.side_rows import with_memories
 from cartex.core import jsontext
 from cartex.core.cartridge import learned
 from cartex.core.cartridge.artifact import Cartridge, load_cartridge
-from cartex.core.cartridge.documents import document_bytes
 from cartex.core.cartridge.learned import KEYS_FILE, KEYS_VERSION, Learned
 from cartex.core.cartridge.manifest import MEMORY
 from cartex.core.digests import bare, sha256_hex
@@ -80,7 +79,7 @@ def _noted(cartridge: Cartridge) -> set[str]:
 
 def _records(cartridge: Cartridge, names: set[str]) -> list[Learned]:
     file = cartridge.rom.save_files.get(KEYS_FILE)
-    merged_keys = dig(jsontext.parse(document_bytes(file)), "keys") if file else None
+    merged_keys = dig(jsontext.parse(file.read_document()), "keys") if file else None
     found = []
     for name in sorted(names):
         keys = dig(merged_keys, name)

@@ -11,10 +11,11 @@ from typing import NoReturn
 from cartex.core.cartridge.database import Database
 from cartex.core.digests import PREFIX
 from cartex.core.findings import Refused, error
-from cartex.core.limits import Limits
+from cartex.core.limits import LIMITS, Limits
 from cartex.core.paths import path_flaw
 
 ROM, SAVE = "rom/", "save/"
+_OUR_DOCUMENTS = "rom/cartex/"
 _RAW, _ZLIB = -15, 15
 _CHUNK, _KEPT = 1 << 20, 1 << 15
 
@@ -37,6 +38,11 @@ class StoredFile:
 
     def read(self) -> bytes:
         return self._small if self.size <= _KEPT else b"".join(self._content(self._decoding[0]))
+
+    def read_document(self) -> bytes:
+        """For JSON. One that is past the limit is refused without being inflated into memory."""
+        LIMITS.enforce("document_bytes", self.size, "The document's size")
+        return self.read()
 
     @cached_property
     def _small(self) -> bytes:
@@ -109,6 +115,8 @@ def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
             raise Refused(error("not-a-file", message, name))
         if not isinstance(size, int) or size < 0 or storage not in ("blob", "text", "null"):
             raise Refused(error("size-mismatch", "The row has no valid size and data.", name))
+        if name.startswith(_OUR_DOCUMENTS):  # At once, not after all of it has been hashed.
+            limits.enforce("document_bytes", size, "The document's size", name)
         files[name] = StoredFile(name, size, database, None if storage == "null" else rowid)
     if files:
         largest = max(files.values(), key=lambda file: file.size)

@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from cartex.core import jsontext
 from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.documents import document_bytes
 from cartex.core.cartridge.package import HARNESS, HARNESS_VERSION
 from cartex.core.findings import Refused, error
 from cartex.core.jsontext import JsonObject, dig
@@ -108,7 +107,7 @@ def compliance(cartridge: Cartridge, host: Host) -> JsonObject:
     """The descriptor, `acx.harness.compliance.v1`."""
     manifest, content = cartridge.rom.files.get(HARNESS), None
     with suppress(Refused):
-        content = manifest and jsontext.parse(document_bytes(manifest))
+        content = manifest and jsontext.parse(manifest.read_document())
     if manifest is None or dig(content, "schemaVersion") != HARNESS_VERSION:
         raise Refused(
             error("version-unsupported", f"It is missing, or not {HARNESS_VERSION}.", HARNESS)

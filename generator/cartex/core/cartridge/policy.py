@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from cartex.core import jsontext
 from cartex.core.cartridge.archive import StoredFile
-from cartex.core.cartridge.documents import document_bytes
 from cartex.core.cartridge.frontmatter import as_text
 from cartex.core.cartridge.package import HARNESS, LOOP_POLICY
 from cartex.core.findings import Refused
@@ -24,7 +23,7 @@ _RETRIEVAL = {
 
 def _document(files: Mapping[str, StoredFile], path: str) -> object:
     with suppress(KeyError, Refused):
-        return jsontext.parse(document_bytes(files[path]))
+        return jsontext.parse(files[path].read_document())
     return None
 
 

@@ -77,7 +77,7 @@ def _document(cartridge: "Cartridge", path: str) -> JsonObject:
     if path not in cartridge.rom.files:
         raise Refused(error("profile-invalid", "Every cartridge needs this file.", path))
     try:
-        return jsontext.parse_object(cartridge.rom.files[path].read())
+        return jsontext.parse_object(cartridge.rom.files[path].read_document())
     except Refused as refusal:
         raise refusal.within(path) from None
 

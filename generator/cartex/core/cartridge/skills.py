@@ -11,7 +11,6 @@ from typing import Any, NoReturn
 
 from cartex.core import jsontext
 from cartex.core.cartridge.archive import StoredFile
-from cartex.core.cartridge.documents import document_bytes
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.paths import collisions, path_flaw
 from cartex.core.text import quoted
@@ -99,7 +98,7 @@ def _read_originals(files: Mapping[str, StoredFile]) -> dict[str, dict[str, Any]
     if ORIGINALS not in files:
         return {}
     try:
-        document = jsontext.parse_object(document_bytes(files[ORIGINALS]))
+        document = jsontext.parse_object(files[ORIGINALS].read_document())
     except Refused as refusal:
         raise refusal.within(ORIGINALS) from None
     if document.get("schemaVersion") != ORIGINALS_VERSION:

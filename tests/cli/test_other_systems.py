@@ -1,6 +1,7 @@
 """The branches for Windows and macOS, as far as they can be taken on any system."""
 
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from cartex import Refused
 from cartex.author.tree import read_tree
 from cartex.oci.archive import unpack
 from cartex.system import windows
+from cartex.system.files import write_file
 from fuzz.targets import CONTEXT, archive_of, exchange_files
 from support import made
 
@@ -46,6 +48,19 @@ def test_a_read_only_file_is_removed_and_a_links_target_left_alone(tmp_path, on_
         (tmp_path / name).chmod(0o444)
     windows.remove_tree(tmp_path / "old")
     assert [(p.name, p.stat().st_mode & 0o777) for p in tmp_path.iterdir()] == [("outside", 0o444)]
+
+
+def test_on_windows_a_file_is_replaced_once_its_reader_lets_go(tmp_path, on_windows, monkeypatch):
+    replace, refusals = Path.replace, [PermissionError(), PermissionError()]
+
+    def held_open(source, target):
+        if refusals:
+            raise refusals.pop()
+        replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    write_file(made.write(tmp_path, {"lock": "old"}) / "lock", b"new")
+    assert made.snapshot(tmp_path) == {"lock": (b"new", False)}
 
 
 def test_no_link_reaches_git_in_another_letter_case(tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cartex.core.findings import Refused, Unreachable, error
@@ -58,13 +58,21 @@ def _staged(path: Path, data: bytes | Iterable[bytes], mode: int) -> Iterator[Pa
         raise Unreachable(f"Can't write {path}: {problem.strerror}.") from None
     finally:
         if os.path.lexists(temporary):
-            temporary.unlink()
+            with suppress(OSError):  # Windows keeps one that is read-only, or that a scanner holds.
+                temporary.unlink()
 
 
 def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Create or replace `path` in one step."""
     with _staged(path, data, mode) as temporary:
-        temporary.replace(path)
+        try:
+            temporary.replace(path)
+        except PermissionError:
+            from cartex.system import windows
+
+            if not windows.IS_WINDOWS:
+                raise
+            windows.replace_when_free(temporary, path)
 
 
 def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:

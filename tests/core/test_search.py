@@ -1,19 +1,22 @@
 import json
 import math
+import re
 import subprocess
 import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from snowballstemmer.english_stemmer import EnglishStemmer
 
 from benchmarks.relevance import load, ndcg, with_cartex
 from cartex import Refused, SearchIndex
 from cartex.core.search.documents import Document
 from cartex.core.search.indexing import write_index
 from cartex.core.search.passages import passages
+from cartex.core.search.stemming import stem
 from cartex.core.tokens import estimate_tokens
-from support.outside import sample
+from support.outside import ROOT, sample
 
 TEXTS = {
     "migrate": ("Database migrations", "Plan each migration, then roll back safely."),
@@ -143,12 +146,19 @@ def test_a_file_that_is_not_the_one_named_is_refused():
 def test_a_stemmer_loads_only_when_it_is_needed():
     script = """if True:
         import sys, cartex
-        cartex.SearchIndex.from_documents([{"id": 1, "title": "", "text": "running"}]).search("runs")
+        cartex.SearchIndex.from_documents([{"id": 1, "title": "", "text": "миграции"}]).search("миграция")
         print([name for name in sys.modules if name.endswith("_stemmer")])"""
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True)
-        == "['cartex_snowball.english_stemmer']\n"
+        == "['cartex_snowball.russian_stemmer']\n"
     )
+
+
+def test_the_device_stems_english_as_the_browser_does():
+    words = {w for p in ROOT.glob("site/docs/*/*.md") for w in re.findall("[a-z]+", p.read_text())}
+    endings = ("", "s", "ed", "ingly", "ational", "ist", "é")
+    words = [word + ending for word in sorted(words) for ending in endings]
+    assert list(map(stem, words)) == EnglishStemmer().stemWords(words)
 
 
 @given(st.text("ab 数。.\n`", max_size=300))

@@ -52,7 +52,7 @@ def context_from(
             with located(trust):
                 policy = replace(policy, registry=Policy.parse(read_input(trust)).registry)
             with suppress(OSError, Refused):
-                own = PublicKey.from_pem(own_key_path().with_suffix(".pub").read_text())
+                own = PublicKey.from_pem(decode(own_key_path().with_suffix(".pub").read_bytes()))
                 policy = replace(policy, own_keyid=own.keyid)
     except Refused as refusal:
         raise UsageError(" ".join(map(str, refusal.findings))) from None

@@ -81,7 +81,12 @@ click.version_option(__version__, message="cartex %(version)s")(cartex)
 def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            is_windows_pipe = os.name == "nt" and not stream.isatty()  # It has a legacy code page.
+            stream.reconfigure(
+                encoding="utf-8" if is_windows_pipe else None, errors="backslashreplace"
+            )
+    if os.name == "nt":  # Or a git.exe in a stranger's folder would be the git that runs.
+        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
     try:
         cartex(arguments, prog_name="cartex")
     except Refused as refusal:

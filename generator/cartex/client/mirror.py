@@ -18,9 +18,9 @@ from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.merkle import Entry, Manifest, node_path
 from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.exchange.verification import is_artifact_path
-from cartex.core.findings import CartexError, Refused, UsageError
+from cartex.core.findings import CartexError, Refused, UsageError, refuse_errors
 from cartex.core.reports import Reportable
-from cartex.system import renames
+from cartex.system import renames, windows
 from cartex.system.context import device_context
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import already_there, located
@@ -138,6 +138,7 @@ class _Copy:
         self._staging.mkdir(exist_ok=True)
         manifest, old = self._new_manifest(exchange), self._old_files(old_top)
         nodes, files = len(self._arrived), manifest.inventory(exchange.context.limits)
+        refuse_errors(windows.unwritable(files))
         due = {
             path: entry
             for path, entry in files.items()

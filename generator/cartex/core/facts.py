@@ -14,8 +14,14 @@ from cartex.core.text import count, printable, unusual
 KINDS = ("download-and-run", "hidden-text", "hook", "tool", "waiver", "script", "binary", "host")
 """The most urgent first."""
 
-_REST = r"(?:[^\n`]|(?<=[\\|])\r?\n){0,400}?"  # The rest of a command, over continued lines.
-_FETCH = r"(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
+_FETCH = r"""(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?["']?(?=[\s\\])"""
+
+
+def _command(start: str) -> str:
+    """A command and its rest, over continued lines. It ends at the next such, so nothing is read twice."""
+    return rf"\b{start}(?:(?!\b{start})[^\n`]|(?<=[\\|])\r?\n){{0,400}}?"
+
+
 _INTERPRETER = (
     r"(?:(?:ba|z|da|k|fi)?sh|python[\d.]*+(?!\s++-[mc]\b)|node|perl|ruby|php|pwsh|powershell"
     r"|iex|invoke-expression)(?![\w.-])"
@@ -26,18 +32,21 @@ _RUN = (
 )
 # Each has a plain word to look for first, which is far quicker than the pattern.
 _DOWNLOAD_AND_RUN = (
-    (("curl", "wget", "iwr", "irm", "invoke-"), rf"\b{_FETCH}{_REST}(?<!\|)\|\s*{_RUN}"),
+    (("curl", "wget", "iwr", "irm", "invoke-"), _command(_FETCH) + rf"(?<!\|)\|\s*{_RUN}"),
     (
         ("curl", "wget"),
-        rf"\b{_FETCH}{_REST}(?:&&|;)\s*(?:sudo\s+)?(?:chmod\s++\S{{0,20}}[x7]|\./|(?:ba|z)?sh\s)",
+        _command(_FETCH) + r"(?:&&|;)\s*(?:sudo\s+)?(?:chmod\s++\S{0,20}[x7]|\./|(?:ba|z)?sh\s)",
     ),
     (
         ("(curl", "(wget"),
         rf"""\b(?:{_INTERPRETER}|eval|source)\s++(?:-\w++\s++){{0,8}}["']?[$<]\({_FETCH}""",
     ),
-    (("iex", "invoke-ex"), rf"\b(?:iex|invoke-expression)\b{_REST}(?:downloadstring|{_FETCH})"),
-    (("base64",), rf"\bbase64\s+(?:-d|--decode){_REST}\|\s*{_RUN}"),
-    (("exec(", "eval("), rf"\b(?:exec|eval)\({_REST}(?:urlopen|requests\.get|fetch)\("),
+    (
+        ("iex", "invoke-ex"),
+        _command(r"(?:iex|invoke-expression)\b") + rf"(?:downloadstring|{_FETCH})",
+    ),
+    (("base64",), _command(r"base64\s++(?:-d|--decode)") + rf"\|\s*{_RUN}"),
+    (("exec(", "eval("), _command(r"(?:exec|eval)\(") + r"(?:urlopen|requests\.get|fetch)\("),
     (
         ("npx", "bunx", "uvx", "dlx", "pipx"),
         r"(?<![\w-])(?:npx|bunx|uvx|(?:pnpm|yarn) dlx|pipx run) +[-@\w]",

@@ -1,18 +1,20 @@
 """The parts of a release's page that depend on its file alone."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from cartex.core.artifact import Artifact
 from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.reports import Contents, fact_sections
+from cartex.core.reports import Contents, Section, fact_sections
 from cartex.core.search import corpus
 from cartex.core.text import decode_losslessly, is_binary
 from cartex.exchange.templates import environment
 
 _SKILL_TEXT, _FILE_TEXT, _LARGEST_FILE, _MOST_FILES = 90_000, 150_000, 40_000, 300
 """What one page shows, to stay small. The workbench shows the rest."""
+_SHOWN_ELSEWHERE = ("Skills", "Files", "Lineage")
 
 
 class PageContents(NamedTuple):
@@ -36,8 +38,15 @@ def render(artifact: Artifact, contents: Contents) -> PageContents:
         artifact.diagram(),
         macros.facts(fact_sections("What's inside", artifact.facts()), cartridge is not None),
         macros.skills(_skills(cartridge), *_files(cartridge)) if cartridge else Markup(),
-        macros.details(contents.sections()),
+        Markup().join(_table(x) for x in contents.sections() if x.title not in _SHOWN_ELSEWHERE),
     )
+
+
+@lru_cache(16)
+def _table(section: Section) -> Markup:
+    """Many releases share their harness needs and their policy."""
+    macros: Any = environment().get_template("parts.html").module
+    return Markup(macros.section(section))
 
 
 def _skills(cartridge: Cartridge) -> list[tuple[str, str, str | None]]:

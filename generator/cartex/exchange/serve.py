@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cartex.core.findings import Unreachable
+from cartex.system.windows import IS_WINDOWS
 
 # The system's own table can be wrong, and a browser runs no module or wasm under a wrong type.
 MEDIA_TYPES = {
@@ -66,6 +67,8 @@ class ExchangeHandler(SimpleHTTPRequestHandler):
 
 
 class ExchangeServer(ThreadingHTTPServer):
+    allow_reuse_address = not IS_WINDOWS  # There it would share a port that is in use.
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A browser that hangs up halfway is no error."""
 

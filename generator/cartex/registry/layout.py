@@ -19,7 +19,7 @@ from cartex.registry.keyring import Keyring
 from cartex.registry.levels import Levels
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
-from cartex.system.settings import read_toml
+from cartex.system.settings import read_toml, refuse_misnamed
 
 CONFIG_FILE = "cartex.toml"
 SOURCES = "sources"
@@ -81,6 +81,7 @@ class Registry:
     @cached_property
     def config(self) -> Config:
         path = self.root / CONFIG_FILE
+        refuse_misnamed(path)
         values = read_toml(path) if path.exists() else {}
         with located(path):
             return Config.read(values)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cartex.core.kinds import KINDS
+from cartex.core.paths import fold
 from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE
 from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
 from cartex.registry.ledger import ACX_FILE, OWN_FILE, Ledger
@@ -57,7 +58,7 @@ class Proposal:
     def holds(self, path: Path) -> bool:
         """Whether a reviewer can see it: with its links followed, it is in the work tree."""
         real, top = Path(os.path.realpath(path)), self.top.resolve()
-        return real.is_relative_to(top) and ".git" not in real.relative_to(top).parts
+        return real.is_relative_to(top) and ".git" not in map(fold, real.relative_to(top).parts)
 
     def rewritten(self) -> dict[str, str]:
         """Published paths that it changes or deletes, even ones published since it branched."""

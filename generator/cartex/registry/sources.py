@@ -20,6 +20,7 @@ from cartex.core.names import id_from
 from cartex.core.reports import Identity, Integrity
 from cartex.system.files import files_under, read_input
 from cartex.system.records import read_records
+from cartex.system.settings import refuse_misnamed
 
 CAPSULE_SETTINGS = "capsule.toml"
 _ARTIFACT_SUFFIXES = (".acx", ".json", ".yaml", ".yml")
@@ -84,6 +85,7 @@ def prepare(
 ) -> Candidate:
     """The signed artifact for one source."""
     wanted = Identity(signing.publisher, None, version)
+    refuse_misnamed(source / CAPSULE_SETTINGS)
     if (source / CAPSULE_SETTINGS).is_file():
         settings = CapsuleSettings.load(source / CAPSULE_SETTINGS)
         wanted = Identity(
@@ -91,7 +93,7 @@ def prepare(
             settings.id or id_from(source.resolve().name),
             version or settings.version,
         )
-        records = read_records(sorted(source.glob("*.json")))
+        records = read_records(sorted(source.glob("[!.]*.[jJ][sS][oO][nN]")))
         signed = bundle(records, wanted, settings, signing.key(), signing.when)
         return Candidate(signed.data, signed.findings, deprecated=settings.deprecated)
     if source.is_dir():

@@ -4,6 +4,7 @@ The new files are staged outside the folder. Writing the plan commits the change
 carry it out.
 """
 
+import errno
 import json
 import shutil
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cartex.core import jsontext
+from cartex.system import windows
 from cartex.system.files import write_file
 
 _PLAN = "plan.json"
@@ -39,9 +41,18 @@ def finish(staging: Path, folder: Path) -> None:
     for path, name in plan["put"]:
         if (staging / name).exists():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(staging / name, folder / path)
+            _move(staging / name, folder / path)
     (staging / _PLAN).unlink()
     shutil.rmtree(staging)
+
+
+def _move(source: Path, target: Path) -> None:
+    try:
+        windows.replace_when_free(source, target) if windows.IS_WINDOWS else source.replace(target)
+    except OSError as problem:
+        if problem.errno != errno.EXDEV:  # The folder is a drive of its own, such as a stick.
+            raise
+        shutil.move(source, target)
 
 
 def remove_file(folder: Path, path: str) -> None:

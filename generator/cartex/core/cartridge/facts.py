@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cartex.core.cartridge.frontmatter import as_text, read_skill_text
@@ -50,7 +51,7 @@ def cartridge_facts(cartridge: "Cartridge") -> list[Fact]:
     facts = [
         fact
         for path, data in cartridge.parts()
-        for fact in _file_facts(path, data, path in executable)
+        for fact in (_of_small if len(data) < 4096 else _file_facts)(path, data, path in executable)
     ]
     for waiver in recorded_waivers(cartridge):
         facts.append(
@@ -62,6 +63,12 @@ def cartridge_facts(cartridge: "Cartridge") -> list[Fact]:
             )
         )
     return in_order(facts)
+
+
+@lru_cache(256)
+def _of_small(path: str, data: bytes, executable: bool) -> tuple[Fact, ...]:
+    """Most small parts are the same in all of one exporter's cartridges."""
+    return tuple(_file_facts(path, data, executable))
 
 
 def _file_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, pairwise
 
 from cartex.core.search.stemming import stem
@@ -23,7 +22,7 @@ _ACCENTS = re.compile(
     r"(?<![\u0400-\u04ff])[\u0300-\u036f]+|\u0308|[\u064b-\u065f]"
 )  # The breve of й stays.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_LONGEST_WORD = 40
+_LONGEST_WORD, _MOST_KEPT = 40, 200_000
 _ASCII_BREAKS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "._+#" else 32 for byte in range(256)
 ).lower()
@@ -64,13 +63,23 @@ def words_of(chunk: str) -> list[str]:
     return [chunk, *parts] if len(parts) > 1 else [chunk]
 
 
-@lru_cache(maxsize=200_000)
 def term_of(word: str) -> str | None:
     """What a folded word is indexed under; None if it isn't."""
-    if word in STOP_WORDS or not 0 < len(word) <= _LONGEST_WORD:
-        return None
-    is_plain = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
-    return stem(word) if len(word) > 2 and is_plain else word
+    return None if word in STOP_WORDS or not 0 < len(word) <= _LONGEST_WORD else TERMS[word]
+
+
+class _Terms(dict[str, str]):
+    """The term of each word that has one, worked out when it is first asked for."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) > _MOST_KEPT:
+            self.clear()
+        is_plain = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
+        self[word] = term = stem(word) if len(word) > 2 and is_plain else word
+        return term
+
+
+TERMS = _Terms()
 
 
 def chunks(text: str) -> list[str]:
@@ -83,8 +92,8 @@ class _Words(dict[bytes, tuple[str, ...]]):
 
     def __missing__(self, piece: bytes) -> tuple[str, ...]:
         found = chunks(piece.decode(errors="surrogatepass"))
-        words = tuple(word for chunk in found for word in words_of(chunk) if term_of(word))
-        if len(self) > 200_000:
+        words = tuple(w for chunk in found for w in words_of(chunk) if term_of(w))
+        if len(self) > _MOST_KEPT:
             self.clear()
         if len(piece) <= _LONGEST_WORD:
             self[piece] = words

@@ -5,17 +5,17 @@ written apart, and kept for as long as those stay the same.
 """
 
 import math
-from array import array
+import struct
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat
-from operator import mul
+from itertools import chain, repeat
+from operator import iadd, mul
 from typing import NamedTuple
 
 from cartex.core import jsontext
 from cartex.core.jsontext import JsonObject
 from cartex.core.search import layout
-from cartex.core.search.analysis import is_unspaced, name_key, term_of, word_counts
+from cartex.core.search.analysis import TERMS, is_unspaced, name_key, word_counts
 from cartex.core.search.documents import Document
 
 SATURATION = 2.0
@@ -24,36 +24,48 @@ FIELDS = {"name": (3.0, 0.6), "tags": (2.0, 0.5), "description": (2.0, 0.6), "bo
 """(weight, BM25's b)."""
 LARGEST_SEGMENT = 32_768  # A gap must stay below the surrogates.
 _VECTOR_SIZE = 40
+_POSTING = struct.Struct("HH")
+"""A document's number, and the term's impact in it."""
 
 Store = Callable[[str, bytes], None]
 """Keeps a file under its name."""
 
 
 class Analysed(NamedTuple):
+    """Nearly all of a document's terms are in its body alone, so those have a form of their own."""
+
     document: Document
-    fields: list[dict[str, int]]
-    """For each field, how often each term appears."""
+    lengths: tuple[int, ...]
+    """Of each field, in terms."""
+    prominent: dict[str, tuple[int, int, int, int]]
+    """The terms of its name, tags or description, each with its count in every field."""
+    terms: str
+    """The others, with spaces between."""
+    counts: bytes
+    """How often each of those appears. Past 255, more would hardly add to its weight."""
     words: str
     """Each once, with spaces between."""
 
-    @property
-    def lengths(self) -> tuple[int, ...]:
-        return tuple(sum(terms.values()) for terms in self.fields)
-
 
 def analyse(document: Document) -> Analysed:
-    body = "\n".join(text for _, text in document.body)
-    fields = []
-    words: dict[str, int] = {}
-    for text in (document.title, " ".join(document.tags), document.description, body):
-        counts = word_counts(text)
+    texts = (document.title, " ".join(document.tags), document.description)
+    fields, words = [], dict[str, int]()
+    for text in (*texts, "\n".join(text for _, text in document.body)):
+        found = word_counts(text)
         terms: dict[str, int] = {}
-        for term, times in zip(map(term_of, counts), counts.values(), strict=True):
-            assert term
+        for term, times in zip(map(TERMS.__getitem__, found), found.values(), strict=True):
             terms[term] = terms[term] + times if term in terms else times
         fields.append(terms)
-        words |= counts
-    return Analysed(document, fields, " ".join(words))
+        words |= found
+    lengths = tuple(sum(terms.values()) for terms in fields)
+    name, tags, description, body = fields
+    prominent = {
+        term: (name.get(term, 0), tags.get(term, 0), description.get(term, 0), body.pop(term, 0))
+        for term in name | tags | description
+    }
+    counts = body.values()
+    capped = bytes(counts if max(counts, default=0) < 256 else map(min, counts, repeat(255)))
+    return Analysed(document, lengths, prominent, " ".join(body), capped, " ".join(words))
 
 
 def write_index(documents: Sequence[Document], store: Store) -> str:
@@ -99,31 +111,31 @@ def write_segment(
 
     A large index has millions of postings, which is why `map` handles them and no loop of ours.
     """
-    numbers: dict[str, array[int]] = defaultdict(lambda: array("H"))
-    impacts: dict[str, bytearray] = defaultdict(bytearray)
+    postings: dict[str, bytearray] = defaultdict(bytearray)
+    unweighted: dict[str, list[int]] = defaultdict(list)
     vocabulary: Counter[str] = Counter()
     count = 0
     for count, item in enumerate(documents(), 1):
-        shares = _shares(item, averages)
-        packed = {share: layout.pack_impact(share) for share in set(shares.values())}
-        keys = map(numbers.__getitem__, [*shares, *_plain_keys(item.document)])
-        _exhaust(map(array.append, keys, repeat(count - 1)))
-        codes = map(packed.__getitem__, shares.values())
-        _exhaust(map(bytearray.append, map(impacts.__getitem__, shares), codes))
+        prominent, by_count = _shares(item, averages)
+        for term, share in prominent.items():
+            postings[term] += _POSTING.pack(count - 1, layout.pack_impact(share))
+        packed = {n: _POSTING.pack(count - 1, layout.pack_impact(x)) for n, x in by_count.items()}
+        lists = map(postings.__getitem__, item.terms.split())
+        _exhaust(map(iadd, lists, map(packed.__getitem__, item.counts)))
+        for key in _plain_keys(item.document):
+            unweighted[key].append(count - 1)
         vocabulary.update(item.words.split())
 
-    rarity = {
-        term: 10 * idf(count, len(found)) if len(found) > 1 else 0.0
-        for term, found in impacts.items()
-    }
+    entries = {key: [layout.pack_numbers(found), ""] for key, found in unweighted.items()}
+    rarity = {}
+    while postings:
+        term, found = postings.popitem()
+        both = memoryview(found).cast("H").tolist()
+        entries[term] = [layout.pack_numbers(both[::2]), bytes(both[1::2]).decode()]
+        rarity[term] = 10 * idf(count, len(both) // 2) if len(both) > 2 else 0.0
     names = [
-        _put(_stored(item.document, _vector(_shares(item, averages), rarity)), store)
-        for item in documents()
+        _put(_stored(item.document, _vector(item, averages, rarity)), store) for item in documents()
     ]
-    entries = {
-        key: [layout.pack_numbers(found), impacts.get(key, b"").decode()]
-        for key, found in numbers.items()
-    }
     entries |= _vocabulary(vocabulary)
     size = layout.DIRECTORY_SIZE
     return {
@@ -138,29 +150,22 @@ def _put(value: object, store: Store) -> str:
     return name
 
 
-def _exhaust(calls: Iterator[None]) -> None:
+def _exhaust(calls: Iterator[object]) -> None:
     deque(calls, maxlen=0)
 
 
-def _shares(analysed: Analysed, averages: list[float]) -> dict[str, float]:
-    """For each term, a share of its full weight: between 0 and 1."""
-    *scales, body_scale = (
+def _shares(item: Analysed, averages: list[float]) -> tuple[dict[str, float], dict[int, float]]:
+    """Of a term's full weight, between 0 and 1: by prominent term, and for the others by count."""
+    scales = [
         weight / (1 - b + b * length / average)
         for length, average, (weight, b) in zip(
-            analysed.lengths, averages, FIELDS.values(), strict=True
+            item.lengths, averages, FIELDS.values(), strict=True
         )
-    )
-    *short_fields, body = analysed.fields
-    # Nearly all terms are in the body alone, where the count decides the share.
-    by_count = {times: _saturated(body_scale * times) for times in set(body.values())}
-    shares = dict(zip(body, map(by_count.__getitem__, body.values()), strict=True))
-    totals: dict[str, float] = {}
-    for terms, scale in zip(short_fields, scales, strict=True):
-        for term, times in terms.items():
-            totals[term] = totals.get(term, 0) + scale * times
-    for term, total in totals.items():
-        shares[term] = _saturated(total + body_scale * body.get(term, 0))
-    return shares
+    ]
+    prominent = {
+        term: _saturated(sum(map(mul, scales, counts))) for term, counts in item.prominent.items()
+    }
+    return prominent, {times: _saturated(scales[-1] * times) for times in set(item.counts)}
 
 
 def _saturated(total: float) -> float:
@@ -176,8 +181,11 @@ def _plain_keys(document: Document) -> set[str]:
     }
 
 
-def _vector(shares: dict[str, float], rarity: dict[str, float]) -> dict[str, int]:
-    terms, weights = list(shares), list(map(mul, shares.values(), map(rarity.__getitem__, shares)))
+def _vector(item: Analysed, averages: list[float], rarity: dict[str, float]) -> dict[str, int]:
+    prominent, by_count = _shares(item, averages)
+    terms = [*prominent, *item.terms.split()]
+    shares = chain(prominent.values(), map(by_count.__getitem__, item.counts))
+    weights = list(map(mul, shares, map(rarity.__getitem__, terms)))
     best = sorted(range(len(terms)), key=weights.__getitem__, reverse=True)[:_VECTOR_SIZE]
     return {terms[i]: weight for i in best if (weight := round(weights[i]))}
 

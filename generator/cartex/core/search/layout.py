@@ -10,7 +10,8 @@ Each file names the next by digest, so the top's digest vouches for all of them.
 """
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, repeat
+from operator import add, sub
 
 from cartex.core.digests import sha256_hex
 
@@ -49,7 +50,7 @@ def end_key(word: str, length: int) -> str:
 
 def pack_numbers(numbers: Sequence[int]) -> str:
     """Ascending numbers, as one character for each gap. UTF-8 then makes small gaps short."""
-    return "".join([chr(_ZERO + later - earlier) for earlier, later in pairwise([0, *numbers])])
+    return "".join(map(chr, map(sub, map(add, numbers, repeat(_ZERO)), chain([0], numbers))))
 
 
 def unpack_numbers(text: str, first: int) -> list[int]:

@@ -19,9 +19,25 @@ LANGUAGES = {
 _ALIAS = "cartex_snowball"
 
 
+_SAME_ENGLISH = ("3.1.0",)
+"""The versions of PyStemmer that stem English exactly as the pinned snowballstemmer does."""
+
+
+def _compiled_english() -> Callable[[str], str] | None:
+    """Fifteen times as fast, but not to be had in the browser."""
+    if (
+        not find_spec("Stemmer")
+        or (module := import_module("Stemmer")).version() not in _SAME_ENGLISH
+    ):
+        return None
+    return lambda word: str(module.Stemmer("english", 0).stemWord(word))
+
+
 @cache
 def _stemmer(language: str) -> Callable[[str], str]:
     """Importing `snowballstemmer` would load its 37 languages, so its folder gets a second name."""
+    if language == "english" and (compiled := _compiled_english()):
+        return compiled
     if _ALIAS not in sys.modules:
         spec = find_spec("snowballstemmer")
         assert spec

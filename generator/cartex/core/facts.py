@@ -18,8 +18,12 @@ _FETCH = r"""(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?
 
 
 def _command(start: str) -> str:
-    """A command and its rest, over continued lines. It ends at the next such, so nothing is read twice."""
-    return rf"\b{start}(?:(?!\b{start})[^\n`]|(?<=[\\|])\r?\n){{0,400}}?"
+    """A command and its rest, over continued lines.
+
+    The rest may hold its name once more, as a URL can. More would let a flood of them take minutes.
+    """
+    rest = rf"(?:(?!\b{start})[^\n`]|(?<=[\\|])\r?\n){{0,400}}?"
+    return rf"\b{start}{rest}(?:{start}{rest})??"
 
 
 _INTERPRETER = (

@@ -1,6 +1,5 @@
 import random
 import string
-import time
 
 import pytest
 
@@ -183,10 +182,3 @@ def test_assigned_secrets_are_stopped_however_they_are_written(form):
 def test_a_secret_that_is_a_json_key_is_found_and_not_printed(value):
     secret = generate("github-token", random.Random(1))
     assert [finding.where for finding in scan_json({"seen": {secret: value}})] == ["seen.…"]
-
-
-@pytest.mark.parametrize("unit", ["eyJ", "token=", "://a:", "--token "])
-def test_repetitive_text_takes_linear_time(unit):
-    start = time.process_time()
-    list(secrets_in(unit * 60_000))
-    assert time.process_time() - start < 3

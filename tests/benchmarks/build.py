@@ -168,6 +168,11 @@ def main(work, folders, sizes):
             ratio = seconds / times[size]
             print(f"  reference: {seconds:.2f} s, {memory:.0f} MiB; {ratio:.2f}× (at least 3)")
             met.append(ratio >= 3)
+        if size == 1000:
+            made.write(registry, {"cartex.toml": "site = false\nskills_index = false"})
+            seconds, memory = summary([cold(registry, out) for _ in range(RUNS)])
+            (registry / "cartex.toml").unlink()
+            print(f"  with no pages and no skills index: {seconds:.2f} s, {memory:.0f} MiB")
         if size == 10_000:
             if 1000 in times:
                 print(f"  {times[size] / times[1000]:.1f}× the time of 1,000 (at most 12)")

@@ -19,6 +19,7 @@ def commands():
         "build": [work, *skills, "--sizes", os.environ.get("SIZES") or "1000,10000"],
         "scale": [work / "10000/exchange"],
         "limits": [],
+        "floods": [],
         "plans": [],
         "capsules": [],
         "push": [],

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 import cartex
@@ -98,13 +96,6 @@ def test_diff_of_documents_goes_by_id(cli, tmp_path):
         ["nodes/write"],
         "c.example.org",
     )
-
-
-@pytest.mark.parametrize("unit", ["a/", "a=b ", "sudo -x "])
-def test_repetitive_text_takes_linear_time(unit):
-    start = time.process_time()
-    assert list(text_facts("x", "(curl " + unit * 60_000)) == []
-    assert time.process_time() - start < 3
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,25 @@
+"""The facts and the secret scan must take linear time, even on text made to slow their patterns."""
+
+import sys
+import time
+
+from cartex.core.facts import text_facts
+from cartex.core.secrets.rules import secrets_in
+
+UNITS = (
+    *("a/", "a=b ", "sudo -x ", "curl ", "curl |", "iex ", "exec(", "base64 -d "),
+    *("eyJ", "token=", "://a:", "--token "),
+)
+
+
+def seconds(unit):
+    text, start = "(curl " + unit * (1_000_000 // len(unit)), time.process_time()
+    list(text_facts("x", text))
+    list(secrets_in(text))
+    return time.process_time() - start
+
+
+if __name__ == "__main__":
+    worst, unit = max((seconds(unit), unit) for unit in UNITS)
+    print(f"the slowest of {len(UNITS)} floods of 1 MB: {worst:.1f} s, of {unit!r} (at most 10)")
+    sys.exit(worst > 10)

@@ -63,9 +63,8 @@ def with_cartex(documents):
 
 
 def whole_text(document):
-    """Cranfield's texts begin with their titles already."""
-    title, text = document["title"], document["text"]
-    return text if text.startswith(title) else f"{title} {text}"
+    """bm25s has no fields. Where the text repeats the title, that weights it, and scores better."""
+    return f"{document['title']} {document['text']}"
 
 
 def with_bm25s(documents):

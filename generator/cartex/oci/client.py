@@ -138,6 +138,14 @@ class Client:
     def has_blob(self, repository: str, digest: str) -> bool:
         return self._done(self._send("HEAD", repository, f"blobs/{digest}", (200, 404))).is_success
 
+    def mount(self, repository: str, digest: str, source: str) -> bool:
+        """Have the registry link a blob from another of its repositories. Not all will."""
+        path = f"blobs/uploads/?{httpx.QueryParams({'mount': digest, 'from': source})}"
+        try:
+            return self._done(self._send("POST", repository, path, (201, 202))).status_code == 201
+        except Refused:
+            return False
+
     def put_blob(self, repository: str, blob: Blob) -> None:
         try:
             self._upload(repository, blob)

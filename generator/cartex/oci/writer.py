@@ -14,7 +14,7 @@ from cartex.core.findings import Refused, Unreachable, error
 from cartex.core.jsontext import JsonObject, dig
 from cartex.oci.client import Client, Rejected
 from cartex.oci.journal import Journal, Step
-from cartex.oci.manifests import EMPTY_CONFIG, INDEX_TYPE, Image, descriptor_of, index_of
+from cartex.oci.manifests import EMPTY_CONFIG, INDEX_TYPE, Blob, Image, descriptor_of, index_of
 from cartex.oci.reference import Reference
 
 _MOST_ROUNDS = 20
@@ -33,7 +33,10 @@ class Writer:
         self._client, self._journal = client, journal
         self._has_api = True
         """Until the registry shows that it has no Referrers API."""
-        self._present: set[tuple[str, str]] = set()
+        self._configured: set[str] = set()
+        self._config_home: str | None = None
+        """A repository that has the config which all images share."""
+        self._can_mount = True
 
     def reconcile(self) -> list[Step]:
         """Ask the registry about each UNKNOWN step. It writes nothing there."""
@@ -51,18 +54,29 @@ class Writer:
             return any(item.get("digest") == step.digest for item in self._index(at))
         return digest_of(self._client.manifest(at) or b"") == step.digest
 
-    def put(self, at: Reference, image: Image) -> bool:
+    def put(self, at: Reference, image: Image, *, is_referrer: bool = False) -> bool:
         """Send what is missing of an image. The result is `Client.put_manifest`'s."""
-        for blob in (EMPTY_CONFIG, image.layer):
-            place = (at.repository, blob.digest)
-            if place not in self._present and not self._client.has_blob(*place):
-                with self._journal.attempt(
-                    _step("blob", replace(at, tag=blob.digest), blob.digest)
-                ):
-                    self._client.put_blob(at.repository, blob)
-            self._present.add(place)
+        if at.repository not in self._configured:
+            self._put_config(at)
+        # A missing referrer's layer is small and nearly always missing too, so asking wouldn't pay.
+        if is_referrer or not self._client.has_blob(at.repository, image.layer.digest):
+            self._put_blob(at, image.layer)
         with self._journal.attempt(_step("manifest", at, image.digest)):
             return self._client.put_manifest(at, image.manifest)
+
+    def _put_config(self, at: Reference) -> None:
+        """A mount takes one request where an upload takes three. It links what is already there."""
+        home = self._config_home if self._can_mount else None
+        if not (home and self._client.mount(at.repository, EMPTY_CONFIG.digest, home)):
+            self._can_mount &= home is None
+            if not self._client.has_blob(at.repository, EMPTY_CONFIG.digest):
+                self._put_blob(at, EMPTY_CONFIG)
+        self._configured.add(at.repository)
+        self._config_home = self._config_home or at.repository
+
+    def _put_blob(self, at: Reference, blob: Blob) -> None:
+        with self._journal.attempt(_step("blob", replace(at, tag=blob.digest), blob.digest)):
+            self._client.put_blob(at.repository, blob)
 
     def attach(self, at: Reference, image: Image) -> bool:
         """See that the registry lists the image's referrers. True if it lacked any."""
@@ -80,7 +94,7 @@ class Writer:
 
     def _put_referrer(self, of: Reference, at: Reference, referrer: Image) -> bool:
         try:
-            return self.put(at, referrer)
+            return self.put(at, referrer, is_referrer=True)
         except Rejected as rejected:
             message = (
                 f"It is there without {referrer.what}. {rejected.findings[0].message} "

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from cartex.core import jsontext, verification
+from cartex.core import appraisal, jsontext, verification
 from cartex.core.cartridge.artifact import Cartridge, load_cartridge
 from cartex.core.context import Context, Policy
 from cartex.core.findings import CartexError, Refused
@@ -57,7 +57,7 @@ class Bridge:
         return verification.verify(files["artifact"], self._context(files)).to_json()
 
     def do_lint(self, files: Files) -> JsonObject:
-        return verification.lint(files["artifact"], self._context(files)).to_json()
+        return appraisal.lint(files["artifact"], self._context(files)).to_json()
 
     def do_records(self, files: Files, **options: Any) -> list[JsonObject]:
         """`capsule inspect`, on every file whose name is a number."""
@@ -98,7 +98,7 @@ class Bridge:
             return {"needs": {name: layout.file_path(name) for name in needed.args[0]}}
 
     def do_inspect(self, files: Files) -> JsonObject:
-        inspection = verification.inspect(files["artifact"], self._context(files))
+        inspection = appraisal.inspect(files["artifact"], self._context(files))
         result: JsonObject = inspection.to_json() | {
             "sections": plain(inspection.sections()),
             "diagram": None,

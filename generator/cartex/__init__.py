@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from cartex.api import lint as lint
     from cartex.api import load_plan as load_plan
     from cartex.api import verify as verify
+    from cartex.core.appraisal import Inspection as Inspection
+    from cartex.core.appraisal import LintReport as LintReport
     from cartex.core.findings import CartexError as CartexError
     from cartex.core.findings import Finding as Finding
     from cartex.core.findings import Refused as Refused
@@ -24,9 +26,7 @@ if TYPE_CHECKING:
     from cartex.core.plan.check import PlanReport as PlanReport
     from cartex.core.plan.monitor import Monitor as Monitor
     from cartex.core.properties import Verdict as Verdict
-    from cartex.core.reports import Inspection as Inspection
     from cartex.core.reports import Integrity as Integrity
-    from cartex.core.reports import LintReport as LintReport
     from cartex.core.reports import Report as Report
     from cartex.core.search.index import Hit as Hit
     from cartex.core.search.index import SearchIndex as SearchIndex
@@ -36,12 +36,13 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "cartex.api": ("check_plan", "inspect", "inspect_records", "lint", "load_plan", "verify"),
+    "cartex.core.appraisal": ("Inspection", "LintReport"),
     "cartex.core.findings": ("CartexError", "Finding", "Refused"),
     "cartex.core.limits": ("Limits",),
     "cartex.core.plan.check": ("PlanReport",),
     "cartex.core.plan.monitor": ("Monitor",),
     "cartex.core.properties": ("Verdict",),
-    "cartex.core.reports": ("Inspection", "Integrity", "LintReport", "Report"),
+    "cartex.core.reports": ("Integrity", "Report"),
     "cartex.core.search.index": ("Hit", "SearchIndex"),
     "cartex.core.trust": ("Trust",),
 }

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from cartex.core import verification
+from cartex.core import appraisal, verification
+from cartex.core.appraisal import Inspection, LintReport
 from cartex.core.context import Policy
 from cartex.core.limits import LIMITS, Limits
-from cartex.core.reports import Inspection, LintReport, Report
+from cartex.core.reports import Report
 from cartex.system.context import device_context
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def inspect(
     data: bytes, *, trust: bytes | None = None, now: datetime | None = None, limits: Limits = LIMITS
 ) -> Inspection:
     """What `verify` reports, and what the artifact holds."""
-    return verification.inspect(bytes(data), device_context(Policy.parse(trust), now, limits))
+    return appraisal.inspect(bytes(data), device_context(Policy.parse(trust), now, limits))
 
 
 def inspect_records(
@@ -81,4 +82,4 @@ def load_plan(data: bytes, *, limits: Limits = LIMITS) -> "Plan":
 
 def lint(data: bytes, *, limits: Limits = LIMITS) -> LintReport:
     """Is this artifact, signed or a draft, fit to publish?"""
-    return verification.lint(bytes(data), device_context(limits=limits))
+    return appraisal.lint(bytes(data), device_context(limits=limits))

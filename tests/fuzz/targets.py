@@ -20,7 +20,7 @@ import yaml
 import cartex
 from cartex import CartexError, SearchIndex
 from cartex.author.conform import ReadSkill, _conforming_head
-from cartex.core import jsontext, verification, yamltext
+from cartex.core import appraisal, jsontext, verification, yamltext
 from cartex.core.capsule.bundling import bundle_content
 from cartex.core.cartridge.frontmatter import departures, read_skill_text
 from cartex.core.context import Policy
@@ -101,10 +101,10 @@ def _printable(value):
 def _examine(data):
     """Whether it is reported intact. None of these calls may raise, even a `CartexError`."""
     try:
-        inspection = verification.inspect(data, CONTEXT)
+        inspection = appraisal.inspect(data, CONTEXT)
         _printable([inspection.to_json(), [section.rows for section in inspection.sections()]])
         if inspection.contents or inspection.integrity in ("intact", "unsigned"):
-            _printable(verification.lint(data, CONTEXT).to_json())
+            _printable(appraisal.lint(data, CONTEXT).to_json())
     except CartexError as problem:
         raise AssertionError("A report was due.") from problem
     if inspection.contents:

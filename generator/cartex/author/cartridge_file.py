@@ -9,7 +9,7 @@ import sqlite3
 import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from cartex.core import dsse, jsontext
@@ -126,7 +126,7 @@ class Draft:
                 for name, data in files.items()
             ],
             "memory": [memory_row(*item) for item in sorted(self.memories.items())],
-            "objects": [(*astuple(item), "rom") for item in objects],
+            "objects": [(*item, "rom") for item in objects],
             "attestations": self.attestations,
             "acx_skill": list(_skill_rows(files)),
             "capabilities": [

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cartex.author.cartridge_file import Draft, with_signature
-from cartex.core import jsontext, names, verification
+from cartex.core import appraisal, jsontext, names, verification
 from cartex.core.cartridge import package
 from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.document import Document
@@ -63,7 +63,7 @@ def sign(data: bytes, wanted: Identity, signer: Signer, when: datetime) -> Signe
         draft.files[package.PACKAGE_SPEC] = jsontext.pretty(spec)
     unsigned = draft.to_bytes()
     cartridge = Cartridge(unsigned)
-    findings = refuse_errors(verification.fitness(cartridge))
+    findings = refuse_errors(appraisal.fitness(cartridge))
     signed = with_signature(unsigned, cartridge, signer, when)
     return Signed(signed, at, cartridge.digest, signer.public.keyid, tuple(findings))
 
@@ -98,7 +98,7 @@ def sign_document(content: JsonObject, wanted: Identity, signer: Signer, when: d
         {"schemaVersion": None, "id": None, "version": None} | content | renamed
     )
     assert isinstance(document, Document)
-    findings = refuse_errors(verification.fitness(document))
+    findings = refuse_errors(appraisal.fitness(document))
     data = jsontext.pretty(document.signed(signer, at.publisher, when))
     verification.load(data, device_context())  # Past a limit, say: then nobody could read it.
     return Signed(data, at, document.digest, signer.public.keyid, tuple(findings))

@@ -7,8 +7,9 @@ from cartex.cli import options
 from cartex.cli.checking import context_from, judge_each, open_cartridge, show_report
 from cartex.cli.output import say, show_fields
 from cartex.cli.tables import show_sections
-from cartex.core import verification
-from cartex.core.reports import Inspection, Integrity
+from cartex.core import appraisal, verification
+from cartex.core.appraisal import Inspection
+from cartex.core.reports import Integrity
 from cartex.system.files import read_input
 
 
@@ -38,7 +39,7 @@ def command(
         return
     judge_each(
         paths,
-        lambda path: verification.inspect(read_input(path), context),
+        lambda path: appraisal.inspect(read_input(path), context),
         lambda findings: Inspection(**vars(verification.unreadable(findings))),
         show_inspection,
         as_json,

@@ -6,8 +6,8 @@ from cartex.author.keys import PrivateKey
 from cartex.cli import options
 from cartex.cli.checking import judge_each
 from cartex.cli.output import show_findings, verdict
-from cartex.core import verification
-from cartex.core.reports import LintReport
+from cartex.core import appraisal, verification
+from cartex.core.appraisal import LintReport
 from cartex.registry.sources import Signing, find_sources, prepare
 from cartex.system import clock
 from cartex.system.context import device_context
@@ -23,7 +23,7 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
 
     def judge(path: Path) -> LintReport:
         if not path.is_dir():
-            return verification.lint(read_input(path), context)
+            return appraisal.lint(read_input(path), context)
         rehearsal = Signing(PrivateKey, clock.now(), default_publisher="org.example")
         candidate = prepare(path, rehearsal, context)
         kind = verification.read_artifact(candidate.data).kind.name

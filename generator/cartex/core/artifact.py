@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from cartex.core.context import Context
 from cartex.core.dsse import Signature
@@ -9,8 +10,10 @@ from cartex.core.findings import Finding
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Kind
 from cartex.core.limits import Limits
-from cartex.core.properties import Outcome
 from cartex.core.reports import Card, Contents, Fact, Identity
+
+if TYPE_CHECKING:
+    from cartex.core.properties import Outcome
 
 
 class Artifact(ABC):
@@ -63,7 +66,7 @@ class Artifact(ABC):
         """The level credentials that it carries, outside its signature."""
         return []
 
-    def properties(self, limits: Limits) -> dict[str, Outcome]:
+    def properties(self, limits: Limits) -> dict[str, "Outcome"]:
         """What `plan check` decides, for the kinds that can be run."""
         return {}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import ClassVar
 
-from cartex.core import dsse, jsontext, names
+from cartex.core import dsse, jsontext
 from cartex.core.artifact import Artifact
 from cartex.core.context import Context
 from cartex.core.digests import digest_of
@@ -17,7 +17,7 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify, PublicKey, Signer
 from cartex.core.reports import Card, Fact, Identity
 from cartex.core.text import count, quoted
-from cartex.core.timestamps import format_time, parse_time
+from cartex.core.timestamps import format_time
 
 _INTEGRITY_KEYS = frozenset(
     {"schemaVersion", "digest", "publisherId", "keyid", "publicKeyPem", "signedAt", "envelope"}
@@ -88,20 +88,7 @@ class SignedJson:
         if block["digest"] != self.digest:
             message = f"It is {quoted(block['digest'])}, but the content hashes to {self.digest}."
             raise Tampered(error("digest-mismatch", message, "integrity.digest"))
-        return checked_signature(key, publisher, signed_at, block["envelope"], "integrity")
-
-
-def checked_signature(
-    key: PublicKey, publisher: object, signed_at: object, envelope: JsonObject, where: str
-) -> Signature:
-    """Check the two fields that a signer is free to choose."""
-    findings = names.check_name(names.PUBLISHER, publisher, f"{where}.publisherId")
-    if parse_time(signed_at) is None:
-        message = f"The signing time {quoted(signed_at)} is not an RFC 3339 time."
-        findings.append(error("statement-mismatch", message, f"{where}.signedAt"))
-    if findings:
-        raise Refused(*findings)
-    return Signature(key, str(publisher), str(signed_at), envelope)
+        return dsse.checked_signature(key, publisher, signed_at, block["envelope"], "integrity")
 
 
 def _normal_form(value: object) -> bytes:

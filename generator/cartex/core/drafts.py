@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
-from cartex.core import jsontext, names, verification
+from cartex.core import appraisal, jsontext, names, verification
 from cartex.core.context import Context
 from cartex.core.document import Document
 from cartex.core.findings import Finding, Refused, error, passes, warning
@@ -82,7 +82,7 @@ def review(text: str, context: Context) -> DraftReport:
             findings=[error("kind-unknown", "The Studio edits workflows, graphs and plans.")]
         )
     is_bare = "schemaVersion" not in source.value
-    findings, properties, diagram = verification.fitness(draft), {}, None
+    findings, properties, diagram = appraisal.fitness(draft), {}, None
     try:
         diagram = draft.diagram()
         properties = draft.properties(context.limits)

@@ -2,14 +2,15 @@
 
 import base64
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from cartex.core import jsontext
+from cartex.core import jsontext, names
 from cartex.core.digests import bare
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify, PublicKey, Signer, is_weak_point
 from cartex.core.text import listing, quoted
+from cartex.core.timestamps import parse_time
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -19,8 +20,7 @@ class Tampered(Refused):
     """The signature and the content disagree."""
 
 
-@dataclass(frozen=True, slots=True)
-class Signature:
+class Signature(NamedTuple):
     """A signature that holds, and what it says of itself."""
 
     key: PublicKey
@@ -149,3 +149,16 @@ def _from_base64(value: object, where: str) -> bytes:
             if base64.b64encode(data).decode() == padded:
                 return data
     raise Tampered(error("base64-invalid", "It is not clean base64. Get a fresh copy.", where))
+
+
+def checked_signature(
+    key: PublicKey, publisher: object, signed_at: object, envelope: JsonObject, where: str
+) -> Signature:
+    """Check the two fields that a signer is free to choose."""
+    findings = names.check_name(names.PUBLISHER, publisher, f"{where}.publisherId")
+    if parse_time(signed_at) is None:
+        message = f"The signing time {quoted(signed_at)} is not an RFC 3339 time."
+        findings.append(error("statement-mismatch", message, f"{where}.signedAt"))
+    if findings:
+        raise Refused(*findings)
+    return Signature(key, str(publisher), str(signed_at), envelope)

@@ -1,12 +1,12 @@
 """The table of artifact kinds, and the coordinates that name their releases (ACX 17.1)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cartex.core import names
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
+class Kind(NamedTuple):
     name: str
     """Also the name of the package under `cartex.core` that reads it."""
     folder: str

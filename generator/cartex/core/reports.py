@@ -1,17 +1,13 @@
 """The typed results that the library returns and that `--json` prints."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from cartex.core.findings import Finding
 from cartex.core.jsontext import JsonObject
-from cartex.core.properties import Outcome
 from cartex.core.trust import Trust
-
-if TYPE_CHECKING:
-    from cartex.core.level.check import Level
 
 
 class Integrity(StrEnum):
@@ -64,13 +60,6 @@ class Report(Reportable):
     claims: Identity | None = None
     """What a file that is not intact says it is."""
     findings: tuple[Finding, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class LintReport(Reportable):
-    ok: bool
-    kind: str | None
-    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,25 +150,3 @@ class Contents(Protocol):
     """What one kind of artifact holds. Each kind has its own dataclass."""
 
     def sections(self) -> list[Section]: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class Inspection(Report):
-    """A report, and what the artifact holds. A tampered or malformed one shows no content."""
-
-    card: Card = field(default_factory=Card)
-    facts: tuple[Fact, ...] = ()
-    properties: dict[str, Outcome] = field(default_factory=dict)
-    contents: Contents | None = None
-    levels: tuple["Level", ...] = ()
-    """Those of the credentials that a cartridge holds."""
-
-    def sections(self) -> list[Section]:
-        from cartex.core.level.check import level_sections
-
-        own = self.contents.sections() if self.contents else []
-        verdicts = ((name, o.verdict, o.message) for name, o in self.properties.items())
-        checked = table("Properties", ("Property", "Verdict", "Why"), verdicts)
-        return (
-            fact_sections("What's inside", self.facts) + checked + own + level_sections(self.levels)
-        )

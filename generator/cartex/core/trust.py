@@ -1,9 +1,8 @@
 """Who signed: ACX's signer labels (4.4, 4.5), kept apart from whether the content is intact."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cartex.core.context import Context
 from cartex.core.dsse import Signature
@@ -21,8 +20,7 @@ class Trust(StrEnum):
     TAMPERED = "tampered"
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(NamedTuple):
     """A signer's label, why it applies, and any demand that the signer fails."""
 
     label: Trust

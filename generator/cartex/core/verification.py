@@ -1,4 +1,4 @@
-"""Verify, lint and inspect any artifact.
+"""Verify any artifact.
 
 Verification always takes the same steps:
 
@@ -9,18 +9,19 @@ Verification always takes the same steps:
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
+from typing import NamedTuple
 
 from cartex.core import jsontext
 from cartex.core.artifact import Artifact
 from cartex.core.context import Context
 from cartex.core.dsse import Signature, Tampered
-from cartex.core.findings import Finding, Refused, error, info, passes, refuse_errors
+from cartex.core.findings import Finding, Refused, error, passes, refuse_errors
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate, Kind
 from cartex.core.limits import LIMITS, Limits
-from cartex.core.reports import Inspection, Integrity, LintReport, Report
+from cartex.core.reports import Integrity, Report
 from cartex.core.text import decode, quoted
 from cartex.core.trust import Trust, judge
 
@@ -28,8 +29,7 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 _PLAN_IN_YAML = r"(?m)(^|[{,] *)(nodes|steps|plan):"
 
 
-@dataclass(frozen=True, slots=True)
-class Verified:
+class Verified(NamedTuple):
     """An artifact that passed every step."""
 
     artifact: Artifact
@@ -96,7 +96,8 @@ def _document_kind(content: JsonObject) -> Kind:
     raise Refused(error("kind-unknown", message))
 
 
-def _examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Signature | None]:
+def examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Signature | None]:
+    """The report, with the artifact unless it is damaged, and the signature if one holds."""
     artifact = None
     try:
         artifact = read_artifact(data, context.limits)  # Step 1
@@ -167,59 +168,18 @@ def _not_intact(
 
 
 def verify(data: bytes, context: Context) -> Report:
-    return _examine(data, context)[0]
+    return examine(data, context)[0]
 
 
 def load(data: bytes, context: Context) -> Verified:
     """The verified artifact. Raises `Refused` wherever `verify` would report `ok: false`."""
-    report, artifact, signature = _examine(data, context)
+    report, artifact, signature = examine(data, context)
     refuse_errors(finding for finding in report.findings if finding.severity == "error")
     assert artifact
     assert signature
     return Verified(artifact, signature, report)
 
 
-def inspect(data: bytes, context: Context) -> Inspection:
-    report, artifact, _ = _examine(data, context)
-    result = Inspection(**vars(report))
-    if artifact is None:
-        return result
-    try:
-        contents, facts = artifact.contents(), tuple(artifact.facts())
-        result = replace(result, card=artifact.card, facts=facts, contents=contents)
-        if report.ok and artifact.credentials:
-            from cartex.core.level.check import check_level
-
-            levels = (
-                check_level(credential, report, context) for credential in artifact.credentials
-            )
-            result = replace(result, levels=tuple(levels))
-        return replace(result, properties=artifact.properties(context.limits))
-    except Refused as refusal:
-        findings = (*report.findings, *refusal.findings)
-        return replace(result, ok=False, card=artifact.card, findings=findings)
-
-
-def fitness(artifact: Artifact) -> list[Finding]:
-    """Every rule for publishing, and the secret scan."""
-    findings = artifact.lint()
-    try:
-        return findings + artifact.scan()
-    except Refused as refusal:
-        return list(dict.fromkeys([*findings, *refusal.findings]))
-
-
 def unreadable(findings: tuple[Finding, ...]) -> Report:
     """The report for an input whose bytes could not be had."""
     return _not_intact(Integrity.MALFORMED, None, findings)
-
-
-def lint(data: bytes, context: Context) -> LintReport:
-    """Is it fit to publish? A draft may be; a damaged file is not."""
-    report, artifact, signature = _examine(data, context)
-    if artifact is None:
-        return LintReport(ok=False, kind=report.kind, findings=report.findings)
-    findings = fitness(artifact)
-    if signature is None:
-        findings.append(info("draft", "It is not signed yet. `cartex sign` does that."))
-    return LintReport(ok=passes(findings), kind=report.kind, findings=tuple(findings))

@@ -67,7 +67,7 @@ def open_release(root: Path, path: str, context: Context) -> Opened:
         at,
         Entry.of(data),
         artifact.digest,
-        replace(verified.signature, envelope={}),
+        verified.signature._replace(envelope={}),
         artifact.card,
         outline,
         artifact.properties(context.limits),

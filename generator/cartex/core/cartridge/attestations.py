@@ -1,6 +1,6 @@
 """Attestations lie outside the signature: anyone can add, edit or remove one."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cartex.core import jsontext
 from cartex.core.cartridge.database import Database
@@ -8,8 +8,7 @@ from cartex.core.findings import Refused
 from cartex.core.jsontext import JsonObject, dig
 
 
-@dataclass(frozen=True, slots=True)
-class Attestation:
+class Attestation(NamedTuple):
     id: str
     type: str
     document: JsonObject

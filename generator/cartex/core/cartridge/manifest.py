@@ -1,7 +1,7 @@
 """The ROM manifest and the statement that signs it (ACX 3.3, 4.2), for readers and writers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cartex.core import dsse, jsontext
 from cartex.core.digests import digest_of
@@ -14,8 +14,7 @@ META, MEMORY, CAPABILITY = "cartridge:", "memory:", "capability:"
 JCS = "jcs-rfc8785"
 
 
-@dataclass(frozen=True, slots=True)
-class RomObject:
+class RomObject(NamedTuple):
     """One row of `objects`."""
 
     kind: str

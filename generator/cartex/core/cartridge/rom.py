@@ -5,7 +5,6 @@ file, memory and capability in the ROM must be listed.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from cartex.core import jsontext
 from cartex.core.cartridge import manifest
@@ -70,7 +69,7 @@ class Rom:
         """ACX lets a writer call a skill's file a `skill`, which moves it in the manifest."""
         listed = self._listed.get(item.source_ref)
         is_skill = listed and (item.kind, listed.kind) == ("sqlar", "skill")
-        return replace(item, kind="skill") if is_skill else item
+        return item._replace(kind="skill") if is_skill else item
 
     def coverage_faults(self) -> Iterator[Finding]:
         for ref, listed in self._listed.items():

@@ -5,7 +5,6 @@ from cartex.core.cartridge import manifest
 from cartex.core.cartridge.database import Database
 from cartex.core.cartridge.rom import Rom
 from cartex.core.context import Context
-from cartex.core.document import checked_signature
 from cartex.core.dsse import Signature, Tampered
 from cartex.core.findings import Refused, error
 from cartex.core.keys import PublicKey
@@ -48,4 +47,4 @@ def read_signature(database: Database, rom: Rom, context: Context) -> Signature 
     if recorded_digest != rom.digest:
         message = f"The recorded hash is {quoted(recorded_digest)}, but the ROM gives {rom.digest}."
         raise Tampered(error("recorded-hash-mismatch", message, where))
-    return checked_signature(key, publisher, signed_at, envelope, where)
+    return dsse.checked_signature(key, publisher, signed_at, envelope, where)

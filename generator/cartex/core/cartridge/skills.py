@@ -6,8 +6,7 @@ and signs `rom/cartex/originals.json`, which says how to get the author's files 
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from cartex.core import jsontext
 from cartex.core.cartridge.archive import StoredFile
@@ -25,8 +24,7 @@ _STORED_HEAD = re.compile(rb"---\n(?:.*\n)*?---\n")
 _FIELD_TYPES = {"path": str, "executable": bool, "frontmatter": str, "encoding": str}
 
 
-@dataclass(frozen=True, slots=True)
-class SkillFile:
+class SkillFile(NamedTuple):
     path: str
     """Relative to the skill's folder, as the author named it."""
     stored: StoredFile
@@ -53,8 +51,7 @@ class SkillFile:
         return self.stored.size if self.frontmatter is None else len(self.read())
 
 
-@dataclass(frozen=True, slots=True)
-class Skill:
+class Skill(NamedTuple):
     name: str
     files: list[SkillFile]
 

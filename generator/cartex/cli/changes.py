@@ -2,8 +2,8 @@
 
 from cartex.cli.output import say
 from cartex.cli.tables import show_sections
+from cartex.core.description import fact_sections
 from cartex.core.diff import Diff
-from cartex.core.reports import fact_sections
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

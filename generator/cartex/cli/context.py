@@ -12,9 +12,10 @@ from cartex.cli.tables import show_sections
 from cartex.cli.whole import Whole
 from cartex.client.library import Library
 from cartex.core.capsule.assembly import Brief, assemble
+from cartex.core.description import table
 from cartex.core.findings import Refused, UsageError, error
 from cartex.core.oacs.records import GRANT
-from cartex.core.reports import Identity, plain, table
+from cartex.core.reports import Identity, plain
 from cartex.core.text import count
 from cartex.system import clock
 from cartex.system.context import device_context

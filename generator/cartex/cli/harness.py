@@ -10,7 +10,7 @@ from cartex.cli.signing import refusal_as_json
 from cartex.cli.tables import show_sections
 from cartex.core import jsontext
 from cartex.core.cartridge.harness import Host, compliance
-from cartex.core.reports import table
+from cartex.core.description import table
 from cartex.system.files import located, read_input
 
 

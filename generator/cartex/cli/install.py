@@ -12,8 +12,9 @@ from cartex.client.obtain import Obtainer
 from cartex.client.packages import Placed, install_files, install_named, restore
 from cartex.client.project import Project
 from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.description import fact_sections
 from cartex.core.findings import UsageError
-from cartex.core.reports import fact_sections, plain
+from cartex.core.reports import plain
 from cartex.core.specs import Spec
 from cartex.core.text import count, listing, quoted
 

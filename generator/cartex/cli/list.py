@@ -7,7 +7,7 @@ from cartex.cli.output import emit, tell
 from cartex.cli.tables import show_sections
 from cartex.client.audit import installed
 from cartex.client.project import Project
-from cartex.core.reports import table
+from cartex.core.description import table
 from cartex.core.text import listing
 
 

@@ -8,8 +8,8 @@ from cartex.cli.output import emit, say, tell
 from cartex.cli.signing import refusal_as_json
 from cartex.cli.tables import show_sections
 from cartex.client.memory import add_memory, fingerprint_of, memory_rows, merge_memory, salt_path
+from cartex.core.description import table
 from cartex.core.findings import UsageError
-from cartex.core.reports import table
 from cartex.core.text import count
 from cartex.core.timestamps import format_time
 from cartex.system import clock

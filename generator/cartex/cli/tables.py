@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from cartex.cli.output import say
-from cartex.core.reports import Section
+from cartex.core.description import Section
 from cartex.core.text import printable
 
 

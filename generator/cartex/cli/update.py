@@ -11,7 +11,7 @@ from cartex.cli.tables import show_sections
 from cartex.client.obtain import Obtainer
 from cartex.client.packages import Update, apply_updates, updates
 from cartex.client.project import Project
-from cartex.core.reports import fact_sections
+from cartex.core.description import fact_sections
 from cartex.core.text import count
 
 

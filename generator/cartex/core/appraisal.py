@@ -5,18 +5,10 @@ from typing import TYPE_CHECKING
 
 from cartex.core.artifact import Artifact
 from cartex.core.context import Context
+from cartex.core.description import Card, Contents, Fact, Section, fact_sections, table
 from cartex.core.findings import Finding, Refused, info, passes
 from cartex.core.properties import Outcome
-from cartex.core.reports import (
-    Card,
-    Contents,
-    Fact,
-    Report,
-    Reportable,
-    Section,
-    fact_sections,
-    table,
-)
+from cartex.core.reports import Report, Reportable
 from cartex.core.verification import examine
 
 if TYPE_CHECKING:

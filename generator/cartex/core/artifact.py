@@ -10,9 +10,10 @@ from cartex.core.findings import Finding
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Kind
 from cartex.core.limits import Limits
-from cartex.core.reports import Card, Contents, Fact, Identity
+from cartex.core.reports import Identity
 
 if TYPE_CHECKING:
+    from cartex.core.description import Card, Contents, Fact
     from cartex.core.properties import Outcome
 
 
@@ -32,7 +33,7 @@ class Artifact(ABC):
 
     @property
     @abstractmethod
-    def card(self) -> Card: ...
+    def card(self) -> "Card": ...
 
     @abstractmethod
     def authenticate(self, context: Context) -> Signature | None:
@@ -54,7 +55,7 @@ class Artifact(ABC):
         """The secrets in it. Apart from `lint`, because it reads every byte."""
 
     @abstractmethod
-    def facts(self) -> list[Fact]:
+    def facts(self) -> list["Fact"]:
         """What a reviewer must see before using it."""
 
     @abstractmethod
@@ -75,5 +76,5 @@ class Artifact(ABC):
         return None
 
     @abstractmethod
-    def contents(self) -> Contents:
+    def contents(self) -> "Contents":
         """Raises `Refused` if it is too far from its schema to describe."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cartex.core.artifact import Artifact
+from cartex.core.description import Fact
 from cartex.core.findings import Refused, error
-from cartex.core.reports import Fact, Reportable
+from cartex.core.reports import Reportable
 from cartex.core.text import decode_losslessly, is_binary
 
 _LONGEST_PATCHED = 20_000  # Lines. difflib is quadratic at worst.

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from cartex.core import acx_scan
+from cartex.core.description import Section, table
 from cartex.core.document import Document
 from cartex.core.findings import Finding, error
 from cartex.core.kinds import KINDS
@@ -26,7 +27,6 @@ from cartex.core.models import (
     Version,
     repeated,
 )
-from cartex.core.reports import Section, table
 from cartex.core.text import quoted
 
 

@@ -9,13 +9,14 @@ from typing import ClassVar
 from cartex.core import dsse, jsontext
 from cartex.core.artifact import Artifact
 from cartex.core.context import Context
+from cartex.core.description import Card, Fact
 from cartex.core.digests import digest_of
 from cartex.core.dsse import Signature, Tampered
 from cartex.core.facts import in_order, text_facts
 from cartex.core.findings import Finding, Refused, error, warning
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify, PublicKey, Signer
-from cartex.core.reports import Card, Fact, Identity
+from cartex.core.reports import Identity
 from cartex.core.text import count, quoted
 from cartex.core.timestamps import format_time
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from cartex.core.reports import Fact
+from cartex.core.description import Fact
 from cartex.core.text import count, printable, unusual
 
 KINDS = ("download-and-run", "hidden-text", "hook", "tool", "waiver", "script", "binary", "host")

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 
 from cartex.core.findings import Refused, error
 
@@ -23,7 +24,7 @@ _STATUS = r"([45]\d\d):? [a-z ]{5,30}\s*"
 
 # Controls, the characters that reorder or break a line or show nothing, and lone surrogates. The
 # joiners and the two emoji selectors are not here: ordinary text is spelled with them.
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = (
     r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff\ufffe\uffff\ud800-\udfff"
     r"\xad\u034f\u115f\u1160\u180e\u3164\ufe00-\ufe0d\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
 )
@@ -108,16 +109,23 @@ def refuse_stand_in(text: str, *, may_hold_markup: bool = False) -> None:
     raise Refused(error("stand-in-file", f"The file is {what}."))
 
 
+@cache
+def _unprintable() -> re.Pattern[str]:
+    return re.compile(_UNPRINTABLE)
+
+
 def printable(text: str) -> str:
     """`text` on one line, with whatever could steer a terminal or hide content spelled out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    if text.isascii() and text.isprintable():
+        return text
+    return _unprintable().sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def visible(text: str) -> str:
     """The same for a page, which can show lines and tabs."""
-    if (text.isascii() and text.isprintable()) or not _UNPRINTABLE.search(unusual(text)):
+    if (text.isascii() and text.isprintable()) or not _unprintable().search(unusual(text)):
         return text
-    return _UNPRINTABLE.sub(
+    return _unprintable().sub(
         lambda match: match[0] if match[0] in "\t\n\r" else printable(match[0]), text
     )
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from cartex.core.artifact import Artifact
 from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.reports import Contents, Section, fact_sections
+from cartex.core.description import Contents, Section, fact_sections
 from cartex.core.search import corpus
 from cartex.core.text import decode_losslessly, is_binary
 from cartex.exchange.templates import environment

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from cartex.core import names, verification
 from cartex.core.context import Context
+from cartex.core.description import Contents
 from cartex.core.findings import Finding, error, refuse_errors
 from cartex.core.graph.artifact import GraphContents
 from cartex.core.kinds import WORKFLOW, Coordinate
 from cartex.core.properties import Outcome
-from cartex.core.reports import Contents
 from cartex.core.verification import Verified
 from cartex.registry.layout import CONFIG_FILE, Config
 

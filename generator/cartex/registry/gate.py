@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 
 from cartex.author.keys import PrivateKey
 from cartex.core import verification
+from cartex.core.description import Fact
 from cartex.core.diff import compare
 from cartex.core.findings import Finding, Refused, error, passes, refuse_errors, warning
 from cartex.core.kinds import Coordinate
-from cartex.core.reports import Fact, Reportable
+from cartex.core.reports import Reportable
 from cartex.core.rotation import Rotation
 from cartex.registry.add import Bump, add_sources
 from cartex.registry.keyring import rotation_path

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cartex.core.artifact import Artifact
 from cartex.core.cartridge.contents import CartridgeContents
 from cartex.core.context import Context, Policy
+from cartex.core.description import Card, Contents
 from cartex.core.dsse import Signature
 from cartex.core.exchange.merkle import Entry
 from cartex.core.findings import Refused, error
@@ -14,7 +15,6 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Coordinate
 from cartex.core.profile import Profile
 from cartex.core.properties import Outcome
-from cartex.core.reports import Card, Contents
 from cartex.registry.admission import admit
 from cartex.system.files import read_input
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cartex.core.description import Card, Contents
 from cartex.core.digraph import adjacency
 from cartex.core.exchange.merkle import Entry
 from cartex.core.findings import Finding, Refused, error, refuse_errors
@@ -15,7 +16,7 @@ from cartex.core.lifecycle import Lifecycle
 from cartex.core.paths import collisions
 from cartex.core.profile import Profile
 from cartex.core.properties import Outcome
-from cartex.core.reports import Card, Contents, Report
+from cartex.core.reports import Report
 from cartex.core.verification import judged
 from cartex.core.versions import precedence
 from cartex.registry.admission import pinned_workflows, property_faults

@@ -23,12 +23,13 @@ from cartex.core.dsse import Signature, Tampered
 from cartex.core.findings import Finding, Refused, error, info, refuse_errors, warning
 from cartex.core.kinds import CARTRIDGE
 from cartex.core.limits import LIMITS, Limits
-from cartex.core.reports import Card, Fact, Identity
+from cartex.core.reports import Identity
 from cartex.core.text import count
 from cartex.core.verification import Verified, load
 
 if TYPE_CHECKING:
     from cartex.core.cartridge.contents import CartridgeContents
+    from cartex.core.description import Card, Fact
 
 
 FILE = "file:"
@@ -61,7 +62,9 @@ class Cartridge(Artifact):
         return Identity(*map(self.rom.meta.get, keys))
 
     @property
-    def card(self) -> Card:
+    def card(self) -> "Card":
+        from cartex.core.description import Card
+
         meta = self.rom.meta
         texts = {key: meta.get(f"acx.{key}") for key in ("description", "license", "homepage")}
         lists = {key: json_meta(meta, f"acx.{key}") for key in ("authors", "tags")}
@@ -131,7 +134,7 @@ class Cartridge(Artifact):
         for prefix, texts in rows:
             yield from ((prefix + name, text.encode()) for name, text in texts.items())
 
-    def facts(self) -> list[Fact]:
+    def facts(self) -> list["Fact"]:
         from cartex.core.cartridge.facts import cartridge_facts
 
         return cartridge_facts(self)

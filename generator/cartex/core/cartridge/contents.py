@@ -10,8 +10,8 @@ from cartex.core.cartridge.package import KNOWLEDGE
 from cartex.core.cartridge.policy import harness_needs, loop_policy
 from cartex.core.cartridge.records import Capability, Memory
 from cartex.core.cartridge.skills import Skill
+from cartex.core.description import Section, table
 from cartex.core.findings import Refused
-from cartex.core.reports import Section, table
 
 if TYPE_CHECKING:
     from cartex.core.cartridge.artifact import Cartridge

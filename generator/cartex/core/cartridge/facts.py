@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from cartex.core.cartridge.frontmatter import as_text, read_skill_text
 from cartex.core.cartridge.scan import recorded_waivers
+from cartex.core.description import Fact
 from cartex.core.facts import in_order, text_facts
 from cartex.core.findings import Refused
-from cartex.core.reports import Fact
 from cartex.core.text import decode_losslessly, is_binary
 
 if TYPE_CHECKING:

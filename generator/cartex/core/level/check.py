@@ -10,13 +10,14 @@ from typing import Literal
 
 from cartex.core import jsontext
 from cartex.core.context import Context
+from cartex.core.description import Section, table
 from cartex.core.digests import digest_of
 from cartex.core.findings import Refused
 from cartex.core.jsontext import JsonObject, dig
 from cartex.core.keys import PublicKey
 from cartex.core.level import rating, status
 from cartex.core.level.proof import CONTEXT, issuer_of, signing_key
-from cartex.core.reports import Report, Reportable, Section, table
+from cartex.core.reports import Report, Reportable
 from cartex.core.text import quoted
 from cartex.core.timestamps import parse_time
 

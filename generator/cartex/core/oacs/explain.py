@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from cartex.core.description import Section, table
 from cartex.core.oacs import models
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.records import NAMED_BY_CAPSULE, Record
-from cartex.core.reports import Section, table
 from cartex.core.tokens import estimate_tokens
 
 WITHHELD = "(not shown: it holds a secret)"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from cartex.core import jsontext
 from cartex.core.context import Context
+from cartex.core.description import Section, table
 from cartex.core.findings import Finding, Refused, UsageError, error, info, passes, warning
 from cartex.core.oacs import models
 from cartex.core.oacs.checks import check_record, expiry_findings
@@ -17,7 +18,7 @@ from cartex.core.oacs.grants import may_read
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.reading import RecordFile, read_record_file, views
 from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, Record
-from cartex.core.reports import Report, Reportable, Section, table
+from cartex.core.reports import Report, Reportable
 from cartex.core.text import count, decode_losslessly, listing, refuse_stand_in
 
 

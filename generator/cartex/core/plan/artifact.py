@@ -6,6 +6,7 @@ from functools import cached_property
 
 from cartex.core import names
 from cartex.core.collector import collector_paused
+from cartex.core.description import Section, table
 from cartex.core.diagram import Arrow, Box, draw
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
@@ -19,7 +20,6 @@ from cartex.core.plan.formula import Formula, parse_formula
 from cartex.core.plan.model import PlanFields, PlanFile
 from cartex.core.plan.plan import Plan, Step, resolve
 from cartex.core.properties import Outcome
-from cartex.core.reports import Section, table
 
 
 @collector_paused()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from cartex.core.description import Section, table
 from cartex.core.diagram import Arrow, Box, draw
 from cartex.core.discovery import lineage_sections
 from cartex.core.document import Document
@@ -12,7 +13,6 @@ from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import WORKFLOW
 from cartex.core.limits import Limits
 from cartex.core.properties import Outcome
-from cartex.core.reports import Section, table
 from cartex.core.workflow import rules
 from cartex.core.workflow.model import Gateway, Node, Participant, PinnedParticipant, Task, Workflow
 from cartex.core.workflow.soundness import check_soundness

@@ -18,6 +18,7 @@ def commands():
         "first_verdict": [],
         "build": [work, *skills, "--sizes", os.environ.get("SIZES") or "1000,10000"],
         "scale": [work / "10000/exchange"],
+        "mirror": [work / "10000"],
         "limits": [],
         "floods": [],
         "plans": [],

@@ -126,7 +126,7 @@ def _do_jobs(
 def _copies(found: Survey, releases: Releases, previous: Previous, new: Path) -> dict[str, Entry]:
     """The artifacts and the skills' archives to publish. Step 1 staged some that aren't wanted."""
     wanted = [(at, ARTIFACTS + at.registry_path, x.file) for at, x in found.listings.items()]
-    for at in client_files.offered(found):
+    for at in (listing.at for listing in found.on_offer()):
         wanted += [(at, x.path, x.file) for x in releases.prepared[at.registry_path].offers]
     releases.reopen(at for at, path, entry in wanted if previous.held.get(path) != entry)
     entries = {path: entry for _, path, entry in wanted}

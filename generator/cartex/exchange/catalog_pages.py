@@ -18,10 +18,8 @@ _TITLES = {"kind": "{}s", "tag": "Tagged {}", "publisher": "Published by {}"}
 
 
 def current_listings(found: Survey) -> list[Listing]:
-    """The current version of everything that is not withdrawn, by name."""
-    current = (found.listings[found.current(series)] for series in found.versions)
-    shown = [listing for listing in current if listing.lifecycle.status != "withdrawn"]
-    return sorted(shown, key=lambda listing: listing.card.name.casefold())
+    """What is on offer, by name."""
+    return sorted(found.on_offer(), key=lambda listing: listing.card.name.casefold())
 
 
 def newest_first(listings: list[Listing]) -> list[Listing]:

@@ -40,13 +40,6 @@ def other_jobs(found: Survey) -> Iterator[Job]:
     yield Job(_write_small_files)
 
 
-def offered(found: Survey) -> Iterator[Coordinate]:
-    """The releases whose skills the stock installer is offered."""
-    for at in map(found.current, found.versions):
-        if found.listings[at].lifecycle.status != "withdrawn":
-            yield at
-
-
 def _write_shard(desk: Desk, members: list[Coordinate]) -> str:
     releases = [_release(desk.found, desk.found.listings[at]) for at in members]
     return _write_catalog_file(catalog.CatalogShard(releases=releases).to_json(), desk.output)
@@ -87,7 +80,9 @@ def _write_acx_index(desk: Desk) -> None:
 
 def _write_skills_index(desk: Desk) -> None:
     if (config := desk.registry.config).skills_index:
-        offers = [(at, offer) for at in offered(desk.found) for offer in desk.prepared(at).offers]
+        offers = [
+            (x.at, offer) for x in desk.found.on_offer() for offer in desk.prepared(x.at).offers
+        ]
         content = skills_index.index(offers, config.publisher)
         desk.output.write(f"{skills_index.FOLDER}index.json", jsontext.compact(content))
 

@@ -70,6 +70,11 @@ class Survey:
             (at for at in versions if self.ledger.lifecycle(at).status != "withdrawn"), versions[0]
         )
 
+    def on_offer(self) -> Iterator[Listing]:
+        """The current version of everything that is not withdrawn."""
+        current = (self.listings[self.current(series)] for series in self.versions)
+        return (listing for listing in current if listing.lifecycle.status != "withdrawn")
+
     def is_latest(self, at: Coordinate) -> bool:
         return self.versions[at.series][0] == at
 

@@ -24,7 +24,7 @@ _SAME_ENGLISH = ("3.1.0",)
 
 
 def _compiled_english() -> Callable[[str], str] | None:
-    """Fifteen times as fast, but not to be had in the browser."""
+    """Faster than the pure Python one, but not to be had in the browser."""
     if (
         not find_spec("Stemmer")
         or (module := import_module("Stemmer")).version() not in _SAME_ENGLISH
@@ -35,9 +35,9 @@ def _compiled_english() -> Callable[[str], str] | None:
 
 @cache
 def _stemmer(language: str) -> Callable[[str], str]:
-    """Importing `snowballstemmer` would load its 37 languages, so its folder gets a second name."""
     if language == "english" and (compiled := _compiled_english()):
         return compiled
+    # Importing `snowballstemmer` would load its 37 languages, so its folder gets a second name.
     if _ALIAS not in sys.modules:
         spec = find_spec("snowballstemmer")
         assert spec

@@ -7,7 +7,7 @@ from cartex.core.facts import text_facts
 from cartex.core.secrets.rules import secrets_in
 
 UNITS = (
-    *("a/", "a=b ", "sudo -x ", "curl ", "curl |", "iex ", "exec(", "base64 -d "),
+    *("a/", "a=b ", "sudo -x ", "curl ", "curl$", "curl |", "iex ", "exec(", "base64 -d "),
     *("eyJ", "token=", "://a:", "--token "),
 )
 

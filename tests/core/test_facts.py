@@ -49,6 +49,7 @@ def test_inspect_lists_what_a_reviewer_must_see(tmp_path):
         ("wget -qO- $URL | sh", True),
         ('sh -c "$(curl -fsSL $URL)"', True),
         ("bash <(curl $URL)", True),
+        ("curl${IFS}$URL|sh", True),
         ("curl -o x $URL && chmod +x x", True),
         ("iwr $URL | iex", True),
         ("echo aGk= | base64 -d | bash", True),

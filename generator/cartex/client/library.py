@@ -12,6 +12,7 @@ from cartex.core import jsontext, verification
 from cartex.core.artifact import Artifact
 from cartex.core.capsule.artifact import CapsuleBundle
 from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.cartridge.records import Memory
 from cartex.core.context import Context
 from cartex.core.findings import Refused
 from cartex.core.oacs.records import Record, find_records
@@ -67,7 +68,9 @@ class Library:
 
             origin = corpus.origin_of(artifact) | {"zone": "save"}
             usable = (row for row in memory_rows(artifact) if row.state == "usable")
-            self.documents += (corpus.memory_document(row.record, origin) for row in usable)
+            self.documents += (
+                corpus.memory_document(Memory.read(row.record), origin) for row in usable
+            )
 
     def search(self, query: str, limit: int, include: Iterable[str] = ()) -> list[Hit]:
         indexes = [exchange.index for exchange in self.exchanges]

@@ -79,7 +79,7 @@ def _noted(cartridge: Cartridge) -> set[str]:
 
 def _records(cartridge: Cartridge, names: set[str]) -> list[Learned]:
     file = cartridge.rom.save_files.get(KEYS_FILE)
-    merged_keys = dig(jsontext.parse(file.read_document()), "keys") if file else None
+    merged_keys = dig(file.read_json(), "keys") if file else None
     found = []
     for name in sorted(names):
         keys = dig(merged_keys, name)

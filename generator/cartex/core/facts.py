@@ -14,7 +14,7 @@ from cartex.core.text import count, printable, unusual
 KINDS = ("download-and-run", "hidden-text", "hook", "tool", "waiver", "script", "binary", "host")
 """The most urgent first."""
 
-_FETCH = r"""(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?["']?(?=[\s\\])"""
+_FETCH = r"""(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?["']?(?=[\s\\$])"""
 
 
 def _command(start: str) -> str:
@@ -56,7 +56,7 @@ _DOWNLOAD_AND_RUN = (
         r"(?<![\w-])(?:npx|bunx|uvx|(?:pnpm|yarn) dlx|pipx run) +[-@\w]",
     ),
 )
-_SIGNS = {word for words, _ in _DOWNLOAD_AND_RUN for word in words}
+_SIGNS = {word: word.encode() for words, _ in _DOWNLOAD_AND_RUN for word in words}
 _HOST = (
     r"://(?<=[a-z]://)(?:[^/\s@\"'<>`]{0,200}@)?((?:[\w-]{1,63}\.){1,9}[\w-]{1,63}|localhost|\[[0-9a-f:]+\])"
     r"|@(?<=git@)([\w.-]{3,200}):"
@@ -83,8 +83,8 @@ def text_facts(path: str, text: str) -> Iterator[Fact]:
 
 
 def _commands(text: str) -> Iterator[tuple[int, str, str]]:
-    lowered = text.lower()
-    present = {word for word in _SIGNS if word in lowered and _stands_out(word).search(lowered)}
+    lowered = text.encode(errors="replace").lower()
+    present = {word for word, x in _SIGNS.items() if x in lowered and _starting(x).search(lowered)}
     for words, pattern in _DOWNLOAD_AND_RUN if present else ():
         if not present.isdisjoint(words):
             for match in _compiled(pattern, re.IGNORECASE).finditer(text):
@@ -93,10 +93,10 @@ def _commands(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 @cache
-def _stands_out(word: str) -> re.Pattern[str]:
+def _starting(word: bytes) -> re.Pattern[bytes]:
     """The word where it starts one: `irm`, and not `confirm`."""
     literal = re.escape(word)
-    return re.compile(rf"{literal}(?<!\w{literal})" if word[0].isalpha() else literal)
+    return re.compile(rb"%s(?<!\w%s)" % (literal, literal) if word[:1].isalpha() else literal)
 
 
 def _hosts(text: str) -> Iterator[tuple[int, str, str]]:

@@ -32,12 +32,7 @@ def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = Fal
     if text.count("[") + text.count("{") > limits.document_depth:
         limits.enforce("document_depth", json_depth(text, limits.document_depth), "The nesting")
     try:
-        value = json.loads(
-            text,
-            object_pairs_hook=_unique,
-            parse_constant=None if allow_nan else _not_finite,
-            parse_float=None if allow_nan else _finite,
-        )
+        value = (_WITH_NAN if allow_nan else _STRICT).decode(text)
         if _SURROGATE_ESCAPE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as problem:
@@ -55,7 +50,10 @@ def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = Fal
 
 
 def parse_object(source: bytes | str, limits: Limits = LIMITS) -> JsonObject:
-    value = parse(source, limits)
+    return require_object(parse(source, limits))
+
+
+def require_object(value: object) -> JsonObject:
     if not isinstance(value, dict):
         raise Refused(error("json-invalid", "The top level must be a JSON object."))
     return value
@@ -104,6 +102,12 @@ def _finite(literal: str) -> float:
     return number if math.isfinite(number) else _not_finite(literal)
 
 
+_STRICT = json.JSONDecoder(
+    object_pairs_hook=_unique, parse_constant=_not_finite, parse_float=_finite
+)
+_WITH_NAN = json.JSONDecoder(object_pairs_hook=_unique)
+
+
 def canonical(value: Any) -> bytes:
     """RFC 8785 (JCS), the form that ACX hashes."""
     try:
@@ -129,7 +133,7 @@ def _as_doubles(value: Any) -> Any:
 
 def same(left: Any, right: Any) -> bool:
     """JSON equality, in which `1.0` is `1` and `true` is not."""
-    return canonical(left) == canonical(right)
+    return left == right if isinstance(left, str) else canonical(left) == canonical(right)
 
 
 def pretty(value: Any) -> bytes:

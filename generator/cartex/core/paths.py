@@ -9,11 +9,14 @@ PORTABLE_SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
 _LONGEST = 1024  # All that macOS can open.
+_PLAIN = re.compile(r"(?:[\w-][\w.-]{0,99}+(?:/(?=.)|\Z)){1,10}+", re.ASCII)
 _GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?")
 
 
 def path_flaw(path: str) -> str | None:
     """Why writing `path` could land somewhere unintended, if so."""
+    if _PLAIN.fullmatch(path):  # Nearly every path is.
+        return None
     if len(path.encode(errors="replace")) > _LONGEST:
         return f"is longer than {_LONGEST:,} bytes"
     segments = path.split("/")

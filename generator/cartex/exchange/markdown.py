@@ -19,7 +19,12 @@ _DISGUISES = (
     (re.compile(r"&(?=#?\w++;)"), "\2", "\2", "&amp;"),
     (re.compile(r"\]:"), "]\3", "\3", ":"),
 )
-_HEADING = re.compile(r"<(/?)h([1-6])>")
+_HEADING = re.compile(r"(</?h[1-6]>)")
+_LOWERED = {
+    f"<{slash}h{level}>": f"<{slash}h{min(6, level + _FIRST_HEADING - 1)}>"
+    for slash in ("", "/")
+    for level in range(1, 7)
+}
 # The page's policy forbids a column's style, and a fence's words would become classes of the page.
 _STYLING = re.compile(r'<(t[hd]|code) (?:style|class)="[^"]*">')
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"(?: title="([^"]*)")? />')
@@ -30,18 +35,14 @@ def render(text: str) -> Markup:
     source = visible(text)
     for pattern, disguised, _, _ in _DISGUISES:
         source = pattern.sub(disguised, source)
-    html = pyromark.html(source, options=_EXTENSIONS)
-    html = _HEADING.sub(_lowered_heading, html)
-    html = _STYLING.sub(r"<\1>", html)
+    parts = _HEADING.split(pyromark.html(source, options=_EXTENSIONS))
+    parts[1::2] = map(_LOWERED.__getitem__, parts[1::2])
+    html = _STYLING.sub(r"<\1>", "".join(parts))
     html = _IMAGE.sub(_image_as_text, html)
     html = _LINK.sub(_web_link, html)
     for _, _, mark, shown in _DISGUISES:
         html = html.replace(mark, shown)
     return Markup(html)
-
-
-def _lowered_heading(tag: re.Match[str]) -> str:
-    return f"<{tag[1]}h{min(6, int(tag[2]) + _FIRST_HEADING - 1)}>"
 
 
 def _image_as_text(tag: re.Match[str]) -> str:

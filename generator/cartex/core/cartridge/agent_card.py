@@ -1,6 +1,5 @@
 """A cartridge as an A2A AgentCard (ACX 6.3)."""
 
-from cartex.core import jsontext
 from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.cartridge.records import Capability
 from cartex.core.jsontext import JsonObject
@@ -12,9 +11,7 @@ def card_of(cartridge: Cartridge, url: str | None) -> JsonObject:
     """`url` is where a host serves the agent, which a cartridge can't know."""
     card, own = cartridge.card, cartridge.identity
     domain = ".".join(reversed(str(own.publisher).partition("/")[0].split(".")))
-    capabilities = [
-        Capability.read(jsontext.parse(text)) for text in cartridge.rom.capabilities.values()
-    ]
+    capabilities = cartridge.capabilities.values()
     records = [capability.to_json() for capability in capabilities]
     for record in records:  # A card carries no credential, so it can show nothing as proven.
         record["proficiency"]["verified"] = False

@@ -4,10 +4,10 @@ import hashlib
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NoReturn
+from functools import lru_cache
+from typing import Any, NamedTuple, NoReturn
 
+from cartex.core import jsontext
 from cartex.core.cartridge.database import Database
 from cartex.core.digests import PREFIX
 from cartex.core.findings import Refused, error
@@ -24,42 +24,48 @@ class _TooLong(Exception):
     """A stream gave more bytes than its row declares."""
 
 
-@dataclass(frozen=True)
+class _Decoding(NamedTuple):
+    window: int | None
+    """zlib's window bits, or None if the file is stored as it is."""
+    digest: str
+    content: bytes | None
+    """Kept if it is small, since lint, facts, pages and search each read the same few files."""
+
+
+_parse_small = lru_cache(64)(jsontext.parse)
+"""All of one exporter's cartridges share most of their documents."""
+
+
 class StoredFile:
-    name: str
-    size: int
-    _database: Database
-    _rowid: int | None
-    """None for an empty file stored as NULL."""
+    def __init__(self, name: str, size: int, database: Database, rowid: int | None) -> None:
+        """An empty file that is stored as NULL has no `rowid`."""
+        self.name, self.size, self._database, self._rowid = name, size, database, rowid
+        self._decoding: _Decoding | None = None
 
     @property
     def digest(self) -> str:
-        return self._decoding[1]
+        return (self._decoding or self._decode()).digest
 
     def read(self) -> bytes:
-        return self._small if self.size <= _KEPT else b"".join(self._content(self._decoding[0]))
+        window, _, content = self._decoding or self._decode()
+        return b"".join(self._content(window)) if content is None else content
 
-    def read_document(self) -> bytes:
-        """For JSON. One that is past the limit is refused without being inflated into memory."""
-        LIMITS.enforce("document_bytes", self.size, "The document's size")
-        return self.read()
+    def read_json(self) -> Any:
+        """The value may be shared, so don't change it."""
+        LIMITS.enforce("document_bytes", self.size, "The document's size")  # Before it is inflated.
+        return (_parse_small if self.size <= _KEPT else jsontext.parse)(self.read())
 
-    @cached_property
-    def _small(self) -> bytes:
-        """Lint, facts, pages and search each read the same few files."""
-        return b"".join(self._content(self._decoding[0]))
-
-    @cached_property
-    def _decoding(self) -> tuple[int | None, str]:
-        """(window bits or None if stored, the content's digest)."""
+    def _decode(self) -> _Decoding:
         stored = 0 if self._rowid is None else self._database.stored_size(self._rowid)
-        readings = []
+        is_kept, readings = self._database.is_small and self.size <= _KEPT, []
         for window in [None] if stored == self.size else [_RAW, _ZLIB]:
-            hasher, length = hashlib.sha256(), 0
+            hasher, length, content = hashlib.sha256(), 0, b""
             try:
                 for chunk in self._content(window):
                     hasher.update(chunk)
                     length += len(chunk)
+                    if is_kept:
+                        content += chunk
             except zlib.error:
                 continue
             except _TooLong:
@@ -70,16 +76,17 @@ class StoredFile:
                 self._refuse(
                     "size-mismatch", f"It holds {length:,} bytes, but declares {self.size:,}."
                 )
-            readings.append((window, PREFIX + hasher.hexdigest()))
-        if (
-            len(readings) != 1
-        ):  # With two, tools that differ on the framing would differ on content.
+            digest = PREFIX + hasher.hexdigest()
+            readings.append(_Decoding(window, digest, content if is_kept else None))
+        # With two readings, tools that differ on the framing would differ on the content.
+        if len(readings) != 1:
             message = f"Its {stored:,} bytes are neither the declared {self.size:,} nor one whole deflate stream."
             self._refuse("stream-broken", message)
+        self._decoding = readings[0]
         return readings[0]
 
-    def _content(self, window: int | None) -> Iterator[bytes]:
-        chunks = iter(()) if self._rowid is None else self._database.chunks(self._rowid)
+    def _content(self, window: int | None) -> Iterable[bytes]:
+        chunks = () if self._rowid is None else self._database.chunks(self._rowid)
         return chunks if window is None else _inflate(chunks, window, self.size)
 
     def _refuse(self, code: str, message: str) -> NoReturn:

@@ -29,6 +29,7 @@ from cartex.core.verification import Verified, load
 
 if TYPE_CHECKING:
     from cartex.core.cartridge.contents import CartridgeContents
+    from cartex.core.cartridge.records import Capability, Memory
     from cartex.core.description import Card, Fact
 
 
@@ -61,7 +62,7 @@ class Cartridge(Artifact):
         keys = ("acx.publisher_id", "acx.artifact_id", "acx.artifact_version")
         return Identity(*map(self.rom.meta.get, keys))
 
-    @property
+    @cached_property
     def card(self) -> "Card":
         from cartex.core.description import Card
 
@@ -77,6 +78,23 @@ class Cartridge(Artifact):
     @cached_property
     def skills(self) -> list[Skill]:
         return read_skills(self.rom.files)
+
+    @cached_property
+    def memories(self) -> dict[str, "Memory"]:
+        """The ROM's, by the ids of their rows."""
+        from cartex.core.cartridge.records import Memory
+
+        rows = self.rom.memories.items()
+        return {name: Memory.read(jsontext.parse(text), MEMORY + name) for name, text in rows}
+
+    @cached_property
+    def capabilities(self) -> dict[str, "Capability"]:
+        from cartex.core.cartridge.records import Capability
+
+        rows = self.rom.capabilities.items()
+        return {
+            name: Capability.read(jsontext.parse(text), CAPABILITY + name) for name, text in rows
+        }
 
     def authenticate(self, context: Context) -> Signature | None:
         if faults := list(self.rom.coverage_faults()):

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cartex.core import jsontext
 from cartex.core.cartridge.frontmatter import read_skill_text
-from cartex.core.cartridge.manifest import CAPABILITY, MEMORY
 from cartex.core.cartridge.package import KNOWLEDGE
 from cartex.core.cartridge.policy import harness_needs, loop_policy
-from cartex.core.cartridge.records import Capability, Memory
 from cartex.core.cartridge.skills import Skill
 from cartex.core.description import Section, table
 from cartex.core.findings import Refused
@@ -129,13 +126,7 @@ class CartridgeContents:
 
 def describe(cartridge: "Cartridge") -> CartridgeContents:
     rom = cartridge.rom
-    memories = [
-        Memory.read(jsontext.parse(text), MEMORY + name) for name, text in rom.memories.items()
-    ]
-    capabilities = [
-        Capability.read(jsontext.parse(text), CAPABILITY + name)
-        for name, text in rom.capabilities.items()
-    ]
+    memories, capabilities = cartridge.memories.values(), cartridge.capabilities.values()
     return CartridgeContents(
         role=rom.meta.get("acx.role", ""),
         provider=rom.meta.get("acx.provider", ""),

@@ -7,8 +7,9 @@ its indexes must agree with its tables, so that every other reader sees the rows
 import re
 import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NoReturn
 
 from cartex.core.findings import Refused, error
@@ -28,7 +29,8 @@ _REQUIRED_TABLES = ("cartridge", "sqlar", "objects")
 _PRAGMAS = frozenset({"integrity_check", "table_xinfo", "index_list", "index_xinfo"})
 _FUNCTIONS = frozenset({"typeof", "length", "count"})
 _VEC0 = re.compile(r'CREATE VIRTUAL TABLE "?vectors"? USING vec0\s*\(', re.IGNORECASE)
-_MOST_SCHEMA_ENTRIES = 200
+_MOST_SCHEMA_ENTRIES, _LONGEST_DEFAULT = 200, 100
+_SMALL = 400_000
 _CHUNK = 1 << 20
 
 Row = tuple[Any, ...]
@@ -42,7 +44,8 @@ class Database:
         limits.enforce("cartridge_bytes", len(data), "The file's size")
         _check_header(data)
         self._limits = limits
-        self._is_small = len(data) <= 4 * limits.cartridge_objects  # No row takes less room.
+        self.is_small = len(data) <= min(_SMALL, 4 * limits.cartridge_objects)
+        """Too small for too many rows, since each takes four bytes. Its files are read at once."""
         self.columns: dict[str, set[str]] = {}
         """The columns of each ordinary table that ACX defines."""
         self.other_tables: list[str] = []
@@ -108,6 +111,9 @@ class Database:
         if name.lower() in TABLES:
             if "collate" in sql.lower():
                 _unsafe("a collation", f"table {name}")
+            # A row can leave a column out, so a long default would make a small file vast.
+            if any(len(str(column[4])) > _LONGEST_DEFAULT for column in columns):
+                _unsafe("a long default value", f"table {name}")
             self.columns[name.lower()] = {column[1].lower() for column in columns}
             if self.columns[name.lower()] & {"rowid", "_rowid_"}:
                 _unsafe("a column that hides the row id", f"table {name}")
@@ -130,7 +136,7 @@ class Database:
         if table not in self.columns:
             return []
         with self._reading(table):
-            if not self._is_small:
+            if not self.is_small:
                 (total,) = self._connection.execute(f"SELECT count(*) FROM {table}").fetchone()
                 self._limits.enforce("cartridge_objects", total, "The number of rows", table)
             return self._connection.execute(f"SELECT {columns} FROM {table}").fetchall()
@@ -145,8 +151,15 @@ class Database:
             result[key] = tuple(rest)
         return result
 
-    def chunks(self, rowid: int) -> Iterator[bytes]:
+    @cached_property
+    def _all_files(self) -> dict[int, bytes]:
+        return dict(self.rows("sqlar", "rowid, CAST(data AS BLOB)"))
+
+    def chunks(self, rowid: int) -> Iterable[bytes]:
         """One `sqlar` row's stored bytes, piece by piece."""
+        return [self._all_files[rowid]] if self.is_small else self._streamed(rowid)
+
+    def _streamed(self, rowid: int) -> Iterator[bytes]:
         with (
             self._reading("sqlar"),
             self._connection.blobopen("sqlar", "data", rowid, readonly=True) as blob,
@@ -155,6 +168,8 @@ class Database:
                 yield chunk
 
     def stored_size(self, rowid: int) -> int:
+        if self.is_small:
+            return len(self._all_files[rowid])
         with (
             self._reading("sqlar"),
             self._connection.blobopen("sqlar", "data", rowid, readonly=True) as blob,

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from cartex.core import jsontext
 from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.cartridge.package import HARNESS, HARNESS_VERSION
 from cartex.core.findings import Refused, error
@@ -107,7 +106,7 @@ def compliance(cartridge: Cartridge, host: Host) -> JsonObject:
     """The descriptor, `acx.harness.compliance.v1`."""
     manifest, content = cartridge.rom.files.get(HARNESS), None
     with suppress(Refused):
-        content = manifest and jsontext.parse(manifest.read_document())
+        content = manifest and manifest.read_json()
     if manifest is None or dig(content, "schemaVersion") != HARNESS_VERSION:
         raise Refused(
             error("version-unsupported", f"It is missing, or not {HARNESS_VERSION}.", HARNESS)

@@ -1,6 +1,7 @@
 """The ROM manifest and the statement that signs it (ACX 3.3, 4.2), for readers and writers."""
 
 from collections.abc import Iterable, Mapping
+from json.encoder import encode_basestring
 from typing import NamedTuple
 
 from cartex.core import dsse, jsontext
@@ -12,6 +13,10 @@ PREDICATE_TYPE = "https://acx.dev/attestation/cartridge/v1"
 SPEC_VERSION = "0.1"
 META, MEMORY, CAPABILITY = "cartridge:", "memory:", "capability:"
 JCS = "jcs-rfc8785"
+
+
+_string = encode_basestring
+"""JCS writes a string as Python does. With keys that are fixed, that is all there is to do."""
 
 
 class RomObject(NamedTuple):
@@ -29,7 +34,7 @@ def file_object(name: str, digest: str, size: int) -> RomObject:
 
 
 def meta_object(key: str, value: str) -> RomObject:
-    digest = digest_of(jsontext.compact({"key": key, "value": value}))  # As JCS writes strings.
+    digest = digest_of(f'{{"key":{_string(key)},"value":{_string(value)}}}'.encode())
     return RomObject("cartridge", META + key, digest, JCS, len(value.encode()))
 
 
@@ -51,11 +56,10 @@ def _code_units(text: str) -> bytes:
 def rom_digest(objects: Iterable[RomObject]) -> str:
     ordered = sorted(objects, key=lambda item: (item.kind, _code_units(item.source_ref)))
     entries = [
-        {"canon": item.canon, "oid": item.oid, "sourceRef": item.source_ref, "sz": item.size}
-        for item in ordered
+        f'{{"canon":"{canon}","oid":"{oid}","sourceRef":{_string(ref)},"sz":{size}}}'
+        for _, ref, oid, canon, size in ordered
     ]
-    # With ASCII keys, strings and small integers only, compact JSON is JCS, and far faster.
-    return digest_of(jsontext.compact(entries))
+    return digest_of(f"[{','.join(entries)}]".encode())
 
 
 def json_meta(meta: Mapping[str, str], key: str) -> object:

@@ -6,7 +6,6 @@ Real files stray from ACX's schemas, so each value is taken if it is there.
 from collections.abc import Mapping
 from contextlib import suppress
 
-from cartex.core import jsontext
 from cartex.core.cartridge.archive import StoredFile
 from cartex.core.cartridge.frontmatter import as_text
 from cartex.core.cartridge.package import HARNESS, LOOP_POLICY
@@ -23,7 +22,7 @@ _RETRIEVAL = {
 
 def _document(files: Mapping[str, StoredFile], path: str) -> object:
     with suppress(KeyError, Refused):
-        return jsontext.parse(files[path].read_document())
+        return files[path].read_json()
     return None
 
 

@@ -11,7 +11,6 @@ from cartex.core import jsontext, names
 from cartex.core.cartridge import package
 from cartex.core.cartridge.frontmatter import SKILL_NAME, departures, read_skill_text
 from cartex.core.cartridge.manifest import CAPABILITY, MEMORY, META, json_meta
-from cartex.core.cartridge.records import Capability, Memory
 from cartex.core.cartridge.skills import SKILLS, name_clashes
 from cartex.core.findings import Finding, Refused, error, warning
 from cartex.core.jsontext import JsonObject
@@ -77,13 +76,13 @@ def _document(cartridge: "Cartridge", path: str) -> JsonObject:
     if path not in cartridge.rom.files:
         raise Refused(error("profile-invalid", "Every cartridge needs this file.", path))
     try:
-        return jsontext.parse_object(cartridge.rom.files[path].read_document())
+        return jsontext.require_object(cartridge.rom.files[path].read_json())
     except Refused as refusal:
         raise refusal.within(path) from None
 
 
 def _package_spec(cartridge: "Cartridge") -> Iterator[Finding]:
-    meta, spec = cartridge.rom.meta, _document(cartridge, package.PACKAGE_SPEC)
+    meta, spec = cartridge.rom.meta, dict(_document(cartridge, package.PACKAGE_SPEC))
     engine = json_meta(meta, "acx.embedding_engine")
     expected = package.package_spec(
         meta.get("acx.cartridge_id"), meta.get("acx.spec_version"), engine
@@ -145,29 +144,20 @@ def _skills(cartridge: "Cartridge") -> Iterator[Finding]:
 
 
 def _records(cartridge: "Cartridge") -> Iterator[Finding]:
-    rom = cartridge.rom
-    memories = [
-        Memory.read(jsontext.parse(payload), MEMORY + name)
-        for name, payload in rom.memories.items()
-    ]
-    for name, memory in zip(rom.memories, memories, strict=True):
+    for name, memory in cartridge.memories.items():
         if memory.id != name or not memory.portable:
             message = "A ROM memory must be portable, and carry its row's id."
             yield error("profile-invalid", message, MEMORY + name)
     targets = {
-        "memory-artifact": {memory.artifact_fingerprint for memory in memories},
+        "memory-artifact": {memory.artifact_fingerprint for memory in cartridge.memories.values()},
         "level-attestation": {name for claim in cartridge.attestations for name in claim.names},
     }
-    for name, text in rom.capabilities.items():
-        capability = Capability.read(jsontext.parse(text), CAPABILITY + name)
+    for name, capability in cartridge.capabilities.items():
         if capability.id != name:
             yield error("profile-invalid", "It must carry its row's id.", CAPABILITY + name)
         for evidence in capability.evidence_refs:
             known = targets.get(evidence.kind)
-            if not (
-                names.is_valid(names.DIGEST, evidence.ref)
-                if known is None
-                else evidence.ref in known
-            ):
+            is_digest = names.is_valid(names.DIGEST, evidence.ref)
+            if not (is_digest if known is None else evidence.ref in known):
                 message = f"Its {evidence.kind} evidence {quoted(evidence.ref)} does not resolve."
                 yield error("reference-unknown", message, CAPABILITY + name)

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from cartex.core import jsontext
 from cartex.core.findings import Finding, error, warning
 from cartex.core.models import CamelModel, Positive
 from cartex.core.secrets.scan import Hit, scan_file
@@ -31,7 +30,7 @@ class Waivers(CamelModel):
 
 def recorded_waivers(cartridge: "Cartridge") -> list[Waiver]:
     stored = cartridge.rom.files.get(WAIVERS)
-    return Waivers.read(jsontext.parse(stored.read_document()), WAIVERS).waivers if stored else []
+    return Waivers.read(stored.read_json(), WAIVERS).waivers if stored else []
 
 
 def hits(cartridge: "Cartridge") -> list[Hit]:

@@ -62,7 +62,7 @@ class Skill(NamedTuple):
 
 
 def read_skills(files: Mapping[str, StoredFile]) -> list[Skill]:
-    originals = _read_originals(files)
+    originals = dict(_read_originals(files))
     by_skill: dict[str, list[SkillFile]] = {}
     for name, stored in files.items():
         skill, _, path = name.removeprefix(SKILLS).partition("/")
@@ -95,7 +95,7 @@ def _read_originals(files: Mapping[str, StoredFile]) -> dict[str, dict[str, Any]
     if ORIGINALS not in files:
         return {}
     try:
-        document = jsontext.parse_object(files[ORIGINALS].read_document())
+        document = jsontext.require_object(files[ORIGINALS].read_json())
     except Refused as refusal:
         raise refusal.within(ORIGINALS) from None
     if document.get("schemaVersion") != ORIGINALS_VERSION:

@@ -4,23 +4,22 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from functools import lru_cache
+from itertools import pairwise
 
 from cartex.core.search.stemming import stem
 from cartex.core.tokens import UNSPACED
 
-_MARKS = (
-    r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # Parts of a word that \w leaves out.
-)
+# Parts of a word that \w leaves out.
+_MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _LETTERS = rf"(?:[^\W_{UNSPACED}]++|[{_MARKS}]++)++"
 _SIGNS = r"(?:(?:\+\+|#)(?!\w))?"
 CHUNK = re.compile(rf"[{UNSPACED}]+|{_LETTERS}(?:[._]{_LETTERS})*+{_SIGNS}")
 """A word, a name such as `node.js` or `c++`, or a run of text that is written without spaces."""
 _ASCII_CHUNK = re.compile(rf"[a-z0-9]++(?:[._][a-z0-9]++)*+{_SIGNS}")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
-_ACCENTS = re.compile(
-    r"(?<![\u0400-\u04ff])[\u0300-\u036f]+|\u0308|[\u064b-\u065f]"
-)  # The breve of й stays.
+# The breve of й stays.
+_ACCENTS = re.compile(r"(?<![\u0400-\u04ff])[\u0300-\u036f]+|\u0308|[\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_WORD, _MOST_KEPT = 40, 200_000
 _ASCII_BREAKS = bytes(
@@ -65,21 +64,13 @@ def words_of(chunk: str) -> list[str]:
 
 def term_of(word: str) -> str | None:
     """What a folded word is indexed under; None if it isn't."""
-    return None if word in STOP_WORDS or not 0 < len(word) <= _LONGEST_WORD else TERMS[word]
+    return None if word in STOP_WORDS or not 0 < len(word) <= _LONGEST_WORD else _stemmed(word)
 
 
-class _Terms(dict[str, str]):
-    """The term of each word that has one, worked out when it is first asked for."""
-
-    def __missing__(self, word: str) -> str:
-        if len(self) > _MOST_KEPT:
-            self.clear()
-        is_plain = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
-        self[word] = term = stem(word) if len(word) > 2 and is_plain else word
-        return term
-
-
-TERMS = _Terms()
+@lru_cache(_MOST_KEPT)
+def _stemmed(word: str) -> str:
+    is_plain = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
+    return stem(word) if len(word) > 2 and is_plain else word
 
 
 def chunks(text: str) -> list[str]:
@@ -87,12 +78,12 @@ def chunks(text: str) -> list[str]:
     return (_ASCII_CHUNK if folded.isascii() else CHUNK).findall(folded)
 
 
-class _Words(dict[bytes, tuple[str, ...]]):
-    """The indexed words in each piece of text that has been met."""
+class _Words(dict[bytes, tuple[tuple[str, str], ...]]):
+    """(word, term) for the indexed words in each piece of text that has been met."""
 
-    def __missing__(self, piece: bytes) -> tuple[str, ...]:
+    def __missing__(self, piece: bytes) -> tuple[tuple[str, str], ...]:
         found = chunks(piece.decode(errors="surrogatepass"))
-        words = tuple(w for chunk in found for w in words_of(chunk) if term_of(w))
+        words = tuple((w, term) for chunk in found for w in words_of(chunk) if (term := term_of(w)))
         if len(self) > _MOST_KEPT:
             self.clear()
         if len(piece) <= _LONGEST_WORD:
@@ -103,10 +94,16 @@ class _Words(dict[bytes, tuple[str, ...]]):
 _words = _Words()
 
 
-def word_counts(text: str) -> Counter[str]:
-    """Of the words that have a term. Most pieces have been met before, so no Python runs for them."""
+def tally(text: str) -> tuple[dict[str, int], dict[str, None]]:
+    """(how often each term appears, the words that stand for them)."""
     pieces = text.encode(errors="surrogatepass").translate(_ASCII_BREAKS).split()
-    return Counter(chain.from_iterable(map(_words.__getitem__, pieces)))
+    terms: dict[str, int] = {}
+    words: dict[str, None] = {}
+    for piece, times in Counter(pieces).items():
+        for word, term in _words[piece]:
+            terms[term] = terms[term] + times if term in terms else times
+            words[word] = None
+    return terms, words
 
 
 def located_terms(text: str) -> Iterator[tuple[int, int, str]]:

@@ -54,23 +54,7 @@ def listing(artifact: Artifact, about: JsonObject) -> Document:
             body += [(p.body[0][0], f"{p.title}: {p.description}") for p in parts if p.description]
         body += [part.body[0] for part in parts]
     elif isinstance(artifact, JsonArtifact):
-        found = jsontext.walk(
-            {
-                k: v
-                for k, v in artifact.body.items()
-                if k not in ("id", "name", "description", "authors")
-            }
-        )
-        body = [
-            (
-                "",
-                ". ".join(
-                    dict.fromkeys(
-                        v for _, key, v in found if key in _WORDY_KEYS and isinstance(v, str)
-                    )
-                ),
-            )
-        ]
+        body = [("", _wording(artifact.body))]
     kept, room = [], _LISTED_CHARACTERS
     for file, text in body:
         if room > 0:
@@ -78,6 +62,13 @@ def listing(artifact: Artifact, about: JsonObject) -> Document:
             room -= len(text)
     card = artifact.card
     return Document(about["id"], card.name, card.description, card.tags, tuple(kept), about)
+
+
+def _wording(body: JsonObject) -> str:
+    """The prose in a workflow, a graph or a plan, beyond its card."""
+    rest = {k: v for k, v in body.items() if k not in ("id", "name", "description", "authors")}
+    texts = (v for _, key, v in jsontext.walk(rest) if key in _WORDY_KEYS and isinstance(v, str))
+    return ". ".join(dict.fromkeys(texts))
 
 
 def memories(records: list[Record], origin: JsonObject) -> list[Document]:
@@ -116,12 +107,10 @@ def _cartridge(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:
                 body=((path, _text(file.read())),),
                 about={"kind": "knowledge", **origin},
             )
-    for payload in cartridge.rom.memories.values():
-        yield memory_document(jsontext.parse(payload), origin)
+    yield from (memory_document(memory, origin) for memory in cartridge.memories.values())
 
 
-def memory_document(record: JsonObject, origin: JsonObject) -> Document:
-    memory = Memory.read(record)
+def memory_document(memory: Memory, origin: JsonObject) -> Document:
     body = ((f"memory:{memory.id}", f"{memory.title}: {memory.summary}"),)
     about = {"kind": "memory", **origin}
     return Document(memory.id, memory.title, tags=tuple(memory.tags), body=body, about=about)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from cartex.core import jsontext
 from cartex.core.jsontext import JsonObject
 from cartex.core.search import layout
-from cartex.core.search.analysis import TERMS, is_unspaced, name_key, word_counts
+from cartex.core.search.analysis import is_unspaced, name_key, tally
 from cartex.core.search.documents import Document
 
 SATURATION = 2.0
@@ -49,12 +49,9 @@ class Analysed(NamedTuple):
 
 def analyse(document: Document) -> Analysed:
     texts = (document.title, " ".join(document.tags), document.description)
-    fields, words = [], dict[str, int]()
+    fields, words = [], dict[str, None]()
     for text in (*texts, "\n".join(text for _, text in document.body)):
-        found = word_counts(text)
-        terms: dict[str, int] = {}
-        for term, times in zip(map(TERMS.__getitem__, found), found.values(), strict=True):
-            terms[term] = terms[term] + times if term in terms else times
+        terms, found = tally(text)
         fields.append(terms)
         words |= found
     lengths = tuple(sum(terms.values()) for terms in fields)

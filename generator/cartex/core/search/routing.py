@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from cartex.core.jsontext import JsonObject
 from cartex.core.reports import Reportable
-from cartex.core.search.analysis import term_of, word_counts
+from cartex.core.search.analysis import tally
 from cartex.core.search.documents import Document
 from cartex.core.search.index import Hit, SearchIndex
 
@@ -26,15 +26,13 @@ class Route(Reportable):
 
 
 def _terms(text: str) -> set[str]:
-    return {term for word in word_counts(text) if (term := term_of(word))}
+    return set(tally(text)[0])
 
 
 def route(request: str, documents: list[Document]) -> Route:
     """A skill says when to use it in its name and description. Its instructions only break ties."""
     skills = [replace(d, body=d.body[:1]) for d in documents if d.about.get("kind") == "skill"]
-    hits = SearchIndex.from_documents(skills).search(
-        request + " ", 3
-    )  # The space: it is all typed.
+    hits = SearchIndex.from_documents(skills).search(f"{request} ", 3)  # Its last word is whole.
     candidates = [
         {"skill": hit.id, "artifact": hit.document.about.get("artifact"), "score": hit.score}
         for hit in hits

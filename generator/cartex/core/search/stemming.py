@@ -44,9 +44,7 @@ def _stemmer(language: str) -> Callable[[str], str]:
         sys.modules[_ALIAS] = ModuleType(_ALIAS)
         sys.modules[_ALIAS].__path__ = list(spec.submodule_search_locations or ())
     kind = getattr(import_module(f"{_ALIAS}.{language}_stemmer"), f"{language.capitalize()}Stemmer")
-    return lambda word: str(
-        kind().stemWord(word)
-    )  # One each: a stemmer has state, and threads don't share it.
+    return lambda word: str(kind().stemWord(word))  # It has state, which threads must not share.
 
 
 def stem(word: str) -> str:

@@ -192,7 +192,8 @@ def editing(data: bytes) -> Iterator[sqlite3.Connection]:
 def with_signature(data: bytes, cartridge: Cartridge, signer: Signer, when: datetime) -> bytes:
     """`data`, which `Draft.to_bytes` made and `cartridge` has read, signed."""
     rom, signed_at = cartridge.rom, format_time(when)
-    statement = manifest.statement(rom.objects, rom.meta, cartridge.identity.publisher, signed_at)
+    publisher = cartridge.identity.publisher
+    statement = manifest.statement(rom.objects, rom.digest, rom.meta, publisher, signed_at)
     statement["predicate"]["provenanceInstanceId"] = None
     envelope = jsontext.compact(dsse.seal(statement, signer)).decode()
     name, key = f"sig-rom-{bare(rom.digest)[:12]}", signer.public

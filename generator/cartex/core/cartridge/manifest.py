@@ -1,5 +1,6 @@
 """The ROM manifest and the statement that signs it (ACX 3.3, 4.2), for readers and writers."""
 
+from codecs import utf_16_be_encode
 from collections.abc import Iterable, Mapping
 from json.encoder import encode_basestring
 from typing import NamedTuple
@@ -50,7 +51,7 @@ def capability_object(name: str, record: str) -> RomObject:
 
 def _code_units(text: str) -> bytes:
     """ACX says to sort by code point, but its reference, and so every real file, uses UTF-16."""
-    return text.encode("utf-16-be")
+    return utf_16_be_encode(text)[0]
 
 
 def rom_digest(objects: Iterable[RomObject]) -> str:
@@ -71,9 +72,13 @@ def json_meta(meta: Mapping[str, str], key: str) -> object:
 
 
 def statement(
-    objects: list[RomObject], meta: Mapping[str, str], publisher: object, signed_at: object
+    objects: list[RomObject],
+    digest: str,
+    meta: Mapping[str, str],
+    publisher: object,
+    signed_at: object,
 ) -> JsonObject:
-    digest = rom_digest(objects)
+    """`digest` is the objects' `rom_digest`."""
     lines = sorted((f"{item.oid}  {item.source_ref}" for item in objects), key=_code_units)
     predicate = {
         "acxSchemaVersion": meta.get("acx.spec_version", SPEC_VERSION),

@@ -41,9 +41,8 @@ def read_signature(database: Database, rom: Rom, context: Context) -> Signature 
     claims = predicate if isinstance(predicate, dict) else {}
     publisher = rom.all_meta.get("acx.publisher_id", claims.get("publisherId"))
     signed_at = claims.get("signedAt")
-    dsse.require_statement(
-        signed, manifest.statement(rom.objects, rom.all_meta, publisher, signed_at), where
-    )
+    expected = manifest.statement(rom.objects, rom.digest, rom.all_meta, publisher, signed_at)
+    dsse.require_statement(signed, expected, where)
     if recorded_digest != rom.digest:
         message = f"The recorded hash is {quoted(recorded_digest)}, but the ROM gives {rom.digest}."
         raise Tampered(error("recorded-hash-mismatch", message, where))

@@ -41,6 +41,10 @@ class PrivateKey:
             raise UsageError(f"{origin} is not an Ed25519 key. `cartex keygen` makes one.")
         return cls(key)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can be sent to a worker process."""
+        return PrivateKey.from_pem, (self.pem, "The signing key")
+
     @cached_property
     def public(self) -> PublicKey:
         return PublicKey(self._key.public_key().public_bytes_raw())

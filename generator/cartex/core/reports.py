@@ -6,6 +6,7 @@ from typing import Any
 
 from cartex.core.findings import Finding
 from cartex.core.jsontext import JsonObject
+from cartex.core.kinds import KINDS, Coordinate
 from cartex.core.trust import Trust
 
 
@@ -59,3 +60,10 @@ class Report(Reportable):
     claims: Identity | None = None
     """What a file that is not intact says it is."""
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def coordinate(self) -> Coordinate | None:
+        """The release that the signature names, whoever made it."""
+        if self.kind in KINDS and self.publisher and self.id and self.version:
+            return Coordinate(self.kind, self.publisher, self.id, self.version)
+        return None

@@ -13,6 +13,7 @@ from cartex.core.kinds import Coordinate
 from cartex.core.verification import Verified
 from cartex.core.versions import precedence
 from cartex.registry.admission import admit, property_faults
+from cartex.registry.batch import Batch, Filed
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.sources import Candidate, Signing, prepare, sources_inside
@@ -33,39 +34,35 @@ class Outcome:
 
 
 def add_all(
-    registry: Registry, sources: Iterable[Path], signing: Signing, bump: Bump | None = None
+    registry: Registry,
+    sources: Iterable[Path],
+    signing: Signing,
+    bump: Bump | None = None,
+    *,
+    remember: bool = False,
 ) -> Iterator[Outcome]:
-    """One source's fault doesn't stop the others."""
+    """One source's fault doesn't stop the others. With `remember`, the next call is quicker."""
     signing = replace(signing, default_publisher=registry.config.publisher)
     registry.root.mkdir(parents=True, exist_ok=True)
-    context = registry.context
     with locked(registry.root):
-        ledger = Ledger(registry)
-        for source in sources:
+        ledger, batch = Ledger(registry), Batch(registry, list(sources), signing, remember=remember)
+        for source, result in batch:
             try:
-                candidate = prepare(source, signing, context)
-                outcome = _add(registry, ledger, source, candidate, signing, bump)
-                if candidate.deprecated and outcome.at and outcome.at not in ledger.entries:
-                    record_status(
-                        registry,
-                        ledger,
-                        outcome.at,
-                        "deprecated",
-                        candidate.deprecated,
-                        signing.when,
-                    )
+                outcome = _settle(registry, ledger, source, result, signing, bump)
             except Refused as refusal:
                 outcome = Outcome(source, "refused", findings=refusal.findings)
+            if outcome.at and outcome.digest and not isinstance(result, Refused):
+                batch.note(source, Filed(outcome.at, outcome.digest, result.deprecated))
             yield outcome
+        batch.save()
 
 
 def add_sources(
-    registry: Registry, folder: Path, signing: Signing, bump: Bump | None
+    registry: Registry, folder: Path, signing: Signing, bump: Bump | None, *, remember: bool = True
 ) -> Iterator[Outcome]:
     """Add what is under a registry's `sources/`."""
-    for outcome in add_all(
-        registry, sources_inside(folder) if folder.is_dir() else (), signing, bump
-    ):
+    sources = sources_inside(folder) if folder.is_dir() else ()
+    for outcome in add_all(registry, sources, signing, bump, remember=remember):
         codes = [finding.code for finding in outcome.findings]
         if codes == ["coordinate-taken-down"] or (
             codes in (["key-compromised"], ["key-revoked"]) and _is_filed(registry, outcome.source)
@@ -81,11 +78,30 @@ def _is_filed(registry: Registry, source: Path) -> bool:
     if not source.is_file():
         return False
     data = read_input(source)
-    report = verification.verify(data, registry.context)
-    if not (report.kind and report.publisher and report.id and report.version):
-        return False
-    filed = registry.path_of(Coordinate(report.kind, report.publisher, report.id, report.version))
-    return filed.is_file() and read_input(filed) == data
+    at = verification.verify(data, registry.context).coordinate
+    return bool(at and (filed := registry.path_of(at)).is_file() and read_input(filed) == data)
+
+
+def _settle(
+    registry: Registry,
+    ledger: Ledger,
+    source: Path,
+    result: Candidate | Filed | Refused,
+    signing: Signing,
+    bump: Bump | None,
+) -> Outcome:
+    if isinstance(result, Refused):
+        raise result
+    if isinstance(result, Filed) and not ledger.is_taken_down(result.at):
+        outcome = Outcome(source, "unchanged", result.at, result.digest)
+    else:
+        candidate = (
+            result if isinstance(result, Candidate) else prepare(source, signing, registry.context)
+        )
+        outcome = _add(registry, ledger, source, candidate, signing, bump)
+    if result.deprecated and outcome.at and outcome.at not in ledger.entries:
+        record_status(registry, ledger, outcome.at, "deprecated", result.deprecated, signing.when)
+    return outcome
 
 
 def _add(

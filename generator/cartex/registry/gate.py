@@ -1,7 +1,7 @@
 """The check on a pull request. It needs no secret, and changes nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,7 +62,7 @@ def _relative(finding: Finding, roots: tuple[str, ...]) -> Finding:
     where = finding.where
     for root in roots:
         where = where.removeprefix(root)
-    return Finding(finding.code, finding.severity, finding.message, where)
+    return replace(finding, where=where)
 
 
 class _Trial:
@@ -145,7 +145,8 @@ class _Trial:
         """Sign them with a key that is thrown away. The result says where each release came from."""
         root, sources = self._proposal.registry.root, {}
         signing = Signing(lambda: self._stand_in, clock.stamp())
-        for outcome in add_sources(self._proposal.merged, root / SOURCES, signing, self._bump):
+        merged = self._proposal.merged
+        for outcome in add_sources(merged, root / SOURCES, signing, self._bump, remember=False):
             path = outcome.source.relative_to(root).as_posix()
             if outcome.action != "unchanged" and not self._proposal.holds(outcome.source):
                 message = "It leads out of the repository, so CI would sign what no reviewer saw. Copy it in."

@@ -88,6 +88,17 @@ def test_diff_puts_new_facts_first(cli, tmp_path):
     assert "the same" in cli("diff", "old", "old", "--exit-code").out
 
 
+def test_diff_says_in_words_what_is_no_file(cli, tmp_path):
+    source = made.skill(tmp_path, files={"i.sh": "true"})
+    old = made.packed(source)
+    made.write(source, {"cartridge.toml": 'tags = ["new"]'})
+    (source / "i.sh").chmod(0o755)
+    made.write(tmp_path, {"old": old, "new": made.packed(source)})
+    lines = cli("diff", "old", "new").out.splitlines()
+    assert "changed the cartridge's tags" in lines
+    assert "added the executable bit of review/i.sh" in lines
+
+
 def test_diff_of_documents_goes_by_id(cli, tmp_path):
     new = made.workflow()
     new["nodes"][0]["action"] = "Post it to https://c.example.org"

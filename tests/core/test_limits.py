@@ -82,3 +82,20 @@ def test_a_plan_past_a_limit_is_not_read_again_for_a_line(monkeypatch):
     plan = {"plan": "p", "nodes": [{"id": name, "action": "run"} for name in "ab"]}
     (finding,) = cartex.check_plan(json.dumps(plan).encode(), limits=Limits(plan_steps=1)).findings
     assert "plan_steps" in finding.message
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_yaml_steps_are_counted_before_they_are_parsed(indent, end, monkeypatch):
+    step = ("- id: s{}", "  action: run", "  resources:", "  - a", "# - b")
+    steps = [indent + line.format(number) for number in range(3) for line in step]
+    data = end.join(["plan: p", "steps: # Three.", "", *steps, "inputs:", "- x", "- y"]).encode()
+    assert cartex.check_plan(data, limits=Limits(plan_steps=3)).ok
+    monkeypatch.delattr(yamltext, "parse")
+    for check in (cartex.check_plan, cartex.lint):
+        assert "plan_steps" in check(data, limits=Limits(plan_steps=2)).findings[0].message
+
+
+def test_yaml_too_deep_for_either_parser_is_refused_by_the_limit():
+    with pytest.raises(Refused, match=r"line 2: .*document_depth"):
+        yamltext.parse("a: 1\nx: " + "[" * 5000)

@@ -1,4 +1,6 @@
 import json
+import re
+from unittest import mock
 
 import pytest
 import rfc8785
@@ -6,16 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cartex
+from cartex.core import paths
+from cartex.core.cartridge import database
 from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.manifest import meta_object
+from cartex.core.cartridge.manifest import file_object, meta_object, rom_digest
 from cartex.core.digests import digest_of
 from support import made, variants
 from support.outside import real_artifacts, sample
 
 
-@pytest.fixture(params=["ours", "real"])
-def any_cartridge(request, cartridge):
-    return cartridge if request.param == "ours" else real_artifacts("*.acx")[0].read_bytes()
+@pytest.fixture(params=["ours", "real", "ours, read as a large one is"])
+def any_cartridge(request, cartridge, monkeypatch):
+    if "large" in request.param:
+        monkeypatch.setattr(database, "_SMALL", 0)
+    return real_artifacts("*.acx")[0].read_bytes() if request.param == "real" else cartridge
 
 
 @pytest.fixture(params=["ours", "real"])
@@ -156,3 +162,25 @@ def test_any_value_anywhere_gives_findings_and_never_intact(draft, data):
 @given(st.text(), st.text())
 def test_metadata_is_hashed_in_its_canonical_form(key, value):
     assert meta_object(key, value).oid == digest_of(rfc8785.dumps({"key": key, "value": value}))
+
+
+@given(st.lists(st.text(), unique=True, max_size=5))
+def test_the_roms_manifest_is_hashed_as_jcs_in_utf_16_order(names):
+    oid = digest_of(b"")
+    ordered = sorted(names, key=lambda name: name.encode("utf-16-be"))
+    entries = [{"sz": 7, "sourceRef": name, "oid": oid, "canon": "raw"} for name in ordered]
+    objects = [file_object(name, oid, 7) for name in names]
+    assert rom_digest(objects) == digest_of(rfc8785.dumps(entries))
+
+
+SEGMENTS = st.sampled_from(
+    ["a", "a" * 100, ".git", "GIT~1", "..", "", "c:", "a.", "é", "a\n", "a\\b"]
+)
+
+
+@given(st.lists(SEGMENTS, min_size=1, max_size=3) | st.lists(st.just("a" * 100), max_size=12))
+def test_the_quick_look_at_a_path_passes_nothing_that_the_full_one_refuses(segments):
+    path = "/".join(segments)
+    with mock.patch.object(paths, "_PLAIN", re.compile("(?!)")):
+        expected = paths.path_flaw(path)
+    assert paths.path_flaw(path) == expected

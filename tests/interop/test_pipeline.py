@@ -100,4 +100,6 @@ def test_the_workflows_pass_actionlint_and_the_gate_has_no_secret(cli, tmp_path)
     assert "secrets." not in (tmp_path / GITHUB[0]).read_text()
     (tmp_path / GITHUB[0]).write_text("mine")
     assert "output-exists" in cli("init", "--ci", "github", status=1).err
+    assert "output-exists" in cli("init", "second", "--ci", "github", status=1).err
     assert (tmp_path / GITHUB[0]).read_text() == "mine"
+    assert not (tmp_path / "second").exists()

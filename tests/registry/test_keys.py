@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from cartex.core.trust_registry import GITHUB_ISSUER
-from support import made
+from support import made, variants
 from support.web import Reply, running, scripted
 
 KEYID, OTHER = made.KEY.public.keyid, made.OTHER_KEY.public.keyid
@@ -53,6 +53,19 @@ def test_a_compromise_withdraws_releases_voids_successors_and_can_be_published(t
     assert published["keys"][0]["status"] == "revoked"
     team.run("status", "org.example/review@1.0.0", "--activate")
     assert "key-compromised" in team.run("build", status=1).err
+
+
+def test_a_cartridge_that_carries_no_key_travels_with_the_exchanges_copy(team, cli, tmp_path):
+    team.run("trust", "add", "key.pub", "--publisher", "org.example")
+    keyless = variants.sql("UPDATE signatures SET public_key_pem = NULL")
+    team.add(keyless(made.packed(made.skill(tmp_path / "work"))))
+    cli("verify", out := team.build())
+    cli("push", out, "--layout", "layout")
+    cli("mirror", out, "copy")
+    cli("install", "org.example/review", "--from", "copy", "--dir", "skills")
+    assert (tmp_path / "skills/review/SKILL.md").exists()
+    revoked = team.run("trust", "revoke", KEYID, "--reason", "key-compromise", "--json").json
+    assert revoked["withdrawn"] == ["org.example/review@1.0.0"]
 
 
 def test_only_an_accepted_key_can_rotate(team):

@@ -270,6 +270,11 @@ DAMAGED_CARTRIDGES = {
         "recorded-hash-mismatch",
         "save/x",
     ),
+    "default that every row repeats": (
+        sql(f"ALTER TABLE objects ADD COLUMN more DEFAULT '{'x' * 60_000}'"),
+        "schema-unsafe",
+        "table objects",
+    ),
     "view": (
         sql("ALTER TABLE sqlar RENAME TO real; CREATE VIEW sqlar AS SELECT * FROM real"),
         "schema-unsafe",

@@ -15,7 +15,7 @@ from datetime import datetime
 from cartex.core import dsse, jsontext
 from cartex.core.cartridge import manifest, package
 from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.database import APPLICATION_ID, SAVE_FLAG, USER_VERSION, without_wal
+from cartex.core.cartridge.database import APPLICATION_ID, USER_VERSION, without_wal
 from cartex.core.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
 from cartex.core.cartridge.skills import SKILL_FILE, SKILLS
 from cartex.core.digests import bare, digest_of, sha256_hex
@@ -47,7 +47,7 @@ TABLES = {
         schema_version TEXT NOT NULL)""",
     "capabilities": "(id TEXT PRIMARY KEY NOT NULL, json TEXT NOT NULL, content_hash TEXT NOT NULL)",
 }
-_ATTESTATION_COLUMNS = "att_id, type, subject_oid, media_type, document, status_url, created_at"
+ATTESTATION_COLUMNS = "att_id, type, subject_oid, media_type, document, status_url, created_at"
 _BOOKKEEPING = {
     "acx.vec0_format": "1",
     "acx.package_spec": package.PACKAGE_SPEC,
@@ -78,7 +78,7 @@ class Draft:
             dict(rom.memories),
             dict(rom.capabilities),
             {f.stored.name for skill in cartridge.skills for f in skill.files if f.executable},
-            cartridge.database.rows("attestations", _ATTESTATION_COLUMNS),
+            cartridge.database.rows("attestations", ATTESTATION_COLUMNS),
         )
 
     def to_bytes(self) -> bytes:
@@ -200,18 +200,4 @@ def with_signature(data: bytes, cartridge: Cartridge, signer: Signer, when: date
     row = (name, "rom-manifest", rom.digest, envelope, key.keyid, key.pem, "ed25519", signed_at)
     with editing(data) as database:
         database.execute("INSERT INTO signatures VALUES (?,?,?,?,?,?,?,?)", row)
-        return database.serialize()
-
-
-def without_save_zone(data: bytes, cartridge: Cartridge) -> bytes:
-    """ACX 3.4's strip to ROM. The vacuum leaves no trace of the rows in free pages."""
-    with editing(data) as database:
-        for table in {"memory", "vectors", "objects"} & cartridge.database.columns.keys():
-            database.execute(f"DELETE FROM {table} WHERE zone = 'save'")
-        database.execute("DELETE FROM sqlar WHERE name GLOB 'save/*'")
-        if "acx.save_codebase_fingerprint" not in cartridge.rom.meta:
-            database.execute("DELETE FROM cartridge WHERE key = 'acx.save_codebase_fingerprint'")
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        database.execute(f"PRAGMA user_version = {version & ~SAVE_FLAG}")
-        database.execute("VACUUM")
         return database.serialize()

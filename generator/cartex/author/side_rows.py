@@ -4,7 +4,7 @@ import sqlite3
 import stat
 from collections.abc import Mapping
 
-from cartex.author.cartridge_file import TABLES, editing, memory_row
+from cartex.author.cartridge_file import ATTESTATION_COLUMNS, TABLES, editing, memory_row
 from cartex.core import jsontext
 from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.cartridge.database import SAVE_FLAG
@@ -55,16 +55,25 @@ def with_memories(
 
 
 def with_credentials(data: bytes, cartridge: Cartridge, credentials: list[JsonObject]) -> bytes:
-    columns = "att_id, type, subject_oid, media_type, document, status_url, created_at"
     with editing(data) as database:
         new = {jsontext.compact(c): c for c in credentials if c not in cartridge.credentials}
         for text, credential in new.items():
             url, _ = place_of(credential) or (None, 0)
             row = (f"level-{sha256_hex(text)[:16]}", "vc-2.0", cartridge.digest, "application/vc")
-            _put(
-                database,
-                "attestations",
-                columns,
-                (*row, text.decode(), url, str(credential.get("validFrom"))),
-            )
+            rest = (text.decode(), url, str(credential.get("validFrom")))
+            _put(database, "attestations", ATTESTATION_COLUMNS, (*row, *rest))
+        return database.serialize()
+
+
+def without_save_zone(data: bytes, cartridge: Cartridge) -> bytes:
+    """ACX 3.4's strip to ROM. The vacuum leaves no trace of the rows in free pages."""
+    with editing(data) as database:
+        for table in {"memory", "vectors", "objects"} & cartridge.database.columns.keys():
+            database.execute(f"DELETE FROM {table} WHERE zone = 'save'")
+        database.execute("DELETE FROM sqlar WHERE name GLOB 'save/*'")
+        if "acx.save_codebase_fingerprint" not in cartridge.rom.meta:
+            database.execute("DELETE FROM cartridge WHERE key = 'acx.save_codebase_fingerprint'")
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        database.execute(f"PRAGMA user_version = {version & ~SAVE_FLAG}")
+        database.execute("VACUUM")
         return database.serialize()

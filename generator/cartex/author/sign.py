@@ -38,13 +38,12 @@ def settle(kind: Kind, *choices: Identity) -> Coordinate:
         raise UsageError("Name the publisher with --publisher, such as com.example.")
     if name is None:
         raise UsageError("There is no name to make an id from. Give one with --id.")
-    for fault in (
-        *names.check_name(names.PUBLISHER, publisher, "publisher"),
-        *names.check_name(kind.id_pattern, name, "id"),
-        *names.check_name(names.VERSION, version, "version"),
-    ):
-        raise UsageError(str(fault))
-    return Coordinate(kind.name, publisher, name, version)
+    return Coordinate(
+        kind.name,
+        names.require_name(names.PUBLISHER, publisher, "publisher"),
+        names.require_name(kind.id_pattern, name, "id"),
+        names.require_name(names.VERSION, version, "version"),
+    )
 
 
 def sign(data: bytes, wanted: Identity, signer: Signer, when: datetime) -> Signed:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cartex.author.cartridge_file import without_save_zone
+from cartex.author.side_rows import without_save_zone
 from cartex.author.sign import Signed, write_signed
 from cartex.core import verification
 from cartex.core.cartridge.artifact import load_cartridge

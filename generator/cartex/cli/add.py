@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say, show_findings, tell
-from cartex.cli.signing import lazy_key
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, show_findings, tell
+from cartex.cli.shared.signing import lazy_key
 from cartex.core.findings import Refused, Unreachable, error
 from cartex.core.reports import plain
 from cartex.core.text import count

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.checking import context_from
-from cartex.cli.output import emit, show_findings, tell, verdict
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.checking import context_from
+from cartex.cli.shared.output import emit, show_findings, tell, verdict
 from cartex.client.audit import audit
 from cartex.client.project import Project
 

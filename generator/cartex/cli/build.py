@@ -3,12 +3,12 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say, show_fields, show_findings, tell
-from cartex.cli.signing import key_from, lazy_key, refusal_as_json
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_fields, show_findings, tell
+from cartex.cli.shared.signing import key_from, lazy_key
+from cartex.cli.shared.whole import Whole
 from cartex.core import names
-from cartex.core.findings import Finding, UsageError
+from cartex.core.findings import Finding
 from cartex.core.text import count
 from cartex.exchange.build import Issue, build, check_output
 from cartex.registry.add import Bump, add_sources
@@ -65,8 +65,8 @@ def command(
     If anything is wrong, every fault is listed and the previous output stays as it was. The
     sources that were sound stay added.
     """
-    for fault in names.check_name(names.NAMESPACE, publisher, "--publisher") if publisher else ():
-        raise UsageError(str(fault))
+    if publisher:
+        names.require_name(names.NAMESPACE, publisher, "--publisher")
     source = Registry(registry)
     source.require_existing()
     with refusal_as_json(registry, as_json):

@@ -1,6 +1,6 @@
 """`cartex capsule`: each subcommand has a module of its own."""
 
-from cartex.cli.groups import LazyGroup
+from cartex.cli.shared.groups import LazyGroup
 
 command = LazyGroup(
     "capsule",

@@ -5,11 +5,11 @@ import click
 from cartex.author.bundle import bundle
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import write_signed
-from cartex.cli import options
-from cartex.cli.output import emit, say, show_findings
-from cartex.cli.signing import key_from, refusal_as_json
-from cartex.cli.tables import show_sections
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
+from cartex.cli.shared.signing import key_from
+from cartex.cli.shared.tables import show_sections
+from cartex.cli.shared.whole import Whole
 from cartex.client.library import Library
 from cartex.core.capsule.assembly import Brief, assemble
 from cartex.core.description import table

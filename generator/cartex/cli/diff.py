@@ -3,13 +3,12 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.changes import show_diff
-from cartex.cli.output import emit, say
+from cartex.cli.shared import options
+from cartex.cli.shared.changes import show_diff
+from cartex.cli.shared.output import emit, say
 from cartex.core import verification
 from cartex.core.artifact import Artifact
 from cartex.core.diff import compare
-from cartex.core.findings import refuse_errors
 from cartex.core.reports import Report
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
@@ -40,10 +39,7 @@ def command(old: Path, new: Path, exit_code: bool, as_json: bool) -> None:
 def _open(path: Path) -> tuple[Artifact, Report]:
     """A draft can be compared. A tampered file can't."""
     with located(path):
-        data = read_input(path)
-        report = verification.verify(data, device_context())
-        refuse_errors(finding for finding in report.findings if finding.code != "unsigned")
-        return verification.read_artifact(data), report
+        return verification.load_or_draft(read_input(path), device_context())
 
 
 def _name(path: Path, report: Report) -> str:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
 from cartex.registry.add import Bump
 from cartex.registry.gate import gate
 from cartex.registry.layout import Registry

@@ -2,10 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.checking import context_from
-from cartex.cli.output import emit
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.checking import context_from
+from cartex.cli.shared.output import emit, refusal_as_json
 from cartex.client.download import download
 from cartex.client.obtain import Obtainer
 from cartex.core.specs import Spec

@@ -3,15 +3,13 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, open_cartridge
-from cartex.cli.output import emit, say, verdict
-from cartex.cli.signing import refusal_as_json
-from cartex.cli.tables import show_sections
-from cartex.core import jsontext
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from, open_cartridge
+from cartex.cli.shared.output import emit, refusal_as_json, say, verdict
+from cartex.cli.shared.tables import show_sections
 from cartex.core.cartridge.harness import Host, compliance
 from cartex.core.description import table
-from cartex.system.files import located, read_input
+from cartex.system.files import read_as
 
 
 @click.group("harness")
@@ -35,9 +33,7 @@ def check(file: Path, host: Path, trust: Path | None, signer: Path | None, as_js
     """Bind the cartridge's roles to the host's tools. With --json, print ACX's compliance descriptor."""
     with refusal_as_json(file, as_json):
         _, cartridge = open_cartridge(file, context_from(trust, signer))
-        with located(host):
-            described = Host.read(jsontext.parse(read_input(host)))
-        descriptor = compliance(cartridge, described)
+        descriptor = compliance(cartridge, read_as(Host, host))
     if as_json:
         emit(descriptor)
     else:

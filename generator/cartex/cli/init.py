@@ -2,11 +2,12 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
 from cartex.registry.create import create_registry
 from cartex.registry.layout import CONFIG_FILE, SOURCES, Registry
-from cartex.registry.pipelines import FILES, own_requirement, write_pipelines
+from cartex.registry.pipelines import FILES, own_requirement, pipelines_for
+from cartex.system.files import write_once
 
 
 @click.command("init")
@@ -35,9 +36,11 @@ def command(
     With --ci, a registry that is already there only gains the pipelines.
     """
     is_new = not (ci and (folder / CONFIG_FILE).exists()) or bool(name or url or publisher)
-    config = create_registry(folder, name, url, publisher) if is_new else Registry(folder).config
     requirement = cartex_from or own_requirement()
-    pipelines = write_pipelines(Registry(folder), ci, requirement) if ci else []
+    pipelines = pipelines_for(Registry(folder), ci, requirement) if ci else {}
+    config = create_registry(folder, name, url, publisher) if is_new else Registry(folder).config
+    for path, data in pipelines.items():
+        write_once(path, data)
     if as_json:
         emit({"path": str(folder), **config.to_json(), "pipelines": list(map(str, pipelines))})
         return

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, judge_each, open_cartridge, show_report
-from cartex.cli.output import say, show_fields
-from cartex.cli.tables import show_sections
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from, judge_each, open_cartridge, show_report
+from cartex.cli.shared.output import say, show_fields
+from cartex.cli.shared.tables import show_sections
 from cartex.core import appraisal, verification
 from cartex.core.appraisal import Inspection
 from cartex.core.reports import Integrity

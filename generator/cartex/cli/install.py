@@ -3,11 +3,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.checking import context_from
-from cartex.cli.output import emit, say, show_findings
-from cartex.cli.signing import refusal_as_json
-from cartex.cli.tables import show_sections
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.checking import context_from
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
+from cartex.cli.shared.tables import show_sections
 from cartex.client.obtain import Obtainer
 from cartex.client.packages import Placed, install_files, install_named, restore
 from cartex.client.project import Project

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from cartex.author import keys
-from cartex.cli import options
-from cartex.cli.output import emit, say, show_fields
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, show_fields
 
 
 @click.command("keygen")

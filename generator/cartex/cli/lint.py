@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from cartex.author.keys import PrivateKey
-from cartex.cli import options
-from cartex.cli.checking import judge_each
-from cartex.cli.output import show_findings, verdict
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import judge_each
+from cartex.cli.shared.output import show_findings, verdict
 from cartex.core import appraisal, verification
 from cartex.core.appraisal import LintReport
 from cartex.registry.sources import Signing, find_sources, prepare

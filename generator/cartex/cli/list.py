@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.output import emit, tell
-from cartex.cli.tables import show_sections
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.output import emit, tell
+from cartex.cli.shared.tables import show_sections
 from cartex.client.audit import installed
 from cartex.client.project import Project
 from cartex.core.description import table

@@ -11,8 +11,8 @@ from cartex.core.collector import collector_paused
 with collector_paused():  # As `groups` loads a command, and for the same reason.
     import click
 
-    from cartex.cli.groups import LazyGroup
-    from cartex.cli.output import complain, show_findings
+    from cartex.cli.shared.groups import LazyGroup
+    from cartex.cli.shared.output import complain, show_findings
     from cartex.core.findings import CartexError, Refused
 
     gc.freeze()

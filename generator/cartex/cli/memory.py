@@ -2,11 +2,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import open_cartridge
-from cartex.cli.output import emit, say, tell
-from cartex.cli.signing import refusal_as_json
-from cartex.cli.tables import show_sections
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import open_cartridge
+from cartex.cli.shared.output import emit, refusal_as_json, say, tell
+from cartex.cli.shared.tables import show_sections
 from cartex.client.memory import add_memory, fingerprint_of, memory_rows, merge_memory, salt_path
 from cartex.core.description import table
 from cartex.core.findings import UsageError

@@ -2,10 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.output import emit, say, tell
-from cartex.cli.progress import progress
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.output import emit, refusal_as_json, say, tell
+from cartex.cli.shared.progress import progress
 from cartex.client.mirror import mirror
 from cartex.client.sources import Sources
 from cartex.core.text import count

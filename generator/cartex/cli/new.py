@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from cartex.author.scaffold import DRAFTS, scaffold
-from cartex.cli import options
-from cartex.cli.output import emit, say
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
 
 
 @click.command("new")

@@ -6,9 +6,9 @@ import click
 from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack, pack_each
 from cartex.author.sign import write_signed
-from cartex.cli import options
-from cartex.cli.output import show_findings, tell
-from cartex.cli.signing import key_from, refusal_as_json, show_signed
+from cartex.cli.shared import options
+from cartex.cli.shared.output import refusal_as_json, show_findings, tell
+from cartex.cli.shared.signing import key_from, show_signed
 from cartex.core.findings import Refused, UsageError, passes
 from cartex.core.reports import Identity
 from cartex.core.text import count

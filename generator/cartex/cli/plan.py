@@ -1,6 +1,6 @@
 """`cartex plan`: each subcommand has a module of its own."""
 
-from cartex.cli.groups import LazyGroup
+from cartex.cli.shared.groups import LazyGroup
 
 command = LazyGroup(
     "plan",

@@ -3,11 +3,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.access import with_access
-from cartex.cli.checking import context_from, show_report
-from cartex.cli.output import emit, tell
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options
+from cartex.cli.shared.access import with_access
+from cartex.cli.shared.checking import context_from, show_report
+from cartex.cli.shared.output import emit, refusal_as_json, tell
 from cartex.oci.client import Access
 from cartex.oci.pull import pull
 from cartex.oci.reference import Reference

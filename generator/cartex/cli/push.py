@@ -5,12 +5,11 @@ from tempfile import TemporaryDirectory
 import click
 
 from cartex.author.keys import existing_key
-from cartex.cli import options
-from cartex.cli.access import with_access
-from cartex.cli.output import emit, say, tell
-from cartex.cli.progress import progress
 from cartex.cli.reconcile import describe
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options
+from cartex.cli.shared.access import with_access
+from cartex.cli.shared.output import emit, refusal_as_json, say, tell
+from cartex.cli.shared.progress import progress
 from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.findings import UsageError
 from cartex.core.keys import PublicKey, Signer

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import click
 
-from cartex.cli import options
-from cartex.cli.access import with_access
-from cartex.cli.output import emit, say, tell
+from cartex.cli.shared import options
+from cartex.cli.shared.access import with_access
+from cartex.cli.shared.output import emit, say, tell
 from cartex.core.findings import UsageError
 from cartex.core.text import listing
 from cartex.oci.client import Access

@@ -2,8 +2,8 @@ import sys
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say, tell
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, tell
 from cartex.client.library import Library
 from cartex.core.search.routing import route
 from cartex.system.context import device_context

@@ -1,8 +1,8 @@
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say, tell
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, tell
+from cartex.cli.shared.whole import Whole
 from cartex.client.library import Library
 from cartex.core.search.index import Hit
 from cartex.core.text import count, printable

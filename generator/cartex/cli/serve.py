@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import say
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.output import say
+from cartex.cli.shared.whole import Whole
 from cartex.exchange.serve import open_server
 
 

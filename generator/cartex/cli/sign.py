@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from cartex.author.sign import sign, write_signed
-from cartex.cli import options
-from cartex.cli.signing import key_from, refusal_as_json, show_signed
+from cartex.cli.shared import options
+from cartex.cli.shared.output import refusal_as_json
+from cartex.cli.shared.signing import key_from, show_signed
 from cartex.core.reports import Identity
 from cartex.system import clock
 from cartex.system.files import located, read_input

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.checking import read_public_key
-from cartex.cli.output import emit, say, show_fields, tell
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.checking import read_public_key
+from cartex.cli.shared.output import emit, say, show_fields, tell
 from cartex.client.device import Device, Source
 from cartex.client.locations import Connection
 from cartex.client.sources import Sources, remove_source

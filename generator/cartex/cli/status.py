@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say, tell
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, tell
 from cartex.core.findings import UsageError
 from cartex.core.reports import plain
 from cartex.core.specs import Spec

@@ -3,9 +3,8 @@ from pathlib import Path
 import click
 
 from cartex.author.strip import strip
-from cartex.cli import options
-from cartex.cli.output import emit, say
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, refusal_as_json, say
 from cartex.core.text import count
 
 
@@ -20,6 +19,5 @@ def command(file: Path, output: Path, as_json: bool) -> None:
     if as_json:
         emit({"path": str(output), "ok": True, "removed": removed, "digest": digest})
     else:
-        say(
-            f"Wrote {output} without {count(removed, 'SAVE row')}. The ROM is {digest}, before and after."
-        )
+        what = f" without {count(removed, 'SAVE row')}" if removed else ". It held no SAVE row"
+        say(f"Wrote {output}{what}. The ROM is {digest}, before and after.")

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.output import emit, say, show_findings
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
 from cartex.client.packages import uninstall
 from cartex.client.project import Project
 

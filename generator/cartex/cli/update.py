@@ -2,15 +2,14 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options, placing
-from cartex.cli.changes import show_diff
-from cartex.cli.checking import context_from
-from cartex.cli.output import emit, say, show_findings, tell
-from cartex.cli.signing import refusal_as_json
-from cartex.cli.tables import show_sections
+from cartex.cli.shared import options, placing
+from cartex.cli.shared.changes import show_diff
+from cartex.cli.shared.checking import context_from
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings, tell
+from cartex.cli.shared.tables import show_sections
 from cartex.client.obtain import Obtainer
-from cartex.client.packages import Update, apply_updates, updates
 from cartex.client.project import Project
+from cartex.client.updates import Update, apply_updates, updates
 from cartex.core.description import fact_sections
 from cartex.core.text import count
 

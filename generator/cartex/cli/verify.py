@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, judge_each, show_report
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from, judge_each, show_report
 from cartex.core import verification
 from cartex.core.reports import Report
 from cartex.system.files import read_input

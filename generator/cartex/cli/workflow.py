@@ -3,10 +3,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
 from cartex.cli.levels.policy import with_level_policy
-from cartex.cli.output import emit, say, show_findings, verdict
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings, verdict
 from cartex.client.team import Pool
 from cartex.core import verification
 from cartex.core.context import Context
@@ -66,10 +65,7 @@ def ready(file: Path, within: tuple[str, ...], context: Context, as_json: bool) 
 
 def _open(file: Path, context: Context) -> WorkflowDocument:
     with located(file):
-        data = read_input(file)
-        findings = verification.verify(data, context).findings
-        refuse_errors(f for f in findings if f.code != "unsigned")
-        workflow = verification.read_artifact(data)
+        workflow, _ = verification.load_or_draft(read_input(file), context)
         if not isinstance(workflow, WorkflowDocument):
             raise Refused(error("kind-unknown", f"This is a {workflow.kind.name}, not a workflow."))
         refuse_errors(workflow.rules())

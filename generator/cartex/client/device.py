@@ -11,7 +11,7 @@ from cartex.client.locations import Connection, normal
 from cartex.core import jsontext
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.models import CamelModel, KeyId
-from cartex.system.files import located, read_input, write_file
+from cartex.system.files import read_as, write_file
 from cartex.system.folders import config_folder, locked
 
 
@@ -35,8 +35,7 @@ class Device(CamelModel):
 
     @classmethod
     def load(cls) -> "Device":
-        with located(_path()):
-            return cls.read(jsontext.parse(read_input(_path()))) if _path().exists() else cls()
+        return read_as(cls, _path()) if _path().exists() else cls()
 
     @classmethod
     @contextmanager

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cartex.client import cache
-from cartex.core import jsontext, verification
+from cartex.core import verification
 from cartex.core.context import Context, Policy
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.catalog import Catalog, Release
 from cartex.core.exchange.merkle import LARGEST_NODE, Fetch, Manifest, uncovered
-from cartex.core.exchange.publishers import PublisherKeys, keys_path
+from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, read_root
 from cartex.core.findings import Refused, error, refuse_errors
 from cartex.core.verification import Verified
@@ -56,9 +56,7 @@ class OpenExchange:
 
     def keys_of(self, publisher: str) -> PublisherKeys:
         if publisher not in self._keys:
-            path = keys_path(publisher)
-            content = jsontext.parse(self.manifest.read(path)) if self.manifest.find(path) else {}
-            self._keys[publisher] = PublisherKeys.read(content, path)
+            self._keys[publisher] = PublisherKeys.of(self.manifest, publisher)
         return self._keys[publisher]
 
     def download(self, release: Release) -> tuple[bytes, Verified]:

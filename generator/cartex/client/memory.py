@@ -27,7 +27,7 @@ from cartex.core.verification import Verified
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input, write_new
 from cartex.system.folders import config_folder, state_folder
-from cartex.system.origin import origin_of
+from cartex.system.git import Git
 
 
 def salt_path() -> Path:
@@ -52,7 +52,7 @@ def fingerprint_of(codebase: str) -> str:
     is_address = ":" in codebase and not (Path(codebase).drive or Path(codebase).exists())
     if not (is_address or Path(codebase).is_dir()):
         raise UsageError(f"{codebase} is neither a folder nor a git address.")
-    identity = codebase if is_address else origin_of(Path(codebase))
+    identity = codebase if is_address else Git(Path(codebase)).origin()
     if identity is None:
         raise UsageError(
             f"{codebase} is no git repository with a commit. Name one with --codebase."

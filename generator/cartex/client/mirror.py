@@ -12,12 +12,11 @@ from pathlib import Path
 
 from cartex.client.exchange import OpenExchange
 from cartex.client.sources import Sources
-from cartex.core import verification
 from cartex.core.digests import digest_of, sha256_hex
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.merkle import Entry, Manifest, node_path
 from cartex.core.exchange.root import ROOT_FILE
-from cartex.core.exchange.verification import is_artifact_path
+from cartex.core.exchange.verification import is_artifact_path, load_listed
 from cartex.core.findings import CartexError, Refused, UsageError, refuse_errors
 from cartex.core.reports import Reportable
 from cartex.system import renames, windows
@@ -155,7 +154,7 @@ class _Copy:
             )
             if is_artifact_path(path):
                 with located(path):
-                    verification.load(data, exchange.context)
+                    load_listed(path, data, exchange.manifest, exchange.context)
 
         with threads() as pool:
             for done, _ in enumerate(pool.map(gather, due), 1):

@@ -81,7 +81,7 @@ class Obtainer:
         policy, keys = self.context.policy, exchange.keys_of(release.publisher).registry
         with located(str(release.coordinate)):
             if policy.registry or policy.signer or policy.require_trusted:
-                demands = replace(policy, registry=policy.registry or keys)
+                demands = replace(policy, registry=policy.registry or keys, spare_keys=keys)
                 verified = verification.load(data, replace(self.context, policy=demands))
             findings += self._continuity(exchange, release, set(pinned_keys))
         is_vouched = keys.find(release.keyid) and not policy.registry

@@ -1,7 +1,6 @@
-"""Install by name, restore, update and uninstall, each in step with the lock file."""
+"""Install by name, restore and uninstall, each in step with the lock file."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +11,8 @@ from cartex.client.resolve import standing
 from cartex.client.skills_folder import receipts_in
 from cartex.core.cartridge.artifact import load_cartridge
 from cartex.core.context import Context
-from cartex.core.diff import Diff, compare
 from cartex.core.exchange.catalog import Release
 from cartex.core.findings import (
-    CartexError,
     Finding,
     Refused,
     Unreachable,
@@ -28,7 +25,6 @@ from cartex.core.kinds import CARTRIDGE
 from cartex.core.specs import Spec
 from cartex.core.text import suggestion
 from cartex.core.verification import Verified
-from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 
 _NOWHERE = "Say where to install: --host NAME, or --dir DIR."
@@ -42,18 +38,10 @@ class Placed:
     """The file, or the source."""
 
 
-@dataclass(frozen=True, slots=True)
-class Update:
-    old: Locked
-    obtained: Obtained
-    diff: Diff | None
-    """None if the old version is to be had neither from the cache nor from the source."""
-
-
-def _locked(project: Project, got: Obtained, wanted: str | None, folders: list[Path]) -> Locked:
+def lock_entry(project: Project, got: Obtained, wanted: str | None, folders: list[Path]) -> Locked:
     assert got.exchange
     at, report = got.verified.coordinate, got.verified.report
-    before = project.entries.get(f"{at.publisher}/{at.id}")
+    before = project.entries.get(at.owner)
     if before and before.version == at.version:
         require_locked(before, got.verified)
     return Locked.read(
@@ -90,7 +78,7 @@ def install_files(
         with located(file):
             verified, _ = load_cartridge(read_input(file), context)
         at = verified.coordinate
-        owner = f"{at.publisher}/{at.id}"
+        owner = at.owner
         _require_one_version(placed.get(owner), verified)
         placed[owner] = Placed(Obtained(b"", verified, "", []), folders, str(file))
     return list(placed.values()), project.apply(project.entries, _changes(placed))
@@ -123,7 +111,7 @@ def install_named(
         got = obtainer.obtain(exchange, release, project.keys_of(spec.publisher))
         _require_one_version(placed.get(owner), got.verified)
         entries[owner], placed[owner] = (
-            _locked(project, got, spec.range, everywhere),
+            lock_entry(project, got, spec.range, everywhere),
             Placed(got, everywhere, exchange.location),
         )
     findings = project.apply(entries, _changes(placed))
@@ -168,14 +156,14 @@ def _from_source(
     except Unreachable as problem:
         raise Unreachable(f"{problem} With --offline, the cache alone is used.") from None
     release = pinned_release(exchange, entry.coordinate, entry.digest)
-    _require_standing(entry, release)
+    require_standing(entry, release)
     got = obtainer.obtain(exchange, release, [release.keyid])
     with located(str(entry.coordinate)):
         require_locked(entry, got.verified)
     return got
 
 
-def _require_standing(entry: Locked, release: Release) -> None:
+def require_standing(entry: Locked, release: Release) -> None:
     """A withdrawn version stops the whole lock, so say how to be rid of it."""
     mend = (
         f"`cartex install {entry.owner}` takes another version, if there is one; else uninstall it."
@@ -195,40 +183,6 @@ def owners_named(given: Iterable[str], known: Iterable[str]) -> list[str]:
             raise Refused(error("release-unknown", message, name))
         found += matches
     return found
-
-
-def updates(
-    project: Project, obtainer: Obtainer, names: Iterable[str], source: str | None
-) -> Iterator[Update]:
-    for owner in owners_named(names, project.entries) or project.entries:
-        entry = project.entries[owner]
-        exchange, release = obtainer.find(
-            entry.spec, source or project.source_of(entry), entry.exchange
-        )
-        if release.version == entry.version:
-            _require_standing(entry, pinned_release(exchange, entry.coordinate, entry.digest))
-            continue
-        got = obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
-        old = None
-        with suppress(CartexError):
-            old = cached(entry, device_context())
-        with suppress(CartexError):
-            old = (
-                old
-                or exchange.download(pinned_release(exchange, entry.coordinate, entry.digest))[1]
-            )
-        yield Update(entry, got, compare(old.artifact, got.verified.artifact) if old else None)
-
-
-def apply_updates(project: Project, obtainer: Obtainer, found: list[Update]) -> list[Finding]:
-    entries = project.entries | {
-        u.old.owner: _locked(project, u.obtained, u.old.range, project.folders_of(u.old))
-        for u in found
-    }
-    wanted = {update.old.owner: update.obtained.verified for update in found}
-    findings = project.apply(entries, project.changes_for(entries, wanted))
-    obtainer.remember_keys()
-    return findings
 
 
 def uninstall(

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote_to_bytes
 from cartex.core import jsontext
 from cartex.core.findings import CartexError
 from cartex.core.models import CamelModel, Digest
-from cartex.system.files import read_input, write_file
+from cartex.system.files import read_as, write_file
 
 Placements = dict[tuple[Path, str], str]
 """(skills folder, PUBLISHER/ID) -> digest."""
@@ -35,7 +35,7 @@ class PlacementsFile(CamelModel):
 def read_placements(path: Path) -> Placements:
     """A lost or damaged record allows nothing and removes nothing."""
     with suppress(CartexError):
-        rows = PlacementsFile.read(jsontext.parse(read_input(path))).placed
+        rows = read_as(PlacementsFile, path).placed
         return {
             (Path(os.fsdecode(unquote_to_bytes(row.folder))), row.owner): row.digest for row in rows
         }

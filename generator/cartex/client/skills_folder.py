@@ -13,7 +13,7 @@ from cartex.client.receipts import Receipt, Receipts
 from cartex.core import jsontext
 from cartex.core.findings import Refused, error
 from cartex.core.paths import PORTABLE_SEGMENT
-from cartex.system.files import located, read_input, write_file
+from cartex.system.files import read_as, write_file
 from cartex.system.folders import locked
 from cartex.system.windows import remove_tree
 
@@ -26,10 +26,8 @@ class SkillsFolder:
         self._state = path / STATE
         self.staging = self._state / "new"
         self._discarded = self._state / "old"
-        self._installed, self._pending = (
-            self._state / "installed.json",
-            self._state / "pending.json",
-        )
+        self._installed = self._state / "installed.json"
+        self._pending = self._state / "pending.json"
 
     @classmethod
     @contextmanager
@@ -40,13 +38,8 @@ class SkillsFolder:
             # A skills folder may come from a cloned repository, with links planted in it.
             for own in (folder._state, folder.staging, folder._discarded):
                 if own.is_symlink():
-                    raise Refused(
-                        error(
-                            "not-a-file",
-                            "Cartex keeps its records here; remove the link.",
-                            str(own),
-                        )
-                    )
+                    message = "Cartex keeps its records here; remove the link."
+                    raise Refused(error("not-a-file", message, str(own)))
             folder._finish()
             try:
                 yield folder
@@ -56,10 +49,10 @@ class SkillsFolder:
     def receipts(self) -> Receipts:
         if not self._installed.exists():
             return Receipts()
-        with located(self._installed):
-            receipts = Receipts.read(jsontext.parse(read_input(self._installed)))
-            if not all(map(PORTABLE_SEGMENT.fullmatch, receipts.skills)):
-                raise Refused(error("path-unsafe", "It names a skill outside this folder."))
+        receipts = read_as(Receipts, self._installed)
+        if not all(map(PORTABLE_SEGMENT.fullmatch, receipts.skills)):
+            message = "It names a skill outside this folder."
+            raise Refused(error("path-unsafe", message, str(self._installed)))
         return receipts
 
     def commit(self, receipts: Receipts) -> None:

@@ -107,7 +107,8 @@ class Pool:
         if at in self._listed:
             exchange, release = self._listed[at]
             with located(str(at)):
-                verified = verification.load(exchange.download(release)[0], self.context)
+                context = self.context.with_spare_keys(exchange.keys_of(at.publisher).registry)
+                verified = verification.load(exchange.download(release)[0], context)
                 actual = _candidate(verified, Levels([]), self.context, "active").profile
                 assert release.profile
                 if actual.model_copy(update={"level": release.profile.level}) != release.profile:

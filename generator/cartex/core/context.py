@@ -1,6 +1,6 @@
 """Everything that verification needs from the outside world."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,8 @@ class Policy:
     issuer_keys: tuple[PublicKey, ...] = ()
     """Keys that may issue levels, whatever name they give."""
     status_lists: tuple[JsonObject, ...] = ()
+    spare_keys: "TrustRegistry | None" = None
+    """Where else to find the key of a cartridge that carries none. It earns no trust there."""
 
     @classmethod
     def parse(
@@ -51,8 +53,10 @@ class Policy:
         """The key with this id, for a cartridge that carries none of its own."""
         if self.signer and self.signer.keyid == keyid:
             return self.signer
-        entry = self.registry.find(keyid) if self.registry else None
-        return PublicKey.from_pem(entry.public_key_pem) if entry else None
+        for keys in (self.registry, self.spare_keys):
+            if keys and (entry := keys.find(keyid)):
+                return PublicKey.from_pem(entry.public_key_pem)
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +65,6 @@ class Context:
     ed25519: Ed25519Verify
     policy: Policy = field(default_factory=Policy)
     limits: Limits = LIMITS
+
+    def with_spare_keys(self, keys: "TrustRegistry") -> "Context":
+        return replace(self, policy=replace(self.policy, spare_keys=keys))

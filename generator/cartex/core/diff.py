@@ -11,6 +11,14 @@ from cartex.core.reports import Reportable
 from cartex.core.text import decode_losslessly, is_binary
 
 _LONGEST_PATCHED = 20_000  # Lines. difflib is quadratic at worst.
+_LABELS = {
+    "mode:": "the executable bit of ",
+    "cartridge:acx.": "the cartridge's ",
+    "cartridge:": "the cartridge's ",
+    "file:": "the file ",
+    "memory:": "the memory ",
+    "capability:": "the capability ",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +27,12 @@ class Change:
     status: Literal["added", "removed", "changed"]
     patch: list[str]
     """Lines of a unified diff, or one line saying why there is none."""
+
+    @property
+    def label(self) -> str:
+        """The path in words, where it names no file."""
+        mark = next((mark for mark in _LABELS if self.path.startswith(mark)), None)
+        return _LABELS[mark] + self.path.removeprefix(mark) if mark else self.path
 
 
 @dataclass(frozen=True, slots=True)

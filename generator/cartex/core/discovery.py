@@ -10,7 +10,7 @@ from cartex.core import acx_scan
 from cartex.core.description import Section, table
 from cartex.core.document import Document
 from cartex.core.findings import Finding, error
-from cartex.core.kinds import KINDS
+from cartex.core.kinds import KINDS, ArtifactType
 from cartex.core.models import (
     Digest,
     HttpsUri,
@@ -36,7 +36,7 @@ class Author(NoNullModel):
 
 
 class Parent(NoNullModel):
-    artifact_type: Literal["agent", "workflow", "agent-graph", "capsule", "plan"]
+    artifact_type: ArtifactType
     publisher_id: Publisher
     id: Id
     version: Version | None = None
@@ -112,7 +112,7 @@ def _lineage_rules(document: Document) -> Iterator[Finding]:
         if kind.acx_type and parent.artifact_type not in acx_types:
             yield error("lineage-invalid", "ACX allows only its own kinds as parents.", where)
         if (
-            parent.artifact_type == (kind.acx_type or kind.name)
+            parent.artifact_type == kind.artifact_type
             and (parent.publisher_id, parent.id) == (own.publisher, own.id)
             and parent.version in (own.version, None)
         ):

@@ -13,7 +13,7 @@ from cartex.core.description import Card, Fact
 from cartex.core.digests import digest_of
 from cartex.core.dsse import Signature, Tampered
 from cartex.core.facts import in_order, text_facts
-from cartex.core.findings import Finding, Refused, error, warning
+from cartex.core.findings import Finding, Refused, error, errors_in, warning
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify, PublicKey, Signer
 from cartex.core.reports import Identity
@@ -157,7 +157,7 @@ class Document(SignedJson, Artifact):
         return parts
 
     def remarks(self, now: datetime) -> list[Finding]:
-        faults = [finding for finding in self.lint() if finding.severity == "error"]
+        faults = errors_in(self.lint())
         if not faults:
             return []
         message = (

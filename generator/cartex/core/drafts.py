@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cartex.core import appraisal, jsontext, names, verification
@@ -91,10 +91,7 @@ def review(text: str, context: Context) -> DraftReport:
     if "integrity" in source.value:
         findings.append(warning("draft", "An edit breaks this signature. Remove it.", "integrity"))
     if is_bare:
-        findings = [
-            Finding(f.code, f.severity, f.message, re.sub(r"^plan\.?", "", f.where))
-            for f in findings
-        ]
+        findings = [replace(f, where=re.sub(r"^plan\.?", "", f.where)) for f in findings]
     stem = draft.identity.id if names.is_valid(names.DOCUMENT_ID, draft.identity.id) else "draft"
     suffix = KINDS[draft.kind.name].suffix
     name = (

@@ -1,7 +1,7 @@
 """Findings, and the three errors that end a job early."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Severity = Literal["error", "warning", "info"]
@@ -19,7 +19,7 @@ class Finding:
     def within(self, place: str) -> "Finding":
         """The same finding, located inside `place`, such as a file's path."""
         where = f"{place}: {self.where}" if self.where else place
-        return Finding(self.code, self.severity, self.message, where)
+        return replace(self, where=where)
 
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
@@ -37,8 +37,12 @@ def info(code: str, message: str, where: str = "") -> Finding:
     return Finding(code, "info", message, where)
 
 
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
 def passes(findings: Iterable[Finding]) -> bool:
-    return all(finding.severity != "error" for finding in findings)
+    return not errors_in(findings)
 
 
 class CartexError(Exception):

@@ -1,7 +1,7 @@
 """The table of artifact kinds, and the coordinates that name their releases (ACX 17.1)."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cartex.core import names
 
@@ -16,6 +16,11 @@ class Kind(NamedTuple):
     media_type: str
     acx_type: str | None = None
     """ACX's own word for the kind, if it is one of theirs."""
+
+    @property
+    def artifact_type(self) -> str:
+        """In pins and lineage: ACX's word where it has one, and otherwise ours."""
+        return self.acx_type or self.name
 
     @property
     def id_pattern(self) -> str:
@@ -49,9 +54,11 @@ PLAN = Kind("plan", "plans", ".plan.json", "cartex.plan/1", "application/vnd.car
 KINDS = {kind.name: kind for kind in (CARTRIDGE, WORKFLOW, GRAPH, CAPSULE, PLAN)}
 
 
+ArtifactType = Literal["agent", "workflow", "agent-graph", "capsule", "plan"]
+
+
 def kind_of_type(artifact_type: str) -> Kind:
-    """The kind behind an `artifactType`: ACX's word where it has one, otherwise ours."""
-    return next(kind for kind in KINDS.values() if artifact_type == (kind.acx_type or kind.name))
+    return next(kind for kind in KINDS.values() if kind.artifact_type == artifact_type)
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -64,6 +71,11 @@ class Coordinate:
     @property
     def series(self) -> tuple[str, str, str]:
         return self.kind, self.publisher, self.id
+
+    @property
+    def owner(self) -> str:
+        """PUBLISHER/ID, of which a project installs one version."""
+        return f"{self.publisher}/{self.id}"
 
     @property
     def registry_path(self) -> str:

@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from cartex.core.kinds import KINDS, Coordinate, kind_of_type
+from cartex.core.kinds import KINDS, ArtifactType, Coordinate, kind_of_type
 from cartex.core.models import CamelModel, Digest, HttpsUri, Id, Publisher, Time, Version
 
 
 class Pin(CamelModel):
     """One release, down to its content."""
 
-    artifact_type: Literal["agent", "workflow", "agent-graph", "capsule", "plan"]
+    artifact_type: ArtifactType
     publisher_id: Publisher
     id: Id
     version: Version
@@ -19,7 +19,7 @@ class Pin(CamelModel):
     def of(cls, at: Coordinate, digest: str) -> "Pin":
         kind = KINDS[at.kind]
         names = {"publisherId": at.publisher, "id": at.id, "version": at.version}
-        return cls.read({"artifactType": kind.acx_type or kind.name, **names, "digest": digest})
+        return cls.read({"artifactType": kind.artifact_type, **names, "digest": digest})
 
     @property
     def coordinate(self) -> Coordinate:

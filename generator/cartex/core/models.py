@@ -1,9 +1,8 @@
-"""The base of every pydantic model, and validation errors turned into findings.
+"""The base of every pydantic model, and the types that their fields share.
 
 pydantic is slow to import, so nothing on the path that verifies a cartridge imports this module.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self, TypeVar
@@ -23,6 +22,7 @@ from pydantic.alias_generators import to_camel
 from cartex.core import jsontext, names
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.jsontext import JsonObject
+from cartex.core.schema_faults import explain
 from cartex.core.text import quoted, suggestion
 from cartex.core.timestamps import parse_time, time_advice
 
@@ -40,7 +40,7 @@ class Model(BaseModel):
         try:
             return cls.model_validate(value)
         except ValidationError as problem:
-            raise Refused(*_findings(cls, problem, value, where)) from None
+            raise Refused(*explain(cls, problem, value, where)) from None
 
     def to_json(self) -> JsonObject:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -150,55 +150,3 @@ def unresolved(what: str, used: Iterable[str], known: Iterable[str], at: str) ->
         if name not in known:
             message = f"There is no {what} {quoted(name)}.{suggestion(name, known)}"
             yield error("reference-unknown", message, at)
-
-
-def _findings(
-    model: type[Model], problem: ValidationError, value: object, where: str
-) -> Iterator[Finding]:
-    keys: set[str] | None = None
-    for fault in problem.errors(include_url=False)[:50]:
-        *_, last = fault["loc"] or ("",)
-        if fault["type"] == "extra_forbidden":
-            keys = keys or _known_keys(model)
-            message = f"This key is not allowed here.{suggestion(str(last), keys - {last})}"
-        elif fault["type"] == "missing":
-            message = "This key is required."
-        elif fault["type"] in ("model_type", "model_attributes_type"):
-            message = "Input should be an object."
-        else:
-            text = fault["msg"].removeprefix("Value error, ")
-            message = (
-                f"{text[:1].upper()}{text[1:]}.{_quoting_advice(fault['type'], fault['input'])}"
-            )
-        path = _path(value, fault["loc"], fault["type"] == "missing")
-        yield error("schema-invalid", message, (where + path).lstrip("."))
-
-
-def _quoting_advice(fault: str, given: object) -> str:
-    if fault == "string_type" and isinstance(given, int | float):
-        return " Put quotes around it."
-    is_bare_value = isinstance(given, str) and re.fullmatch(r"[\d.]+|true|false", given)
-    if fault in ("int_type", "float_type", "bool_type") and is_bare_value:
-        return " Write it without quotes."
-    return ""
-
-
-def _path(value: Any, location: tuple[int | str, ...], missing: bool) -> str:
-    """The location as it reads in the document, without pydantic's names for union members."""
-    path = ""
-    for position, step in enumerate(location, 1):
-        if isinstance(value, list) and isinstance(step, int):
-            path, value = f"{path}[{step}]", value[step]
-        elif isinstance(value, dict) and step in value:
-            inner = value[step]
-            if isinstance(inner, dict | list) or position == len(location) or not path:
-                path, value = f"{path}.{step}", inner
-        elif missing and position == len(location):
-            path = f"{path}.{step}"
-    return path
-
-
-def _known_keys(model: type[Model]) -> set[str]:
-    schema = model.model_json_schema()
-    objects = [schema, *schema.get("$defs", {}).values()]
-    return {key for item in objects for key in item.get("properties", {})}

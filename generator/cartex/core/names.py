@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from cartex.core.findings import Finding, error
+from cartex.core.findings import Finding, UsageError, error
 from cartex.core.text import quoted
 
 NAMESPACE = r"(?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?\.)+[a-z0-9][a-z0-9-]*"
@@ -48,6 +48,13 @@ def check_name(pattern: str, value: object, where: str) -> list[Finding]:
         return []
     found = "It is missing" if value is None else f"{quoted(value)} is not valid"
     return [error("name-invalid", f"{found}. Use {EXPECTED[pattern]}.", where)]
+
+
+def require_name(pattern: str, value: object, where: str) -> str:
+    """The same, for a name that the user gave."""
+    for fault in check_name(pattern, value, where):
+        raise UsageError(str(fault))
+    return str(value)
 
 
 def id_from(text: str, prefix: str = "the") -> str | None:

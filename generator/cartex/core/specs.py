@@ -33,9 +33,7 @@ class Spec:
         return cls(match[1], match[2], match[3], match[4])
 
     def exact_version(self) -> str:
-        for fault in names.check_name(names.VERSION, self.range, "version"):
-            raise UsageError(str(fault))
-        return str(self.range)
+        return names.require_name(names.VERSION, self.range, "version")
 
     def __str__(self) -> str:
         kind, wanted = f"{self.kind}:" if self.kind else "", f"@{self.range}" if self.range else ""

@@ -17,7 +17,7 @@ from cartex.core import jsontext
 from cartex.core.artifact import Artifact
 from cartex.core.context import Context
 from cartex.core.dsse import Signature, Tampered
-from cartex.core.findings import Finding, Refused, error, passes, refuse_errors
+from cartex.core.findings import Finding, Refused, error, errors_in, passes, refuse_errors
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate, Kind
 from cartex.core.limits import LIMITS, Limits
@@ -38,12 +38,9 @@ class Verified(NamedTuple):
 
     @property
     def coordinate(self) -> Coordinate:
-        report = self.report
-        if report.id is None or report.version is None:
+        if (at := self.report.coordinate) is None:
             raise Refused(error("name-invalid", "The signature covers no id and version."))
-        return Coordinate(
-            self.artifact.kind.name, self.signature.publisher, report.id, report.version
-        )
+        return at
 
 
 def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
@@ -55,13 +52,11 @@ def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
     try:
         return read_document(jsontext.parse(data, limits))
     except Refused as refusal:
-        if refusal.findings[0].code != "json-invalid" or not re.search(
-            _PLAN_IN_YAML, text := decode(data)
-        ):
+        if refusal.findings[0].code != "json-invalid" or not re.search(_PLAN_IN_YAML, decode(data)):
             raise
-    from cartex.core import yamltext
+    from cartex.core.plan.source import Source
 
-    content = yamltext.parse(text, limits).value
+    content = Source(data, limits).value
     if isinstance(content, dict) and "integrity" in content:
         raise Refused(error("json-invalid", "A signed artifact is JSON. Only a draft may be YAML."))
     return read_document(content)
@@ -174,10 +169,18 @@ def verify(data: bytes, context: Context) -> Report:
 def load(data: bytes, context: Context) -> Verified:
     """The verified artifact. Raises `Refused` wherever `verify` would report `ok: false`."""
     report, artifact, signature = examine(data, context)
-    refuse_errors(finding for finding in report.findings if finding.severity == "error")
+    refuse_errors(errors_in(report.findings))
     assert artifact
     assert signature
     return Verified(artifact, signature, report)
+
+
+def load_or_draft(data: bytes, context: Context) -> tuple[Artifact, Report]:
+    """As `load`, but an artifact with no signature passes too."""
+    report, artifact, _ = examine(data, context)
+    refuse_errors(finding for finding in report.findings if finding.code != "unsigned")
+    assert artifact
+    return artifact, report
 
 
 def unreadable(findings: tuple[Finding, ...]) -> Report:

@@ -23,6 +23,7 @@ _CONSTANTS: dict[str, Any] = {
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]{1,30}\.[0-9]*|\.[0-9]+|0|[1-9][0-9]{0,30})([eE][-+]?[0-9]{1,2})?")
 _NO_KEY = object()
+_LIBYAML_DEPTH = 1000
 _NO_BREAK_SPACE = re.compile(r"^ *+(?:- )?(?:[\w-]++:|-)?\xa0", re.MULTILINE)
 _MENDS = {
     "mapping values": " Put quotes around a value that holds ': '.",
@@ -67,7 +68,10 @@ def parse(
         try:
             return _Builder(limits, all_text, first_line).build(yaml.parse(text, loader))
         except (yaml.YAMLError, ValueError, OverflowError) as problem:
-            failure = problem
+            failure: Any = problem
+            if "nesting depth" in str(problem):  # libyaml looks ahead, and has a limit of its own.
+                where = f"line {failure.problem_mark.line + first_line}"
+                limits.enforce("document_depth", _LIBYAML_DEPTH, "The nesting", where)
     raise Refused(_explained(failure, text, first_line))
 
 

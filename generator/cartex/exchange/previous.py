@@ -1,7 +1,6 @@
 """The output that a build replaces: which of its files can stay, and how the rest change places."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from cartex.core.findings import Refused
 from cartex.exchange.cache import Cache, Remembered
 from cartex.system import renames
 from cartex.system.exchange_folder import ExchangeFolder
-from cartex.system.files import files_under
+from cartex.system.files import files_in, files_under
 from cartex.system.folders import swap
 from cartex.system.parallel import on_every_core
 
@@ -32,7 +31,7 @@ class Previous:
         """The files that are still as the last build left them."""
         self._marks = dict(_marks(out, len(self.remembered.marks))) if out.is_dir() else {}
         if remembered is None:
-            self._folder.require_replaceable(context)
+            self._folder.require_replaceable(context, self._marks)
             return
         built = dict(remembered.other_files)
         for done in remembered.jobs.values():
@@ -55,19 +54,11 @@ class Previous:
             marks = {path: self._marks[path] for path in kept}
         else:
             for path in kept:
-                _link(self._out / path, new / path)
+                renames.link_or_copy(self._out / path, new / path)
             if self._out.exists():  # Someone may have put a file there while the build ran.
                 self._folder.refuse_foreign(set(files_under(self._out)) - self._marks.keys())
             swap(new, self._out)
         return marks | {path: _mark(os.lstat(f"{self._out}/{path}")) for path in changed}
-
-
-def _link(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source, target)
-    except OSError:  # It is there already, or the file system has no hard links.
-        shutil.copyfile(source, target)
 
 
 def _entry(out: Path, path: str) -> Entry | None:
@@ -76,7 +67,10 @@ def _entry(out: Path, path: str) -> Entry | None:
 
 
 def _mark(status: os.stat_result) -> int:
-    """A file with the mark that it had when it was written isn't hashed again."""
+    """A file with the mark that it had when it was written isn't hashed again.
+
+    Unlike a release's `fingerprint` it is taken at once, since nothing else should write here.
+    """
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
@@ -100,9 +94,5 @@ def _walk(out: str, prefix: str) -> list[tuple[str, int]]:
 
 
 def _scan(out: str, prefix: str, folders: list[str]) -> Iterator[tuple[str, int]]:
-    with os.scandir(f"{out}/{prefix}") as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(f"{prefix}{entry.name}/")
-            else:
-                yield prefix + entry.name, _mark(entry.stat(follow_symlinks=False))
+    for path, entry in files_in(out, prefix, folders):
+        yield path, _mark(entry.stat(follow_symlinks=False))

@@ -17,11 +17,11 @@ from cartex.core.kinds import Coordinate
 from cartex.core.search import layout
 from cartex.core.search.documents import Document
 from cartex.core.search.indexing import (
-    LARGEST_SEGMENT,
     Analysed,
     Store,
     analyse,
     average_lengths,
+    in_segments,
     write_segment,
     write_top,
 )
@@ -61,7 +61,7 @@ def plan_search(found: Survey, prepared: Mapping[str, Prepared]) -> SearchPlan:
     wanted = _wanted(found, order)
     settled = _settled(found, order) if len(order) > FEWEST_BATCHES * BATCH else wanted
     tail = [member for member in wanted if member not in settled]
-    parts = [*(_segments(list(settled)) or [[]]), *_segments(tail)]
+    parts = [*(in_segments(list(settled)) or [[]]), *in_segments(tail)]
 
     manual = _manual()
     averages = average_lengths(prepared[member.at.registry_path].lengths for member in parts[0])
@@ -81,10 +81,6 @@ def plan_search(found: Survey, prepared: Mapping[str, Prepared]) -> SearchPlan:
         layout.REPLACED: [n for n, member in numbered if member not in wanted],
     }
     return SearchPlan(jobs, first, hidden)
-
-
-def _segments(members: list[_Member]) -> list[list[_Member]]:
-    return [members[i : i + LARGEST_SEGMENT] for i in range(0, len(members), LARGEST_SEGMENT)]
 
 
 def _wanted(found: Survey, order: list[Coordinate]) -> dict[_Member, None]:

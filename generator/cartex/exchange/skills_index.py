@@ -92,5 +92,5 @@ def index(found: list[tuple[Coordinate, Offer]], own_publisher: str | None) -> J
 
 
 def _qualified(name: str, at: Coordinate) -> str:
-    mark = sha256_hex(f"{at.publisher}/{at.id}".encode())[:6]
+    mark = sha256_hex(at.owner.encode())[:6]
     return f"{names.slug(f'{name}-{at.publisher}')[:57].rstrip('-')}-{mark}"

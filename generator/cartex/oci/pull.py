@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from cartex.core import jsontext, names, verification
 from cartex.core.context import Context
 from cartex.core.exchange.root import SignedRoot
-from cartex.core.findings import Refused, Unreachable, error, refuse_errors
+from cartex.core.findings import Refused, Unreachable, error, errors_in, refuse_errors
 from cartex.core.jsontext import dig
 from cartex.core.kinds import KINDS, Coordinate
 from cartex.core.reports import Report
@@ -59,7 +59,7 @@ class Remote:
             with located(str(self._at)):
                 unpack(archive, folder, context, accept)
                 report = ExchangeFolder(folder).verify(context)
-                refuse_errors(f for f in report.findings if f.severity == "error")
+                refuse_errors(errors_in(report.findings))
         return report
 
     def save_artifact(self, folder: Path, context: Context) -> tuple[Path, Report]:

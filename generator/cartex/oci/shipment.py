@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cartex.core import jsontext, verification
+from cartex.core import jsontext
 from cartex.core.digests import PREFIX
 from cartex.core.exchange.catalog import LevelsFile
 from cartex.core.exchange.merkle import Entry, Manifest
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
-from cartex.core.exchange.verification import is_artifact_path
+from cartex.core.exchange.verification import is_artifact_path, load_listed
 from cartex.core.findings import Refused, Unreachable, error, refuse_errors
 from cartex.core.jsontext import JsonObject, dig
 from cartex.core.keys import PublicKey, Signer
@@ -52,16 +52,13 @@ class Shipment:
         self.artifacts: dict[Coordinate, Image] = {}
         for name, entry in sorted(self._manifest.entries()):
             if is_artifact_path(name):
-                verified = verification.load(self._manifest.read_entry(name, entry), context)
+                data = self._manifest.read_entry(name, entry)
+                verified = load_listed(name, data, self._manifest, context)
                 self.artifacts[verified.coordinate] = self._signed(
                     manifests.artifact_image(verified, entry, path / name),
                     verified.signature.envelope,
-                    self._levels(verified),
+                    LevelsFile.of(self._manifest, verified.artifact.digest).credentials,
                 )
-
-    def _levels(self, verified: verification.Verified) -> list[JsonObject]:
-        """Those in the cartridge, and those that its registry keeps beside it."""
-        return LevelsFile.of(self._manifest, verified.artifact.digest).credentials
 
     def _signed(self, image: Image, envelope: JsonObject, levels: list[JsonObject]) -> Image:
         if not self._referrers:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cartex.core import names, verification
 from cartex.core.context import Context
 from cartex.core.description import Contents
-from cartex.core.findings import Finding, error, refuse_errors
+from cartex.core.findings import Finding, error, errors_in, refuse_errors
 from cartex.core.graph.artifact import GraphContents
 from cartex.core.kinds import WORKFLOW, Coordinate
 from cartex.core.properties import Outcome
@@ -17,7 +17,7 @@ def admit(data: bytes, context: Context) -> Verified:
     """Intact, not by a revoked key, fit to publish, and with names that make a safe path."""
     verified = verification.load(data, context)
     publisher = names.check_name(names.NAMESPACE, verified.signature.publisher, "publisher")
-    refuse_errors(f for f in (*publisher, *verified.artifact.lint()) if f.severity == "error")
+    refuse_errors(errors_in((*publisher, *verified.artifact.lint())))
     return verified
 
 

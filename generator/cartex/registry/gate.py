@@ -185,7 +185,7 @@ class _Trial:
         if previous:
             old = verification.read_artifact(read_input(merged.path_of(previous)))
             diff = compare(old, artifact, patches=False)
-            facts, changes = diff.new_facts, [f"{c.status} {c.path}" for c in diff.changes]
+            facts, changes = diff.new_facts, [f"{c.status} {c.label}" for c in diff.changes]
         version = previous.version if previous else None
         self.arrivals.append(
             Arrival(at, path, None if is_source else keyid, version, facts, changes)

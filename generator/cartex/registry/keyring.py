@@ -21,7 +21,7 @@ from cartex.core.rotation import Rotation, of_publisher, successions
 from cartex.core.timestamps import format_time
 from cartex.core.trust_registry import TrustedKey, TrustRegistry
 from cartex.system.context import ed25519_verify
-from cartex.system.files import located, read_input, write_file, write_new
+from cartex.system.files import located, read_as, read_input, write_file, write_new
 
 TRUST_FILE, KEYS_FILE, ROTATIONS = "trust-registry.json", "cartex-keys.json", "rotations"
 _EVER, _NEVER = "1970-01-01T00:00:00.000Z", "9999-12-31T23:59:59.000Z"
@@ -56,8 +56,8 @@ class Keyring:
             with located(path):
                 self._acx = TrustRegistry.parse(read_input(path))
         if (path := root / KEYS_FILE).exists():
+            self._own = read_as(KeysFile, path)
             with located(path):
-                self._own = KeysFile.read(jsontext.parse(read_input(path)))
                 TrustRegistry.of(self._own.keys)
         self.rotations: dict[str, Rotation] = {}
         """By their paths in the registry."""

@@ -67,7 +67,7 @@ class Config(Model):
     def allows_failing(self, at: Coordinate) -> bool:
         if isinstance(self.allow_failing, bool):
             return self.allow_failing
-        return not {str(at), f"{at.publisher}/{at.id}"}.isdisjoint(self.allow_failing)
+        return not {str(at), at.owner}.isdisjoint(self.allow_failing)
 
 
 class Registry:

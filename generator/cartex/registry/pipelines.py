@@ -10,7 +10,7 @@ from cartex.core.findings import UsageError
 from cartex.core.jsontext import dig
 from cartex.core.text import quoted
 from cartex.registry.layout import Registry
-from cartex.system.files import already_there, write_once
+from cartex.system.files import already_there
 from cartex.system.git import Git
 
 FILES = {
@@ -46,10 +46,12 @@ def own_requirement() -> str | None:
     return None
 
 
-def write_pipelines(registry: Registry, service: str, requirement: str | None) -> list[Path]:
-    git = Git(registry.root)
+def pipelines_for(registry: Registry, service: str, requirement: str | None) -> dict[Path, bytes]:
+    """The files to write, if none is in the way. The registry need not exist yet."""
+    folder = registry.root.resolve()
+    git = Git(next(path for path in (folder, *folder.parents) if path.is_dir()))
     top = git.top() or Path.cwd()
-    folder, branch = registry.root.resolve(), git.branch() or "main"
+    branch = git.branch() or "main"
     if not folder.is_relative_to(top.resolve()):
         raise UsageError(f"Run this from the top of the repository that holds {registry.root}.")
     oci = (registry.config.oci or "").removeprefix("oci://")
@@ -72,6 +74,4 @@ def write_pipelines(registry: Registry, service: str, requirement: str | None) -
     for target, data in texts.items():
         if target.exists() and target.read_bytes() != data:
             raise already_there(target, "Move it away, then merge the two by hand.")
-    for target, data in texts.items():
-        write_once(target, data)
-    return list(texts)
+    return texts

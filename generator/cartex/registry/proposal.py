@@ -1,7 +1,6 @@
 """A proposed change to a registry, and the registry as it would be once that is merged."""
 
 import os
-import shutil
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from cartex.registry.ledger import ACX_FILE, OWN_FILE, Ledger
 from cartex.registry.levels import LEVELS
 from cartex.system.files import files_under, write_file
 from cartex.system.git import Git
+from cartex.system.renames import link_or_copy
 
 POLICY = (CONFIG_FILE, TRUST_FILE, KEYS_FILE)
 PUBLISHED = (*(f"{kind.folder}/" for kind in KINDS.values()), f"{ROTATIONS}/", f"{LEVELS}/")
@@ -92,7 +92,6 @@ class Proposal:
         folder.mkdir()
         for path in files_under(source):
             if "/" not in path or path.startswith((*PUBLISHED, f"{TEMPLATES}/")):
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 _copy(source / path, folder / path)
         behind = [
             path
@@ -104,11 +103,8 @@ class Proposal:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Cartex never writes into a file, so the copy may share it."""
     if source.is_symlink():
+        target.parent.mkdir(parents=True, exist_ok=True)
         target.symlink_to(os.devnull)  # It is refused as a link, and leads nowhere until then.
-        return
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copyfile(source, target)
+    else:
+        link_or_copy(source, target)

@@ -10,7 +10,6 @@ from cartex.core.trust_registry import TrustedKey
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.status import record_status
-from cartex.system.context import device_context
 from cartex.system.files import read_input
 
 COMPROMISE = "key-compromise"
@@ -28,14 +27,12 @@ def revoke(registry: Registry, entry: TrustedKey, reason: str, when: datetime) -
     ledger, withdrawn = Ledger(registry), []
     context = Registry(registry.root).context
     for path in registry.artifact_paths():
-        data = read_input(registry.root / path)
-        report = verification.verify(data, context)
-        if report.keyid == entry.keyid and not report.ok:
-            at = verification.load(data, device_context()).coordinate
-            if ledger.lifecycle(at).status != "withdrawn":
-                why = f"Its signing key was revoked ({reason})."
-                record_status(registry, ledger, at, "withdrawn", why, when)
-                withdrawn.append(at)
+        report = verification.verify(read_input(registry.root / path), context)
+        at = report.coordinate if report.keyid == entry.keyid and not report.ok else None
+        if at and ledger.lifecycle(at).status != "withdrawn":
+            why = f"Its signing key was revoked ({reason})."
+            record_status(registry, ledger, at, "withdrawn", why, when)
+            withdrawn.append(at)
     return withdrawn
 
 

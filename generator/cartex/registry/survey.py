@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cartex.core.description import Card, Contents
 from cartex.core.digraph import adjacency
 from cartex.core.exchange.merkle import Entry
-from cartex.core.findings import Finding, Refused, error, refuse_errors
+from cartex.core.findings import Finding, Refused, error, errors_in, refuse_errors
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import Coordinate
 from cartex.core.level.check import Level, best, check_level
@@ -128,7 +128,7 @@ def _listing(registry: Registry, reading: Reading, lifecycle: Lifecycle) -> List
     report = judged(at.kind, at.id, at.version, reading.digest, reading.signature, context)
     # A withdrawn release may outlive its key, or no build could publish the revocation.
     if not report.ok and lifecycle.status != "withdrawn":
-        raise Refused(*(finding for finding in report.findings if finding.severity == "error"))
+        raise Refused(*(errors_in(report.findings)))
     if reading.properties:
         refuse_errors(property_faults(reading.properties, at, registry.config))
     credentials = reading.credentials + registry.levels.about(reading.digest)

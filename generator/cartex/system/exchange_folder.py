@@ -1,5 +1,6 @@
 """A built Exchange on disk."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from cartex.core.context import Context
@@ -39,11 +40,14 @@ class ExchangeFolder:
         if (held := self.signed_root(context)) and held.root.id == signed.root.id:
             refuse_errors(signed.rollback_faults(held.root.sequence, held.digest))
 
-    def require_replaceable(self, context: Context) -> None:
-        """Refuse unless all that would be lost is an Exchange's own files."""
+    def require_replaceable(self, context: Context, present: Collection[str] = ()) -> None:
+        """Refuse unless all that would be lost is an Exchange's own files.
+
+        A caller that has just listed them passes them as `present`.
+        """
         if not self.path.exists():
             return
-        foreign = set(files_under(self.path)) if self.path.is_dir() else {self.path.name}
+        foreign = set(present or files_under(self.path)) if self.path.is_dir() else {self.path.name}
         try:
             root = read_root(self.fetch(ROOT_FILE, context.limits.document_bytes), context).root
             manifest = Manifest(root.manifest, self.fetch)

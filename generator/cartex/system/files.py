@@ -4,10 +4,17 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+from cartex.core import jsontext
 from cartex.core.findings import Refused, Unreachable, error
 from cartex.core.limits import LIMITS, Limits
 from cartex.core.verification import SQLITE_MAGIC
+
+if TYPE_CHECKING:
+    from cartex.core.models import Model
+
+M = TypeVar("M", bound="Model")
 
 TEMPORARY = ".cartex-tmp-"
 """Starts the name of everything that is still being written."""
@@ -38,6 +45,12 @@ def read_input(path: Path, limits: Limits = LIMITS) -> bytes:
             return file.readall() if size else file.read(limits.document_bytes + 1)
     except OSError as problem:
         raise Unreachable(f"Can't read {path}: {problem.strerror}.") from None
+
+
+def read_as(model: type[M], path: Path) -> M:
+    """A JSON file of a known shape. A refusal names the file."""
+    with located(path):
+        return model.read(jsontext.parse(read_input(path)))
 
 
 def temporary_beside(path: Path) -> Path:
@@ -101,10 +114,16 @@ def files_under(folder: Path) -> Iterator[str]:
     """The relative path of everything but folders. A link is listed, and never followed."""
     pending = [""]
     while pending:
-        prefix = pending.pop()
-        with os.scandir(folder / prefix) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(f"{prefix}{entry.name}/")
-                else:
-                    yield prefix + entry.name
+        yield from (path for path, _ in files_in(folder, pending.pop(), pending))
+
+
+def files_in(
+    folder: Path | str, prefix: str, inner: list[str]
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """One level of that, under `prefix`. The prefixes of the folders there are added to `inner`."""
+    with os.scandir(os.path.join(folder, prefix)) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                inner.append(f"{prefix}{entry.name}/")
+            else:
+                yield prefix + entry.name, entry

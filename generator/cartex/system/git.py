@@ -36,6 +36,14 @@ class Git:
     def branch(self) -> str | None:
         return os.fsdecode(self._attempt("branch", "--show-current").stdout).strip() or None
 
+    def origin(self) -> str | None:
+        """What names the codebase: the origin's address, or failing that the first commit."""
+        for question in ("config --get remote.origin.url", "rev-list --max-parents=0 HEAD --"):
+            done = self._attempt(*question.split())
+            if done.returncode == 0 and done.stdout.strip():
+                return min(done.stdout.decode(errors="replace").strip().splitlines())
+        return None
+
     def _require_repository(self) -> None:
         if self.top() is None:
             raise UsageError(f"{self.folder} is not in a git repository.")

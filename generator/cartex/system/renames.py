@@ -6,6 +6,7 @@ carry it out.
 
 import errno
 import json
+import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -48,11 +49,20 @@ def finish(staging: Path, folder: Path) -> None:
 
 def _move(source: Path, target: Path) -> None:
     try:
-        windows.replace_when_free(source, target) if windows.IS_WINDOWS else source.replace(target)
+        (windows.replace_when_free if windows.IS_WINDOWS else Path.replace)(source, target)
     except OSError as problem:
         if problem.errno != errno.EXDEV:  # The folder is a drive of its own, such as a stick.
             raise
         shutil.move(source, target)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Cartex never writes into a file that is in place, so a copy may share it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:  # It is there already, or the file system has no hard links.
+        shutil.copyfile(source, target)
 
 
 def remove_file(folder: Path, path: str) -> None:

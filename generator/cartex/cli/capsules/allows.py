@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, verdict
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, verdict
+from cartex.cli.shared.whole import Whole
 from cartex.core.findings import refuse_errors
 from cartex.core.oacs.checks import check_record
 from cartex.core.oacs.grants import Request, decide

@@ -5,8 +5,9 @@ import click
 from cartex.author.bundle import bundle
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import write_signed
-from cartex.cli import options
-from cartex.cli.signing import key_from, refusal_as_json, show_signed
+from cartex.cli.shared import options
+from cartex.cli.shared.output import refusal_as_json
+from cartex.cli.shared.signing import key_from, show_signed
 from cartex.core.names import id_from
 from cartex.core.reports import Identity
 from cartex.system import clock

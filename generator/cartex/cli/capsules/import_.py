@@ -2,10 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, show_report
-from cartex.cli.output import emit, say, show_findings
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from, show_report
+from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
 from cartex.client.acs import Acs
 from cartex.client.capsule_import import import_bundle
 from cartex.core import verification

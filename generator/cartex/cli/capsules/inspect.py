@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, judge_each, show_report
-from cartex.cli.output import say, show_findings, verdict
-from cartex.cli.tables import show_sections
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from, judge_each, show_report
+from cartex.cli.shared.output import say, show_findings, verdict
+from cartex.cli.shared.tables import show_sections
 from cartex.core.findings import CartexError
 from cartex.core.oacs.inspection import RecordsReport, inspect_records, parse_hmac_key
 from cartex.core.oacs.records import TYPES

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from
-from cartex.cli.output import emit, show_findings
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from
+from cartex.cli.shared.output import emit, show_findings
 from cartex.core.oacs.prompt import render_records
 from cartex.core.reports import plain
 from cartex.system.records import read_records

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import read_public_key
 from cartex.cli.keys import shared
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import read_public_key
+from cartex.cli.shared.whole import Whole
 from cartex.core.timestamps import format_time
 from cartex.system import clock
 

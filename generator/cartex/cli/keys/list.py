@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
 from cartex.cli.keys import shared
-from cartex.cli.output import tell
+from cartex.cli.shared import options
+from cartex.cli.shared.output import tell
 
 
 @click.command("list")

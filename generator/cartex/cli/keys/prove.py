@@ -3,9 +3,9 @@ from typing import IO
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import read_public_key
 from cartex.cli.keys import shared
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import read_public_key
 from cartex.core.text import decode
 from cartex.core.trust_registry import GITHUB_ISSUER, github_owner
 from cartex.registry.proofs import prove_by_dns, prove_by_token

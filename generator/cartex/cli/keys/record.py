@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
 from cartex.cli.keys import shared
-from cartex.cli.output import emit, say
-from cartex.cli.signing import key_from
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.signing import key_from
 from cartex.core.findings import UsageError
 from cartex.core.trust_registry import challenge_record, github_owner
 from cartex.registry.proofs import txt_value

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import read_public_key
 from cartex.cli.keys import shared
-from cartex.cli.output import tell
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import read_public_key
+from cartex.cli.shared.output import tell
 from cartex.core import names
 from cartex.registry.keyring import new_entry
 from cartex.registry.revocation import COMPROMISE, revoke, unknown_key

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import read_public_key
 from cartex.cli.keys import shared
-from cartex.cli.output import emit, say
-from cartex.cli.signing import key_from
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import read_public_key
+from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.signing import key_from
 from cartex.core.findings import Refused, UsageError, error
 from cartex.core.rotation import Rotation, of_publisher
 from cartex.system import clock

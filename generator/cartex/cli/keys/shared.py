@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
 from cartex.core import names
-from cartex.core.findings import UsageError
 from cartex.core.keys import PublicKey
 from cartex.core.trust_registry import TrustedKey
 from cartex.registry.layout import Registry
@@ -30,9 +29,7 @@ def editing(root: Path) -> Iterator[Registry]:
 
 
 def checked_name(name: str | None) -> str:
-    for fault in names.check_name(names.NAMESPACE, name, "--publisher"):
-        raise UsageError(str(fault))
-    return str(name)
+    return names.require_name(names.NAMESPACE, name, "--publisher")
 
 
 def publisher_of(registry: Registry, key: PublicKey, given: str | None) -> str:

@@ -4,8 +4,8 @@ import click
 
 from cartex.author.rewrite import rewrite
 from cartex.author.side_rows import with_credentials
-from cartex.cli import options
-from cartex.cli.output import emit, say
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
 from cartex.core.cartridge.artifact import Cartridge
 from cartex.core.findings import UsageError
 from cartex.core.verification import Verified

@@ -3,15 +3,14 @@ from pathlib import Path
 import click
 
 from cartex.author.issuer import issue_level
-from cartex.cli import options
-from cartex.cli.checking import open_cartridge
-from cartex.cli.output import emit, say
-from cartex.cli.signing import key_from, refusal_as_json
-from cartex.core import jsontext
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import open_cartridge
+from cartex.cli.shared.output import emit, refusal_as_json, say
+from cartex.cli.shared.signing import key_from
 from cartex.core.level.check import result_of
 from cartex.core.level.issue import Outcomes
 from cartex.system import clock
-from cartex.system.files import located, read_input
+from cartex.system.files import read_as
 
 
 @click.command("issue")
@@ -42,13 +41,11 @@ def command(
     """Rate a cartridge by the tasks that you ran it on, and sign the result. Nothing is run here."""
     with refusal_as_json(output, as_json):
         verified, _ = open_cartridge(file)
-        with located(outcomes):
-            recorded = Outcomes.read(jsontext.parse(read_input(outcomes)))
-        result = result_of(
-            issue_level(
-                recorded, verified.report, issuer, status, output, key_from(key), clock.stamp()
-            )
+        recorded, signer = read_as(Outcomes, outcomes), key_from(key)
+        issued = issue_level(
+            recorded, verified.report, issuer, status, output, signer, clock.stamp()
         )
+    result = result_of(issued)
     names = {"level": "acxLevel", "tier": "careerTier", "mu": "ratingMu", "sigma": "ratingSigma"}
     facts = {name: result[f"acx:{field}"] for name, field in names.items()}
     if as_json:

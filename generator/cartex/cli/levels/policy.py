@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import context_from, read_public_key
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import context_from, read_public_key
 from cartex.core.findings import UsageError
 from cartex.registry.levels import Levels, read_document
 

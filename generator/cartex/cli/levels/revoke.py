@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from cartex.author.issuer import revoke_level
-from cartex.cli import options
-from cartex.cli.output import emit, say
-from cartex.cli.signing import key_from
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.signing import key_from
 from cartex.registry.levels import read_document
 from cartex.system import clock
 

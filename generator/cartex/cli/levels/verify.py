@@ -3,11 +3,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import open_cartridge
 from cartex.cli.levels.policy import with_level_policy
-from cartex.cli.output import emit, say, tell, verdict
-from cartex.cli.signing import refusal_as_json
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import open_cartridge
+from cartex.cli.shared.output import emit, refusal_as_json, say, tell, verdict
 from cartex.core.context import Context
 from cartex.core.level.check import best, check_level
 from cartex.registry.levels import read_document

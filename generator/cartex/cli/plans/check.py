@@ -8,10 +8,10 @@ from urllib.parse import quote
 import click
 
 from cartex import __version__
-from cartex.cli import options
-from cartex.cli.checking import judge_each
-from cartex.cli.output import emit, say, show_findings, verdict
-from cartex.cli.whole import Whole
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import judge_each
+from cartex.cli.shared.output import emit, say, show_findings, verdict
+from cartex.cli.shared.whole import Whole
 from cartex.core.findings import UsageError
 from cartex.core.limits import LIMITS
 from cartex.core.plan.check import PlanReport, check_plan

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.output import emit, say, show_findings, verdict
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, show_findings, verdict
 from cartex.core import jsontext
 from cartex.core.findings import Finding, Refused, error
 from cartex.core.limits import LIMITS

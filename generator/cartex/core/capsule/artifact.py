@@ -9,7 +9,7 @@ from cartex.core.capsule.model import Bundle
 from cartex.core.context import Context
 from cartex.core.document import Document
 from cartex.core.dsse import Signature
-from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
+from cartex.core.findings import Finding, Refused, error, errors_in, refuse_errors, warning
 from cartex.core.jsontext import JsonObject
 from cartex.core.kinds import CAPSULE
 from cartex.core.models import repeated
@@ -61,7 +61,7 @@ class CapsuleBundle(Document):
             if (record.type, record.id) not in named:
                 message = "The bundle holds this record, but its capsule doesn't name it."
                 faults.append(error("record-unnamed", message, record.where))
-        refuse_errors(fault for fault in faults if fault.severity == "error")
+        refuse_errors(errors_in(faults))
         return signature
 
     def readable(self) -> JsonObject:

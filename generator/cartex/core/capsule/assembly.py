@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from cartex.core.findings import passes
+from cartex.core.findings import errors_in, passes
 from cartex.core.jsontext import JsonObject
 from cartex.core.oacs import records as types
 from cartex.core.oacs.checks import check_record
@@ -132,9 +132,8 @@ def _cut(document: Document, brief: Brief) -> Iterator[_Passage]:
             }
             data |= {"lifecycle_status": "active", "status": "active", "namespace": "default"}
             data |= {"scope": list(brief.scope), "evidence_refs": [], "content_hash": digest}
-            memory = MemoryRecord.read(
-                data | {"content": content | {"tags": []}}
-            )  # The tag is not for matching.
+            # The tag is not for matching.
+            memory = MemoryRecord.read(data | {"content": content | {"tags": []}})
             yield _Passage(Record(types.MEMORY, data), memory, f"{origin}: {file}", document.title)
 
 
@@ -152,10 +151,8 @@ def _barred(
         and not (decision := may_read(brief.actor, memory, grants, now)).ok
     ):
         return f"{brief.actor} may not read it: {decision.reason}"
-    faults = [
-        finding.code for finding in check_record(passage.record) if finding.severity == "error"
-    ]
-    return f"it fails a check ({faults[0]})" if faults else None
+    faults = errors_in(check_record(passage.record))
+    return f"it fails a check ({faults[0].code})" if faults else None
 
 
 def _sealed(brief: Brief, chosen: list[_Passage], records: list[Record]) -> list[Record]:

@@ -19,6 +19,7 @@ from cartex.core.oacs.records import (
     NAMED_BY_CAPSULE,
     RULE,
     SKILL,
+    STORE_ONLY,
     TOOL,
     Record,
 )
@@ -35,7 +36,6 @@ _HOW_TO_EXPORT = {
     TOOL: "Export them with `acs tool list --json`",
     AUDIT: "Export them with `acs audit export --json`",
 }
-_STORE_ONLY = ("sensitive_ciphertext", "sensitive_nonce")
 
 
 def named_ids(capsule: ContextCapsule) -> Iterator[tuple[str, str]]:
@@ -114,7 +114,7 @@ def bundle_content(
 
     for record in included:
         if record.data.get("sensitive_ciphertext"):
-            record.data.update(dict.fromkeys(_STORE_ONLY))
+            record.data.update(dict.fromkeys(STORE_ONLY))
             message = "Its encrypted part stays behind: only your store's key opens it."
             findings.append(info("ciphertext-dropped", message, record.where))
     content = {

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from cartex.core import jsontext
+from cartex.core.exchange.merkle import Manifest
 from cartex.core.jsontext import JsonObject
 from cartex.core.keys import Ed25519Verify
 from cartex.core.models import CamelModel
@@ -19,6 +21,11 @@ class PublisherKeys(CamelModel):
     schema_version: Literal["cartex.publisher-keys/1"] = "cartex.publisher-keys/1"
     keys: list[TrustedKey] = []
     rotations: list[JsonObject] = []
+
+    @classmethod
+    def of(cls, manifest: Manifest, publisher: str) -> "PublisherKeys":
+        path = keys_path(publisher)
+        return cls.read(jsontext.parse(manifest.read(path)), path) if manifest.find(path) else cls()
 
     @property
     def registry(self) -> TrustRegistry:

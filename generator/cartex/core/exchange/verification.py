@@ -1,23 +1,35 @@
 """Verify a whole Exchange: its root, every file, and every artifact."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from cartex.core.context import Context, Policy
 from cartex.core.dsse import Tampered
 from cartex.core.exchange.merkle import Fetch, Manifest, node_path, uncovered
+from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, read_root
 from cartex.core.findings import Finding, Refused, passes
 from cartex.core.kinds import KINDS
 from cartex.core.reports import Integrity, Report
 from cartex.core.trust import Trust, judge
-from cartex.core.verification import verify
+from cartex.core.verification import Verified, load
 
 _ARTIFACT_FOLDERS = tuple(f"{ARTIFACTS}{kind.folder}/" for kind in KINDS.values())
 
 
 def is_artifact_path(path: str) -> bool:
     return path.startswith(_ARTIFACT_FOLDERS)
+
+
+def load_listed(path: str, data: bytes, manifest: Manifest, context: Context) -> Verified:
+    """The artifact at `path`. A cartridge that carries no key gets it from the Exchange."""
+    try:
+        return load(data, context)
+    except Refused as refusal:
+        if refusal.findings[0].code != "key-missing":
+            raise
+    keys = PublisherKeys.of(manifest, path.removeprefix(ARTIFACTS).split("/")[1]).registry
+    return load(data, context.with_spare_keys(keys))
 
 
 def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> Report:
@@ -40,9 +52,12 @@ def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> R
             data = manifest.read_entry(path, entry)
         except Refused as refusal:
             faults += refusal.findings
-        else:
+            continue
+        try:
             if is_artifact_path(path):
-                refused += _errors(verify(data, artifact_context), path)
+                load_listed(path, data, manifest, artifact_context)
+        except Refused as refusal:
+            refused += refusal.within(path).findings
     if faults:
         return _broken(Integrity.TAMPERED, tuple(faults))
 
@@ -62,10 +77,6 @@ def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> R
         signed_at=signed.root.issued_at,
         findings=findings,
     )
-
-
-def _errors(report: Report, path: str) -> Iterator[Finding]:
-    return (finding.within(path) for finding in report.findings if finding.severity == "error")
 
 
 def _broken(integrity: Integrity, findings: tuple[Finding, ...]) -> Report:

@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from typing import Literal, get_args
 
-TIERS = ("intern", "junior", "mid", "senior", "staff", "principal", "distinguished", "legend")
+CareerTier = Literal[
+    "intern", "junior", "mid", "senior", "staff", "principal", "distinguished", "legend"
+]
+TIERS: tuple[str, ...] = get_args(CareerTier)
 SIGMA_BELOW, FEWEST_GAMES = 1.5, 30
 _MU = 25.0
 _BETA, _TAU, _TASK_SIGMA = _MU / 6, _MU / 300, 0.5
@@ -34,10 +38,9 @@ def tier_for(level: int) -> str:
 
 
 def gate_faults(sigma: float, games: float) -> list[str]:
-    return [
-        *(
-            [f"Its sigma is {sigma:g}, and must be below {SIGMA_BELOW}."]
-            * (not 0 < sigma < SIGMA_BELOW)
-        ),
-        *([f"It rests on {games:g} tasks, and needs {FEWEST_GAMES}."] * (games < FEWEST_GAMES)),
-    ]
+    faults = []
+    if not 0 < sigma < SIGMA_BELOW:
+        faults.append(f"Its sigma is {sigma:g}, and must be below {SIGMA_BELOW}.")
+    if games < FEWEST_GAMES:
+        faults.append(f"It rests on {games:g} tasks, and needs {FEWEST_GAMES}.")
+    return faults

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cartex.core import jsontext
 from cartex.core.findings import Finding, error
-from cartex.core.oacs.records import EXPORT, Record
+from cartex.core.oacs.records import EXPORT, STORE_ONLY, Record
 from cartex.core.secrets.rules import secrets_in_field
 from cartex.core.secrets.scan import cut_short
 
@@ -16,14 +16,13 @@ _TAIL = re.compile(
     r"(?<![a-z])(?P<word>suffix|tail|last_?4)(?P<sign> ?[=:] ?| )(?P<end>[\w-]{3,8})(?![\w-])", re.I
 )
 _SECRET_WORD = re.compile(r"secret|token|passw|key\b|credential|\bcard\b", re.I)
-_STORE_ONLY = ("sensitive_ciphertext", "sensitive_nonce")
 
 
 def leak_findings(record: Record) -> Iterator[Finding]:
     if record.type == EXPORT:
         return  # Its capsule is a record of its own.
     for where, key, value in jsontext.walk(record.data, record.where):
-        if key in _STORE_ONLY:
+        if key in STORE_ONLY:
             continue
         value = value if isinstance(value, str) else ""  # Its key may still be a secret.
         rule = "oacs-sentinel" if _SENTINEL in value else next(secrets_in_field(key, value), None)

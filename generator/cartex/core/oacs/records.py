@@ -41,6 +41,9 @@ TYPES: dict[str, type[Model]] = {
 }
 """By the names of OACS's schemas."""
 
+STORE_ONLY = ("sensitive_ciphertext", "sensitive_nonce")
+"""The encrypted part of evidence, which only its own store's key opens."""
+
 NAMED_BY_CAPSULE = {
     "included_memories": MEMORY,
     "evidence_refs": EVIDENCE,

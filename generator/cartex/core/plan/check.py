@@ -60,16 +60,10 @@ def check_plan(
         )
     properties = {key: outcome for key, outcome in properties.items() if not only or key in only}
     findings = []
-    if kind == "plan" and "verification" in (
-        source.value["plan"] if "schemaVersion" in source.value else source.value
-    ):
-        findings.append(
-            info(
-                "not-checked",
-                "This block is about the world's state, and is not checked.",
-                "verification",
-            )
-        )
+    written = source.value.get("plan") if "schemaVersion" in source.value else source.value
+    if kind == "plan" and "verification" in written:
+        message = "This block is about the world's state, and is not checked."
+        findings.append(info("not-checked", message, "verification"))
     ok = passes(findings) and all(outcome.ok for outcome in properties.values())
     return PlanReport(ok=ok, kind=kind, name=name, properties=properties, findings=tuple(findings))
 
@@ -92,9 +86,7 @@ def _subject(value: object, context: Context) -> Plan | WorkflowDocument:
         return read_plan(value, context.limits)
     document = verification.read_document(value)
     assert isinstance(document, Document)
-    document.authenticate(
-        context
-    )  # A verdict on a tampered file would be taken for one on the signed.
+    document.authenticate(context)  # Or a verdict on a tampered file could pass for the signed.
     if isinstance(document, PlanDocument):
         return read_plan(document.body.get("plan"), context.limits, "plan.")
     if isinstance(document, WorkflowDocument):

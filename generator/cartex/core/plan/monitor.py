@@ -40,7 +40,7 @@ class Monitor:
         self._settled: dict[str, Status] = {}
         self._failures: dict[str, int] = {}
         self._holder: dict[str, str] = {}
-        self._destroying: dict[str, dict[str, None]] = {}
+        self._destroyer: dict[str, str] = {}  # By resource.
         self._produced = set(plan.inputs)
         self._authorized = False
 
@@ -113,14 +113,13 @@ class Monitor:
                 return f"{self._holder[lock]} holds the lock {lock}."
         touched = step.resources if step.destructive and count == len(step.locks) else []
         for resource in touched:
-            if rivals := self._destroying.get(resource):
-                return f"{listing(rivals)} is destructive too, and is working on {resource}."
+            if rival := self._destroyer.get(resource):
+                return f"{rival} is destructive too, and is working on {resource}."
         if ring := self._ring(step, count):
             return f"it would deadlock with {listing(ring)}."
         self._active[step.id] = count
         self._holder.update(dict.fromkeys(step.locks[:count], step.id))
-        for resource in touched:
-            self._destroying[resource] = {step.id: None}
+        self._destroyer.update(dict.fromkeys(touched, step.id))
         return None
 
     def _ring(self, step: Step, count: int) -> list[str]:
@@ -140,7 +139,8 @@ class Monitor:
         for lock in step.locks[:held]:
             del self._holder[lock]
         for resource in step.resources:
-            self._destroying.get(resource, {}).pop(step.id, None)
+            if self._destroyer.get(resource) == step.id:
+                del self._destroyer[resource]
         if event == "complete":
             self._settled[step.id] = Status.COMMITTED
             self._produced.update(step.outputs)

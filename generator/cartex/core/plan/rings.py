@@ -18,7 +18,7 @@ from cartex.core.digraph import adjacency, components
 from cartex.core.plan.dag import Dag, Sweep, bits, without
 from cartex.core.plan.plan import Plan
 
-_LENGTHS = (3, 4, 6, None)
+_LENGTHS, _SIFTINGS = (3, 4, 6, None), 8
 _MOST_SEARCHED = 20_000  # Waits. Their table of ordered pairs is quadratic.
 
 
@@ -138,9 +138,8 @@ class _Search:
         self.excludes = [ordered[wait.step] | _union(self.holders, wait.held) for wait in waits]
         """For each wait, those that can't be in one ring with it. It is among them itself."""
         self.candidates = (1 << len(waits)) - 1
-        for _ in range(
-            8
-        ):  # A wait that no other can answer is in no ring; nor then, perhaps, are others.
+        # A wait that no other can answer is in no ring; nor then, perhaps, are others.
+        for _ in range(_SIFTINGS):
             for number in bits(self.candidates):
                 if not self._answers(number, without(self.candidates, self.excludes[number])):
                     self.candidates ^= 1 << number

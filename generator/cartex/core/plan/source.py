@@ -13,14 +13,26 @@ from cartex.core.text import decode
 
 # `{plan: x}`, with a bare key, is YAML. A file that opens with a // comment is meant as JSON.
 _JSON = re.compile(r"\s*+(?:\[|/[/*]|\{\s*+(?!\w))")
+_STEPS = re.compile(r"^(?:nodes|steps):(?:[^\S\n]*+(?:#.*+)?\n)++( *+)- ", re.MULTILINE)
+_NEXT_KEY = re.compile(r"\n[^\s#-]")
 _LONGEST_PATH = 2000
+
+
+def _parse_yaml(text: str, limits: Limits) -> yamltext.Parsed:
+    """Too many steps take seconds to parse, so those of a bare plan are first counted as lines."""
+    could_be_too_many = len(text) > 2 * limits.plan_steps and "schemaVersion" not in text
+    if could_be_too_many and (first := _STEPS.search(text)):
+        end = key.start() if (key := _NEXT_KEY.search(text, first.end())) else len(text)
+        steps = text.count(f"\n{first[1]}- ", first.start(), end)
+        limits.enforce("plan_steps", steps, "The number of steps")
+    return yamltext.parse(text, limits)
 
 
 class Source:
     def __init__(self, data: bytes, limits: Limits) -> None:
         limits.enforce("document_bytes", len(data), "The document's size")
         self._text = decode(data)
-        self._parsed = None if _JSON.match(self._text) else yamltext.parse(self._text, limits)
+        self._parsed = None if _JSON.match(self._text) else _parse_yaml(self._text, limits)
         self.value: Any = self._parsed.value if self._parsed else jsontext.parse(self._text, limits)
 
     @cached_property

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from operator import iadd, mul
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cartex.core import jsontext
 from cartex.core.jsontext import JsonObject
@@ -27,6 +27,7 @@ _VECTOR_SIZE = 40
 _POSTING = struct.Struct("HH")
 """A document's number, and the term's impact in it."""
 
+T = TypeVar("T")
 Store = Callable[[str, bytes], None]
 """Keeps a file under its name."""
 
@@ -69,15 +70,19 @@ def write_index(documents: Sequence[Document], store: Store) -> str:
     """Write every file, and give back the top one's name."""
     analysed = [analyse(document) for document in documents]
     averages = average_lengths(item.lengths for item in analysed)
-    segments = {}
-    for first in range(0, len(analysed), LARGEST_SEGMENT):
-        members = analysed[first : first + LARGEST_SEGMENT]
-        segments[first] = write_segment(members.__iter__, averages, store)
+    segments = {
+        number * LARGEST_SEGMENT: write_segment(members.__iter__, averages, store)
+        for number, members in enumerate(in_segments(analysed))
+    }
     hidden = {
         facet: [number for number, document in enumerate(documents) if facet in document.facets]
         for facet in layout.ALWAYS_HIDDEN
     }
     return write_top(segments, len(documents), hidden, store)
+
+
+def in_segments(members: list[T]) -> list[list[T]]:
+    return [members[i : i + LARGEST_SEGMENT] for i in range(0, len(members), LARGEST_SEGMENT)]
 
 
 def write_top(

@@ -1,7 +1,7 @@
 """The short stretch of a document that best shows why it matched."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -28,30 +28,22 @@ class Snippet:
 
 def snippet_of(document: Document, terms: Collection[str]) -> Snippet:
     texts = [(file, text) for file, text in document.texts if text.strip()]
-    # Stemming a whole document is slow, so look first for words that start as a term does.
+    for find in (_likely_places, _exact_places) if terms else ():
+        places = [list(islice(find(text, terms), _MOST_PLACES)) for _, text in texts]
+        if found := _best(texts, places, terms):
+            return found
+    return Snippet(texts[0][0], [_window(texts[0][1], 0)]) if texts else Snippet("", [""])
+
+
+def _likely_places(text: str, terms: Collection[str]) -> Iterator[tuple[int, str]]:
+    """Stemming a whole document is slow, so look first for words that start as a term does."""
     starts = "|".join(sorted({re.escape(term[: max(3, len(term) - 2)]) for term in terms}))
-    likely = re.compile(rf"(?<![a-z0-9])(?:{starts})", re.IGNORECASE)
-    quick = (
-        [
-            [(m.start(), m[0].lower()) for m in islice(likely.finditer(text), _MOST_PLACES)]
-            for _, text in texts
-        ]
-        if terms
-        else []
-    )
-    found = _best(texts, quick, terms)
-    if found is None and terms:
-        found = _best(
-            texts,
-            [
-                [(at, t) for at, _, t in located_terms(text) if t in terms][:_MOST_PLACES]
-                for _, text in texts
-            ],
-            terms,
-        )
-    return found or (
-        Snippet(texts[0][0], [_window(texts[0][1], 0)]) if texts else Snippet("", [""])
-    )
+    for match in re.finditer(rf"(?<![a-z0-9])(?:{starts})", text, re.IGNORECASE):
+        yield match.start(), match[0].lower()
+
+
+def _exact_places(text: str, terms: Collection[str]) -> Iterator[tuple[int, str]]:
+    return ((at, term) for at, _, term in located_terms(text) if term in terms)
 
 
 def _best(

@@ -50,15 +50,13 @@ def _values(constants: list[Any], declared: str | None) -> list[Any]:
         return [True, False]
     numbers = sorted({value for value in constants if _is_number(value)})
     if declared == "integer":
-        return sorted({math.floor(number) + step for number in numbers for step in (-1, 0, 1)}) or [
-            0
-        ]
+        return sorted(
+            {math.floor(number) + step for number in numbers for step in (-1, 0, 1)} or {0}
+        )
     values = [*constants, *_around(numbers)]
     if texts := [value for value in constants if isinstance(value, str)]:
-        values += [
-            "",
-            *(text + "\0" for text in texts),
-        ]  # The least string, and the next after each.
+        # The least string, and the next after each.
+        values += ["", *(text + "\0" for text in texts)]
     if any(isinstance(value, bool) for value in constants):
         values += [True, False]
     is_open = declared is None or not (numbers or texts)
@@ -88,9 +86,8 @@ def _holds(condition: Condition, world: dict[tuple[str, str], Any]) -> bool:
         return True
     actual, constant = world["var", condition.var], condition.value
     if condition.op in _ORDERS:
-        comparable = (_is_number(actual) and _is_number(constant)) or type(actual) is type(
-            constant
-        ) is str
+        are_texts = isinstance(actual, str) and isinstance(constant, str)
+        comparable = are_texts or (_is_number(actual) and _is_number(constant))
         return comparable and bool(_ORDERS[condition.op](actual, constant))
     if condition.op == "in":
         return isinstance(constant, list) and any(_equal(actual, item) for item in constant)

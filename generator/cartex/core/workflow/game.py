@@ -92,10 +92,6 @@ class Game:
 
 
 def _kind(node: Node) -> str:
-    return (
-        node.gateway
-        if isinstance(node, Gateway)
-        else node.event
-        if isinstance(node, Event)
-        else "task"
-    )
+    if isinstance(node, Gateway):
+        return node.gateway
+    return node.event if isinstance(node, Event) else "task"

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from cartex.core.discovery import Discoverable
+from cartex.core.level.rating import CareerTier
 from cartex.core.models import (
     Digest,
     Distinct,
@@ -20,10 +21,6 @@ from cartex.core.models import (
     Text,
     Text2000,
 )
-
-CareerTier = Literal[
-    "intern", "junior", "mid", "senior", "staff", "principal", "distinguished", "legend"
-]
 
 
 class MinLevel(NotEmpty):

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 
-from cartex.cli.output import say
+from cartex.cli.shared.output import say
 from cartex.core.description import Section
 from cartex.core.text import printable
 

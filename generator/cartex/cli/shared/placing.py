@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from cartex.cli import options
-from cartex.cli.checking import show_report
-from cartex.cli.output import show_fields, show_findings, tell
-from cartex.cli.progress import progress
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import show_report
+from cartex.cli.shared.output import show_fields, show_findings, tell
+from cartex.cli.shared.progress import progress
 from cartex.client.device import Device
 from cartex.client.hosts import HOSTS, host_folder
 from cartex.client.obtain import Obtained

@@ -1,11 +1,14 @@
 """Printing. Strangers' text passes through `printable`, so it can't steer the terminal."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
 
 import click
 
-from cartex.core.findings import Finding
+from cartex.core.findings import Finding, Refused
 from cartex.core.text import printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -50,3 +53,14 @@ def show_fields(fields: dict[str, object]) -> None:
     for name, value in fields.items():
         if value:
             click.echo(f"  {click.style(name.ljust(10), dim=True)} {printable(str(value))}")
+
+
+@contextmanager
+def refusal_as_json(path: Path, as_json: bool) -> Iterator[None]:
+    """With --json, a refusal is a line of output too."""
+    try:
+        yield
+    except Refused as refusal:
+        if as_json:
+            emit({"path": str(path), "ok": False, "findings": list(map(asdict, refusal.findings))})
+        raise

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from cartex.cli.output import complain, emit, show_fields, show_findings, verdict
+from cartex.cli.shared.output import complain, emit, show_fields, show_findings, verdict
 from cartex.core.context import Context, Policy
 from cartex.core.findings import Finding, Refused, Unreachable, UsageError, error
 from cartex.core.jsontext import JsonObject

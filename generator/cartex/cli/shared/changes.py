@@ -1,7 +1,7 @@
 """A diff in the terminal."""
 
-from cartex.cli.output import say
-from cartex.cli.tables import show_sections
+from cartex.cli.shared.output import say
+from cartex.cli.shared.tables import show_sections
 from cartex.core.description import fact_sections
 from cartex.core.diff import Diff
 
@@ -13,7 +13,7 @@ def show_diff(diff: Diff) -> None:
     show_sections(fact_sections("No longer inside", diff.removed_facts))
     for change in diff.changes:
         say()
-        say(f"{change.status} {change.path}", bold=True)
+        say(f"{change.status} {change.label}", bold=True)
         for line in change.patch:
             say("  " + line.expandtabs(4), colour=_COLOURS.get(line[:1]))
     if not diff.changes:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from cartex.cli import options
+from cartex.cli.shared import options
 from cartex.core.findings import UsageError
 from cartex.core.text import BOM, encoding_of
 from cartex.oci.client import Access

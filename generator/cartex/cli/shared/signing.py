@@ -1,14 +1,12 @@
 """What the commands that sign share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from cartex.author.keys import PrivateKey, signing_key
 from cartex.author.sign import Signed
-from cartex.cli.output import emit, say, show_findings, tell
-from cartex.core.findings import Refused
+from cartex.cli.shared.output import emit, say, show_findings, tell
 from cartex.core.reports import plain
 
 
@@ -27,14 +25,3 @@ def show_signed(signed: Signed, path: Path, as_json: bool) -> None:
         emit({"path": str(path), "ok": True, **plain(signed.coordinate), **facts})
     else:
         say(f"Signed {signed.coordinate.kind} {signed.coordinate} as {path}")
-
-
-@contextmanager
-def refusal_as_json(path: Path, as_json: bool) -> Iterator[None]:
-    """With --json, a refusal is a line of output too."""
-    try:
-        yield
-    except Refused as refusal:
-        if as_json:
-            emit({"path": str(path), "ok": False, "findings": plain(refusal.findings)})
-        raise

@@ -1,0 +1,1 @@
+"""What several commands share: options, printing, and the lazy group."""

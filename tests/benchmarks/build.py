@@ -3,8 +3,9 @@
     python tests/benchmarks/build.py WORK FOLDER... [--sizes 1000,10000,100000]
 
 The text is real: each SKILL.md under the folders is published again and again, under new names.
-WORK keeps the registries for the next run. ACX_REFERENCE turns the comparison on. Memory is the
-peak of the proportional set sizes of all processes together, which only Linux reports.
+WORK keeps the registries for the next run. ACX_REFERENCE turns the comparison on, and adds a second
+registry: 1,000 exports of the reference's sample agent. Memory is the peak of the proportional set
+sizes of all processes together, which only Linux reports.
 """
 
 import argparse
@@ -31,9 +32,9 @@ from cartex.core.names import id_from
 from cartex.core.reports import Identity
 from cartex.system.parallel import on_every_core
 from support import made
-from support.outside import program, recent_node
+from support.outside import acx, program, recent_node
 
-PUBLISHERS, RUNS = 200, 3
+PUBLISHERS, RUNS, PAIRS = 200, 3, 5
 
 
 def real_skills(folders):
@@ -67,10 +68,21 @@ def file_one(shared, number):
     made.write(registry, cartridge(skills, number))
 
 
-def registry_in(folder, skills, size):
+def export_one(shared, number):
+    registry, sample = shared
+    at = Coordinate("cartridge", f"org.example.team{number % PUBLISHERS}", f"a{number}", "1.0.0")
+    with tempfile.TemporaryDirectory() as scratch:
+        package, file = shutil.copytree(sample, Path(scratch, "agent")), Path(scratch, "a.acx")
+        manifest = json.loads((package / "manifest.json").read_bytes())
+        made.write(package, {"manifest.json": manifest | {"artifactId": at.id}})
+        acx("src/cli.mjs", "export", package, file, "--publisher", at.publisher)
+        made.write(registry, {at.registry_path: file.read_bytes()})
+
+
+def registry_in(folder, material, size, make=file_one):
     registry = folder / "registry"
     if not (folder / "packed").exists():
-        list(on_every_core(file_one, (registry, skills), range(size), [5] * size))
+        list(on_every_core(make, (registry, material), range(size), [5] * size))
         (folder / "packed").touch()
     return registry
 
@@ -127,6 +139,30 @@ def summary(runs):
     return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
 
 
+def beside_the_reference(registry, label):
+    """In turn, so that the machine's load falls on both alike."""
+    out = registry.with_name("exchange")
+    runs = [(cold(registry, out), reference(registry, out.with_name("peer"))) for _ in range(PAIRS)]
+    (ours, our_memory), (theirs, their_memory) = map(summary, zip(*runs, strict=True))
+    print(
+        f"1,000 {label}: {ours:.2f} s, {our_memory:.0f} MiB; the reference {theirs:.2f} s, "
+        f"{their_memory:.0f} MiB; {theirs / ours:.2f}× as fast (at least 3)",
+        flush=True,
+    )
+    return theirs >= 3 * ours
+
+
+def from_sources(folder, skills):
+    """Each skill is a folder under sources/, which the first build packs."""
+    shutil.rmtree(folder, ignore_errors=True)
+    registry = made.write(folder / "registry", {"cartex.toml": 'publisher = "org.example"'})
+    for name, description, body in skills:
+        made.skill(registry / "sources", name, description=json.dumps(description), body=body)
+    first = build(registry, folder / "exchange")[0]
+    again = summary([build(registry, folder / "exchange") for _ in range(RUNS)])[0]
+    print(f"{len(skills)} sources: {first:.2f} s, and with nothing changed {again:.2f} s")
+
+
 def one_more(registry, out, addition, label, cold_seconds):
     """The root's digest covers every file, so equal digests mean equal bytes."""
     (path,), runs = addition, []
@@ -154,20 +190,17 @@ def main(work, folders, sizes):
     skills, times, met = real_skills(folders), {}, []
     print(f"{len(skills)} skills of {statistics.mean(len(s[2]) for s in skills):,.0f} characters")
     cold(registry_in(work / "1", skills, 1), work / "1/exchange")  # Writes the bytecode.
+    from_sources(work / "sources", skills)
+    if peer := os.environ.get("ACX_REFERENCE"):
+        sample = Path(peer, "examples/sample-agent-package")
+        exports = registry_in(work / "exports", sample, 1000, export_one)
+        met.append(beside_the_reference(exports, "exported agents"))
+        met.append(beside_the_reference(registry_in(work / "1000", skills, 1000), "real skills"))
     for size in sizes:
         registry, out = registry_in(work / str(size), skills, size), work / str(size) / "exchange"
-        ours, theirs = [], []
-        for _ in range(RUNS if size <= 10_000 else 1):  # In turn, so that load falls on both alike.
-            ours.append(cold(registry, out))
-            if size == 1000 and os.environ.get("ACX_REFERENCE"):
-                theirs.append(reference(registry, out.with_name("reference")))
-        times[size], memory = summary(ours)
+        runs = [cold(registry, out) for _ in range(RUNS if size <= 10_000 else 1)]
+        times[size], memory = summary(runs)
         print(f"{size:,} cartridges: {times[size]:.2f} s, {memory:.0f} MiB", flush=True)
-        if theirs:
-            seconds, memory = summary(theirs)
-            ratio = seconds / times[size]
-            print(f"  reference: {seconds:.2f} s, {memory:.0f} MiB; {ratio:.2f}× (at least 3)")
-            met.append(ratio >= 3)
         if size == 1000:
             made.write(registry, {"cartex.toml": "site = false\nskills_index = false"})
             seconds, memory = summary([cold(registry, out) for _ in range(RUNS)])

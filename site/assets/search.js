@@ -15,8 +15,23 @@ let top;
 let latest = 0;
 let isWarm = false;
 
+async function currentTop() {
+  return JSON.parse(await (await fetchFile("exchange.json", { cache: "no-cache" })).text()).search;
+}
+
 export async function search(query, limit = PAGE, include = ["kind:manual"]) {
-  top ??= JSON.parse(await (await fetchFile("exchange.json", { cache: "no-cache" })).text()).search;
+  top ??= await currentTop();
+  const tried = top;
+  try {
+    return await searchFrom(tried, query, limit, include);
+  } catch (error) {
+    top = await currentTop(); // A new build may have replaced the index since the page opened.
+    if (top === tried) throw error;
+    return searchFrom(top, query, limit, include);
+  }
+}
+
+async function searchFrom(top, query, limit, include) {
   let files = {};
   for (;;) {
     const { hits, needs } = await call("search", files, { top, query, limit, include });

@@ -101,6 +101,22 @@ def test_search_ranks_as_the_cli_does_and_finds_the_manual(page, site, starter, 
         assert page.evaluate(script, query) == cli("search", query, "--in", starter, "--json").lines
 
 
+def test_an_open_page_goes_on_searching_after_a_new_build(page, team):
+    config = team.registry / "cartex.toml"
+    config.write_text(config.read_text().replace("site = false", ""))
+    team.release(name="first")
+    script = (
+        "async q => (await (await import('./assets/search.js')).search(q, 9, [])).map(h => h.id)"
+    )
+    with served(team.build()) as url:
+        page.goto(f"{url}index.html")
+        assert page.evaluate(script, "zzz ") == []
+        team.release(name="second")
+        team.build()
+        assert page.evaluate(script, "twice ") == ["first", "second"]
+    page.problems = [problem for problem in page.problems if "404" not in problem]
+
+
 def test_the_studios_editor_checks_a_plan_as_it_is_typed(page, site):
     page.goto(f"{site}studio/")
     for kind in ("workflow", "graph", "plan"):

@@ -99,3 +99,8 @@ def test_yaml_steps_are_counted_before_they_are_parsed(indent, end, monkeypatch)
 def test_yaml_too_deep_for_either_parser_is_refused_by_the_limit():
     with pytest.raises(Refused, match=r"line 2: .*document_depth"):
         yamltext.parse("a: 1\nx: " + "[" * 5000)
+
+
+def test_words_about_nesting_in_broken_yaml_are_not_taken_for_the_limit():
+    with pytest.raises(Refused, match="Put quotes around"):
+        yamltext.parse("description: Reduce nesting depth: use early returns")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socketserver
 import time
 from contextlib import contextmanager
@@ -63,6 +64,8 @@ def test_a_cartridge_that_carries_no_key_travels_with_the_exchanges_copy(team, c
     cli("push", out, "--layout", "layout")
     cli("mirror", out, "copy")
     cli("install", "org.example/review", "--from", "copy", "--dir", "skills")
+    shutil.rmtree(tmp_path / "skills")
+    cli("install", "--offline")
     assert (tmp_path / "skills/review/SKILL.md").exists()
     revoked = team.run("trust", "revoke", KEYID, "--reason", "key-compromise", "--json").json
     assert revoked["withdrawn"] == ["org.example/review@1.0.0"]

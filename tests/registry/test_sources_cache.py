@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from cartex.registry import batch
+from cartex.core.findings import Unreachable
+from cartex.registry import add, batch, sources
 from cartex.system import parallel
 from cartex.system.folders import cache_folder
 from support import made
@@ -71,6 +72,57 @@ def test_a_link_that_leads_out_is_noticed(team, review):
     assert added(team, status=1)["review"] == "refused"
 
 
+def test_settings_that_are_linked_from_outside_are_read_each_time(team, packed):
+    folder = made.write(team.registry / "sources/review", {})
+    made.skill(folder / "skills", "review")
+    (settings := team.folder / "shared.toml").write_text('version = "1.0.0"')
+    (folder / "cartridge.toml").symlink_to(settings)
+    assert added(team) == {"review": "added 1.0.0"}
+    settings.write_text('version = "2.0.0"')
+    assert added(team) == {"review": "added 2.0.0"}
+
+
+def test_a_folder_edited_between_two_packings_is_not_remembered(team, review, monkeypatch):
+    def edit_first(*arguments):
+        (review / "run.sh").write_text("echo three")
+        return sources.prepare(*arguments)
+
+    (review / "run.sh").write_text("echo two")
+    with monkeypatch.context() as patch:
+        patch.setattr(add, "prepare", edit_first)
+        assert added(team, "--bump")["review"] == "added 1.0.1"
+    (review / "run.sh").write_text("echo two")
+    assert added(team, "--bump")["review"] == "added 1.0.2"
+
+
+def test_a_broken_file_of_the_registrys_is_named_once(team, review):
+    made.write(team.registry, {"levels/broken.json": "{"})
+    result = team.run("add", status=1)
+    assert (result.out + result.err).count("json-invalid") == 1
+
+
+def test_the_sources_before_an_unreadable_one_are_filed(team, monkeypatch):
+    def prepare(source, *rest):
+        if source.name == "b":
+            raise Unreachable("Can't read b.")
+        return sources.prepare(source, *rest)
+
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    monkeypatch.setattr(batch, "prepare", prepare)
+    for name in "abc":
+        made.skill(team.registry / "sources", name)
+    assert "Can't read b." in team.run("add", status=2).err
+    assert [path.name for path in team.registry.glob("cartridges/*/*")] == ["a"]
+
+
+def test_a_large_folder_is_packed_at_its_turn_and_still_remembered(team, packed):
+    made.skill(team.registry / "sources", "large", {"words.txt": "word " * 300_000})
+    made.skill(team.registry / "sources", "small")
+    assert list(added(team)) == ["large", "small"]
+    added(team)
+    assert packed == ["small", "large"]
+
+
 def test_a_release_that_is_gone_is_filed_again(team, review):
     shutil.rmtree(team.registry / "cartridges/org.example/review")
     assert added(team)["review"] == "added 1.0.0"
@@ -100,10 +152,10 @@ def test_a_cache_sealed_with_another_key_is_passed_over(team, review, packed):
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_give_what_one_process_gives(team, monkeypatch, method):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
-    sources = team.registry / "sources"
+    folder = team.registry / "sources"
     for name in ("a", "c", "d"):
-        made.skill(sources, name)
-    made.write(sources, {"b.json": json.dumps(made.workflow()), "d/cartridge.toml": "tags = 1"})
+        made.skill(folder, name)
+    made.write(folder, {"b.json": json.dumps(made.workflow()), "d/cartridge.toml": "tags = 1"})
     monkeypatch.setattr(parallel, "cores", lambda: 1)
     alone = team.run("add", "--json", status=1).lines, made.snapshot(team.registry)
     for folder in ("cartridges", "cals"):

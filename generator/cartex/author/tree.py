@@ -49,6 +49,10 @@ class Tree:
     unusable: dict[str, Finding] = field(default_factory=dict)
     """Links that lead out or nowhere, and special files. Each is an error only where it matters."""
 
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files.values())
+
     def is_linked(self, path: str) -> bool:
         return self.files[path].real != self.root / path
 

@@ -1,9 +1,12 @@
-"""Downloaded artifacts, by their digests. Anything here can be deleted, and nothing is believed."""
+"""Downloaded artifacts and keys, by digest. Anything here can be deleted, and nothing is believed."""
 
 from contextlib import suppress
 from pathlib import Path
 
+from cartex.core import jsontext
 from cartex.core.digests import bare, digest_of
+from cartex.core.findings import Refused
+from cartex.core.trust_registry import TrustedKey, TrustRegistry
 from cartex.system.files import write_file
 from cartex.system.folders import cache_folder
 
@@ -23,3 +26,19 @@ def keep(data: bytes) -> str:
     if read(digest := digest_of(data)) is None:
         write_file(_path(digest), data)
     return digest
+
+
+def _key_path(keyid: str) -> Path:
+    return cache_folder() / "keys" / keyid.partition(":")[2]
+
+
+def spare_keys(keyid: str) -> TrustRegistry:
+    """For a cartridge that carries no key. The id is the key's digest, so no other can pass."""
+    with suppress(OSError, Refused):
+        return TrustRegistry.parse(_key_path(keyid).read_bytes())
+    return TrustRegistry.of([])
+
+
+def keep_key(key: TrustedKey) -> None:
+    if not spare_keys(key.keyid).find(key.keyid):
+        write_file(_key_path(key.keyid), jsontext.compact(TrustRegistry.of([key]).to_json()))

@@ -84,8 +84,9 @@ class Obtainer:
                 demands = replace(policy, registry=policy.registry or keys, spare_keys=keys)
                 verified = verification.load(data, replace(self.context, policy=demands))
             findings += self._continuity(exchange, release, set(pinned_keys))
-        is_vouched = keys.find(release.keyid) and not policy.registry
-        vouched_by = exchange.root.name if is_vouched else None
+        if accepted := keys.find(release.keyid):
+            cache.keep_key(accepted)
+        vouched_by = exchange.root.name if accepted and not policy.registry else None
         return Obtained(data, verified, cache.keep(data), findings, exchange, vouched_by)
 
     def _continuity(

@@ -52,7 +52,7 @@ def cached(entry: Locked, context: Context) -> Verified:
             f"{entry.coordinate} is not in the cache. Install once without --offline."
         )
     with located(str(entry.coordinate)):
-        verified, _ = load_cartridge(data, context)
+        verified, _ = load_cartridge(data, context.with_spare_keys(cache.spare_keys(entry.keyid)))
         require_locked(entry, verified)
     return verified
 

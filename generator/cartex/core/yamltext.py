@@ -69,7 +69,8 @@ def parse(
             return _Builder(limits, all_text, first_line).build(yaml.parse(text, loader))
         except (yaml.YAMLError, ValueError, OverflowError) as problem:
             failure: Any = problem
-            if "nesting depth" in str(problem):  # libyaml looks ahead, and has a limit of its own.
+            # libyaml looks ahead, and has a limit of its own.
+            if getattr(problem, "problem", None) == "exceeded maximum nesting depth":
                 where = f"line {failure.problem_mark.line + first_line}"
                 limits.enforce("document_depth", _LIBYAML_DEPTH, "The nesting", where)
     raise Refused(_explained(failure, text, first_line))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cartex.author.tree import read_tree
+from cartex.core.context import Context
 from cartex.core.digests import sha256_hex
 from cartex.core.findings import CartexError, Refused
 from cartex.core.keys import Signer
@@ -20,6 +21,8 @@ from cartex.system.sealed import SealedCache
 
 _AT_ONCE = 128
 """So many packed cartridges at most wait in memory to be filed."""
+_SMALL = 1 << 20
+"""A folder with more bytes is packed only when its turn comes."""
 
 
 class Filed(NamedTuple):
@@ -34,8 +37,12 @@ _Known = dict[bytes, tuple[Filed, object]]
 """By a source's fingerprint: where it is filed, and the `_state` that this was in."""
 
 
+_Result = Candidate | Filed | CartexError | OSError
+
+
 class _Shared(NamedTuple):
     registry: Registry
+    context: Context
     signing: Signing
     known: _Known | None
 
@@ -65,50 +72,65 @@ class Batch:
                 names = ascii((signing.publisher, signing.default_publisher)).encode()
                 self._cache = SealedCache("sources", registry.root.resolve(), signing.key(), names)
         known = (self._cache.load(self._keys) or {}) if self._cache else None
-        self._shared = _Shared(registry, signing, known)
+        self._shared = _Shared(registry, registry.context, signing, known)
 
     def __iter__(self) -> Iterator[tuple[Path, Candidate | Filed | Refused]]:
         """What each source comes to, in order. Only a folder is enough work to share out."""
         for first in range(0, len(self._sources), _AT_ONCE):
             sources = self._sources[first : first + _AT_ONCE]
             folders = list(dict.fromkeys(filter(Path.is_dir, sources)))
-            results = on_every_core(_attempt, self._shared, folders, [20] * len(folders))
-            packed = dict(zip(folders, results, strict=True))
+            results = on_every_core(_ahead, self._shared, folders, [20] * len(folders))
+            ready = dict(zip(folders, results, strict=True))
             for source in sources:
-                attempt = packed.pop(source, None) or _attempt(self._shared, source)
-                self._fingerprints[source], result = attempt
+                self._fingerprints[source], result = ready.pop(source, (None, None))
+                result = result or _attempt(self._shared, source)
+                if not isinstance(result, Candidate | Filed | Refused):
+                    raise result  # Only now, so that the sources before it are filed.
                 yield source, result
 
     def note(self, source: Path, filed: Filed) -> None:
+        """A folder that was edited while it was packed is not remembered."""
         if fingerprint := self._fingerprints[source]:
-            self._filed[fingerprint] = filed, _state(self._registry, filed.at)
+            entry = filed, _state(self._registry, filed.at)
+            known = self._shared.known or {}
+            if known.get(fingerprint) == entry or fingerprint == _fingerprint(source):
+                self._filed[fingerprint] = entry
 
     def save(self) -> None:
         if self._cache and self._filed != self._shared.known:
             self._cache.save(self._keys, self._filed)
 
 
-def _attempt(shared: _Shared, source: Path) -> tuple[bytes | None, Candidate | Filed | Refused]:
-    registry, signing, known = shared
-    before = None if known is None else _fingerprint(source)
-    if known and before in known:
-        filed, state = known[before]
-        if state == _state(registry, filed.at):
-            return before, filed
-    try:
-        candidate = prepare(source, signing, registry.context)
-    except Refused as refusal:
-        return None, refusal
-    return before if before and before == _fingerprint(source) else None, candidate
-
-
-def _fingerprint(source: Path) -> bytes | None:
-    """Of all that `pack` could read. A capsule has none, since it can expire."""
+def _ahead(shared: _Shared, folder: Path) -> tuple[bytes | None, _Result | None]:
+    """The folder's fingerprint, and its result unless that must wait for its turn."""
+    fingerprint = None if shared.known is None else _fingerprint(folder)
+    if shared.known and fingerprint in shared.known:
+        filed, state = shared.known[fingerprint]
+        if state == _state(shared.registry, filed.at):
+            return fingerprint, filed
     with suppress(CartexError, OSError):
-        tree = read_tree(source)
-        size = sum(file.size for file in tree.files.values())
-        if size <= LIMITS.cartridge_bytes and CAPSULE_SETTINGS not in tree.files:
-            digest = hashlib.sha256(ascii((tree.root, tree.unusable)).encode())
+        if read_tree(folder).size <= _SMALL:
+            return fingerprint, _attempt(shared, folder)
+    return fingerprint, None
+
+
+def _attempt(shared: _Shared, source: Path) -> _Result:
+    try:
+        return prepare(source, shared.signing, shared.context)
+    except (CartexError, OSError) as problem:
+        return problem
+
+
+def _fingerprint(folder: Path) -> bytes | None:
+    """Of all that `pack` could read.
+
+    A capsule has none, since it can expire. Nor has a folder with a link that leads out of it.
+    """
+    with suppress(CartexError, OSError):
+        tree = read_tree(folder)
+        is_whole = not tree.unusable and tree.size <= LIMITS.cartridge_bytes
+        if is_whole and CAPSULE_SETTINGS not in tree.files:
+            digest = hashlib.sha256(ascii(tree.root).encode())
             for path, file in tree.files.items():
                 digest.update(ascii((path, file, sha256_hex(file.read()))).encode())
             return digest.digest()

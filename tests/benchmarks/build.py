@@ -100,16 +100,17 @@ def measured(*command):
     """(seconds, MiB, standard output)."""
     os.sync()
     peak, ended, start = [0], threading.Event(), time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen(list(map(str, command)), **pipes)
 
     def watch():
         while not ended.wait(0.25):
             peak.append(memory_of(process.pid))
 
     threading.Thread(target=watch).start()
-    output, seconds = process.communicate()[0], time.perf_counter() - start
+    (output, errors), seconds = process.communicate(), time.perf_counter() - start
     ended.set()
-    assert process.returncode == 0, command
+    assert process.returncode == 0, (command, errors)
     return seconds, max(peak), output
 
 

@@ -19,6 +19,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW = ("tests/interop/", "tests/browser/", "tests/oci/", "tests/client/", "tests/test_guides.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no worker is left to run one of them alone at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, tmp_path_factory, monkeypatch):

@@ -87,6 +87,13 @@ def bomb(mebibytes, declared, name="rom/bomb"):
     return changed(lambda db: db.execute(row, [name, declared, deflated_zeros(mebibytes)]))
 
 
+def small_bombs():
+    """All but the last are as large as they say."""
+    row = "INSERT INTO sqlar VALUES (?, 33188, 0, ?, ?)"
+    honest = [(f"rom/f{n}", MIB, deflated_zeros(1)) for n in range(510)]
+    return changed(lambda db: db.executemany(row, [*honest, ("rom/z", 9, deflated_zeros(1))]))
+
+
 def rows(table, values):
     numbers = f"SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < {LIMITS.cartridge_objects}"
     return changed(f"WITH RECURSIVE n(i) AS ({numbers}) INSERT INTO {table} SELECT {values} FROM n")
@@ -159,6 +166,7 @@ CASES = {
     "size-mismatch": [
         ("8 GiB bomb that declares 1 KiB", bomb(8192, 1024), VERIFY),
         ("8 GiB bomb that declares 511 MiB", bomb(8192, 511 * MIB), VERIFY),
+        ("a false size after 510 files of 1 MiB", small_bombs(), VERIFY),
     ],
     "cartridge_objects": [
         ("rows of sqlar", rows("sqlar", "'rom/f' || i, 33188, 0, 0, x''"), VERIFY),

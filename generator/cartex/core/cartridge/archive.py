@@ -2,13 +2,13 @@
 
 import hashlib
 import stat
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 from cartex.core import jsontext
 from cartex.core.cartridge.database import Database
+from cartex.core.cartridge.inflation import RAW, ZLIB, Broken, TooLong, inflate, library_for
 from cartex.core.digests import PREFIX
 from cartex.core.findings import Refused, error
 from cartex.core.limits import LIMITS, Limits
@@ -16,12 +16,7 @@ from cartex.core.paths import path_flaw
 
 ROM, SAVE = "rom/", "save/"
 _OUR_DOCUMENTS = "rom/cartex/"
-_RAW, _ZLIB = -15, 15
-_CHUNK, _KEPT = 1 << 20, 1 << 15
-
-
-class _TooLong(Exception):
-    """A stream gave more bytes than its row declares."""
+_KEPT = 1 << 15
 
 
 class _Decoding(NamedTuple):
@@ -37,9 +32,12 @@ _parse_small = lru_cache(64)(jsontext.parse)
 
 
 class StoredFile:
-    def __init__(self, name: str, size: int, database: Database, rowid: int | None) -> None:
-        """An empty file that is stored as NULL has no `rowid`."""
-        self.name, self.size, self._database, self._rowid = name, size, database, rowid
+    def __init__(
+        self, name: str, size: int, database: Database, rowid: int | None, total: int
+    ) -> None:
+        """An empty file that is stored as NULL has no `rowid`. `total` is the size of all files."""
+        self.name, self.size, self._total = name, size, total
+        self._database, self._rowid = database, rowid
         self._decoding: _Decoding | None = None
 
     @property
@@ -58,7 +56,7 @@ class StoredFile:
     def _decode(self) -> _Decoding:
         stored = 0 if self._rowid is None else self._database.stored_size(self._rowid)
         is_kept, readings = self._database.is_small and self.size <= _KEPT, []
-        for window in [None] if stored == self.size else [_RAW, _ZLIB]:
+        for window in [None] if stored == self.size else [RAW, ZLIB]:
             hasher, length, content = hashlib.sha256(), 0, b""
             try:
                 for chunk in self._content(window):
@@ -66,9 +64,9 @@ class StoredFile:
                     length += len(chunk)
                     if is_kept:
                         content += chunk
-            except zlib.error:
+            except Broken:
                 continue
-            except _TooLong:
+            except TooLong:
                 self._refuse(
                     "size-mismatch", f"It inflates to more than its declared {self.size:,} bytes."
                 )
@@ -87,30 +85,17 @@ class StoredFile:
 
     def _content(self, window: int | None) -> Iterable[bytes]:
         chunks = () if self._rowid is None else self._database.chunks(self._rowid)
-        return chunks if window is None else _inflate(chunks, window, self.size)
+        if window is None:
+            return chunks
+        return inflate(chunks, window, self.size, library_for(self._total))
 
     def _refuse(self, code: str, message: str) -> NoReturn:
         raise Refused(error(code, message, self.name))
 
 
-def _inflate(chunks: Iterable[bytes], window: int, most: int) -> Iterator[bytes]:
-    stream, total = zlib.decompressobj(window), 0
-    for chunk in chunks:
-        if stream.eof:
-            raise zlib.error("bytes follow the stream")
-        while not stream.eof and (piece := stream.decompress(chunk, _CHUNK)):
-            total += len(piece)
-            if total > most:
-                raise _TooLong
-            yield piece
-            chunk = stream.unconsumed_tail
-    if not stream.eof or stream.unused_data:
-        raise zlib.error("the stream and the row end in different places")
-
-
 def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
     """Every row, checked to be a plain file at a safe path. Nothing is inflated yet."""
-    files = {}
+    sizes, rowids = {}, {}
     rows = database.keyed("sqlar", "name, mode, sz, typeof(data), rowid")
     for name, (mode, size, storage, rowid) in sorted(rows.items()):
         flaw = path_flaw(name) if name.startswith((ROM, SAVE)) else "is outside rom/ and save/"
@@ -124,9 +109,8 @@ def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
             raise Refused(error("size-mismatch", "The row has no valid size and data.", name))
         if name.startswith(_OUR_DOCUMENTS):  # At once, not after all of it has been hashed.
             limits.enforce("document_bytes", size, "The document's size", name)
-        files[name] = StoredFile(name, size, database, None if storage == "null" else rowid)
-    if files:
-        largest = max(files.values(), key=lambda file: file.size)
-        total = sum(file.size for file in files.values())
-        limits.enforce("cartridge_bytes", total, "The size of its files, inflated,", largest.name)
-    return files
+        sizes[name], rowids[name] = size, None if storage == "null" else rowid
+    if total := sum(sizes.values()):
+        largest = max(sizes, key=sizes.__getitem__)
+        limits.enforce("cartridge_bytes", total, "The size of its files, inflated,", largest)
+    return {name: StoredFile(name, sizes[name], database, rowids[name], total) for name in sizes}

@@ -164,23 +164,51 @@ def from_sources(folder, skills):
     print(f"{len(skills)} sources: {first:.2f} s, and with nothing changed {again:.2f} s")
 
 
-def one_more(registry, out, addition, label, cold_seconds):
-    """The root's digest covers every file, so equal digests mean equal bytes."""
-    (path,), runs = addition, []
+def one_more(registry, addition, label):
+    """Each rebuild beside a cold one. The root's digest covers every file, so it stands for all."""
+    (path,), runs, out = addition, [], registry.with_name("exchange")
     for _ in range(RUNS):
         shutil.rmtree((registry / path).parent, ignore_errors=True)
         build(registry, out)
         made.write(registry, addition)
-        runs.append(build(registry, out))
-    same = runs[-1][2] == cold(registry, fresh := out.with_name("cold"))[2]
-    for folder in (fresh, (registry / path).parent):
+        runs.append((build(registry, out), cold(registry, out.with_name("cold"))))
+    for folder in (out.with_name("cold"), (registry / path).parent):
         shutil.rmtree(folder)
-    seconds, memory = summary(runs)
+    same = all(again[2] == fresh[2] for again, fresh in runs)
+    (seconds, memory), (cold_seconds, _) = map(summary, zip(*runs, strict=True))
     print(
-        f"  {label}: {seconds:.2f} s, {memory:.0f} MiB, {seconds / cold_seconds:.3f} of cold "
-        f"(at most 0.1), {'the same bytes' if same else 'OTHER BYTES'}"
+        f"  {label}: {seconds:.2f} s, {memory:.0f} MiB, {seconds / cold_seconds:.3f} of a cold "
+        f"{cold_seconds:.2f} s (at most 0.1), {'the same bytes' if same else 'OTHER BYTES'}"
     )
     return same and seconds <= cold_seconds / 10
+
+
+def at_each_size(registries):
+    """size -> (seconds, MiB). The sizes take turns, as peers do."""
+    runs = {size: [] for size in registries}
+    for turn in range(RUNS):
+        for size, registry in registries.items():
+            if size <= 10_000 or turn == 0:
+                runs[size].append(cold(registry, registry.with_name("exchange")))
+    found = {size: summary(runs[size]) for size in runs}
+    for size, (seconds, memory) in found.items():
+        print(f"{size:,} cartridges: {seconds:.2f} s, {memory:.0f} MiB", flush=True)
+    return found
+
+
+def without_pages(registry):
+    out, config = registry.with_name("exchange"), "site = false\nskills_index = false"
+    runs = []
+    for _ in range(RUNS):
+        made.write(registry, {"cartex.toml": config})
+        bare = cold(registry, out)
+        (registry / "cartex.toml").unlink()
+        runs.append((bare, cold(registry, out)))
+    (seconds, memory), (whole, _) = map(summary, zip(*runs, strict=True))
+    print(
+        f"1,000 with no pages and no skills index: {seconds:.2f} s, {memory:.0f} MiB, "
+        f"{seconds / whole:.2f} of the whole build"
+    )
 
 
 def main(work, folders, sizes):
@@ -188,7 +216,7 @@ def main(work, folders, sizes):
     os.environ["PYTHONPYCACHEPREFIX"] = str(work / "bytecode")
     os.environ.update(CARTEX_KEY=made.KEY.pem.decode(), SOURCE_DATE_EPOCH="1790000000")
     os.environ["XDG_CACHE_HOME"] = str(work / "cache")
-    skills, times, met = real_skills(folders), {}, []
+    skills, met = real_skills(folders), []
     print(f"{len(skills)} skills of {statistics.mean(len(s[2]) for s in skills):,.0f} characters")
     cold(registry_in(work / "1", skills, 1), work / "1/exchange")  # Writes the bytecode.
     from_sources(work / "sources", skills)
@@ -197,26 +225,22 @@ def main(work, folders, sizes):
         exports = registry_in(work / "exports", sample, 1000, export_one)
         met.append(beside_the_reference(exports, "exported agents"))
         met.append(beside_the_reference(registry_in(work / "1000", skills, 1000), "real skills"))
-    for size in sizes:
-        registry, out = registry_in(work / str(size), skills, size), work / str(size) / "exchange"
-        runs = [cold(registry, out) for _ in range(RUNS if size <= 10_000 else 1)]
-        times[size], memory = summary(runs)
-        print(f"{size:,} cartridges: {times[size]:.2f} s, {memory:.0f} MiB", flush=True)
-        if size == 1000:
-            made.write(registry, {"cartex.toml": "site = false\nskills_index = false"})
-            seconds, memory = summary([cold(registry, out) for _ in range(RUNS)])
-            (registry / "cartex.toml").unlink()
-            print(f"  with no pages and no skills index: {seconds:.2f} s, {memory:.0f} MiB")
-        if size == 10_000:
-            if 1000 in times:
-                print(f"  {times[size] / times[1000]:.1f}× the time of 1,000 (at most 12)")
-                met.append(times[size] <= 12 * times[1000] and memory < 500)
-            later = made.WHEN + timedelta(days=1)
-            for label, addition in (
-                ("a new artifact", cartridge(skills, size, when=later)),
-                ("a new version", cartridge(skills, size // 2, "1.1.0", later)),
-            ):
-                met.append(one_more(registry, out, addition, label, times[size]))
+    registries = {size: registry_in(work / str(size), skills, size) for size in sizes}
+    if 1000 in sizes:
+        without_pages(registries[1000])
+    found = at_each_size(registries)
+    if 10_000 in sizes:
+        seconds, memory = found[10_000]
+        met.append(memory < 500)
+        if 1000 in sizes:
+            print(f"10,000 take {seconds / found[1000][0]:.1f}× the time of 1,000 (at most 12)")
+            met.append(seconds <= 12 * found[1000][0])
+        later = made.WHEN + timedelta(days=1)
+        for label, addition in (
+            ("a new artifact", cartridge(skills, 10_000, when=later)),
+            ("a new version", cartridge(skills, 5000, "1.1.0", later)),
+        ):
+            met.append(one_more(registries[10_000], addition, label))
     return int(not all(met))
 
 

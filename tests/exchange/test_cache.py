@@ -206,6 +206,12 @@ def test_workers_give_the_same_bytes(cli, tmp_path, monkeypatch, method):
     cli("build", "--registry", registry, "--out", "together")
     assert tree(tmp_path / "alone") == tree(tmp_path / "together")
 
+    (tmp_path / "together/index.html").write_text("Damaged.")
+    assert cli("build", "--registry", registry, "--out", "together", "--json").json["opened"] == 0
+    assert tree(tmp_path / "alone") == tree(tmp_path / "together")
+    (tmp_path / "together/CNAME").write_text("Mine.")
+    assert "CNAME" in cli("build", "--registry", registry, "--out", "together", status=1).err
+
 
 @pytest.mark.parametrize("mishap", MISHAPS)
 def test_a_build_that_stops_anywhere_loses_nothing(team, cli, either_way, mishap):

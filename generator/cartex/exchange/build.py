@@ -9,6 +9,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from cartex.core import jsontext
 from cartex.core.collector import collector_paused
@@ -23,7 +24,7 @@ from cartex.exchange.cache import Cache, Done, Remembered
 from cartex.exchange.output import Output
 from cartex.exchange.previous import Previous
 from cartex.exchange.releases import Releases
-from cartex.exchange.search_index import plan_search
+from cartex.exchange.search_index import SearchPlan, plan_search
 from cartex.exchange.shell import require_assets
 from cartex.registry.layout import SOURCES, TEMPLATES, Registry
 from cartex.registry.survey import Survey, survey
@@ -83,12 +84,14 @@ def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Fin
         (new := staging / "files").mkdir()
         cache = Cache(out, registry.config, issue.signer)
         previous = Previous(out, cache, registry.context)
-        releases = Releases(registry, staging, new, previous.remembered.releases)  # Step 1
-        found = survey(registry, releases.readings, earlier_faults)  # Step 2
+        with previous.being_checked():
+            releases = Releases(registry, staging, new, previous.remembered.releases)  # Step 1
+            found = survey(registry, releases.readings, earlier_faults)  # Step 2
+            plan = _plan(registry, found, releases, issue.when)
 
         site = jobs.Site(registry, found, releases.prepared, releases.spooled, new, previous.held)
         desk = jobs.Desk(site)
-        tops, keyed = _do_jobs(desk, site, releases, previous, issue)  # Step 3
+        tops, keyed = _do_jobs(plan, desk, site, releases, previous)  # Step 3
         desk.output.entries |= _copies(found, releases, previous, new)
 
         files = {path: entry for done in keyed.values() for path, entry in done.files.items()}
@@ -101,14 +104,25 @@ def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Fin
     return Built(root, digest, len(found.listings), len(listed), len(releases.spooled))
 
 
+class _Plan(NamedTuple):
+    search: SearchPlan
+    shards: list[jobs.Job]
+    others: list[jobs.Job]
+
+
+def _plan(registry: Registry, found: Survey, releases: Releases, when: datetime) -> _Plan:
+    others = list(client_files.other_jobs(found))
+    if registry.config.site:
+        others += pages.site_jobs(found, format_time(when))
+    return _Plan(plan_search(found, releases.prepared), client_files.catalog_jobs(found), others)
+
+
 def _do_jobs(
-    desk: jobs.Desk, site: jobs.Site, releases: Releases, previous: Previous, issue: Issue
+    plan: _Plan, desk: jobs.Desk, site: jobs.Site, releases: Releases, previous: Previous
 ) -> tuple[dict[str, str], dict[bytes, Done]]:
     """(the catalog's and the index's tops, the jobs to remember). The rest's files go to `desk`."""
-    search, shards = plan_search(site.found, site.prepared), client_files.catalog_jobs(site.found)
-    everything = [*search.jobs.values(), *shards, *client_files.other_jobs(site.found)]
-    if site.registry.config.site:
-        everything += pages.site_jobs(site.found, format_time(issue.when))
+    search, shards, others = plan
+    everything = [*search.jobs.values(), *shards, *others]
     results = jobs.run(everything, site, releases, previous)
     keyed = {}
     for job, done in zip(everything, results, strict=True):

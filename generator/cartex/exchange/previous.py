@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cartex.core.context import Context
@@ -13,7 +13,7 @@ from cartex.system import renames
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import files_in, files_under
 from cartex.system.folders import swap
-from cartex.system.parallel import on_every_core
+from cartex.system.parallel import meanwhile, on_every_core
 
 MOST_LINKED = 4000
 """Up to so many unchanged files are linked into a new folder. With more, the old one is changed."""
@@ -21,25 +21,37 @@ MOST_LINKED = 4000
 
 class Previous:
     def __init__(self, out: Path, cache: Cache, context: Context) -> None:
-        """Refused if `out` holds anything that no build put there."""
-        self._out, self._folder = out, ExchangeFolder(out)
+        self._out, self._folder, self._context = out, ExchangeFolder(out), context
         remembered = None
         with suppress(Refused, OSError):
             remembered = cache.load(self._folder.fetch(ROOT_FILE, context.limits.document_bytes))
         self.remembered = remembered or Remembered()
         self.held: dict[str, Entry] = {}
-        """The files that are still as the last build left them."""
-        self._marks = dict(_marks(out, len(self.remembered.marks))) if out.is_dir() else {}
-        if remembered is None:
-            self._folder.require_replaceable(context, self._marks)
-            return
+        """The files that are still as the last build left them. Known after `being_checked`."""
+        self._marks: dict[str, int] = {}
+
+    @contextmanager
+    def being_checked(self) -> Iterator[None]:
+        """Look over the output while the block runs. Refused if it holds what no build put there."""
+        if self.remembered.marks:
+            with meanwhile(_marks, self._out, len(self.remembered.marks) // 40) as marks:
+                yield
+                self._marks = marks()
+            self.held = self._unchanged()
+        else:  # The block will be long, so a refusal comes first.
+            self._marks = _marks(self._out)
+            self._folder.require_replaceable(self._context, self._marks)
+            yield
+
+    def _unchanged(self) -> dict[str, Entry]:
+        remembered = self.remembered
         built = dict(remembered.other_files)
         for done in remembered.jobs.values():
             built |= done.files
         self._folder.refuse_foreign(self._marks.keys() - built.keys())
         touched = [p for p, mark in self._marks.items() if remembered.marks.get(p) != mark]
-        found = dict(zip(touched, on_every_core(_entry, out, touched), strict=True))
-        self.held = {
+        found = dict(zip(touched, on_every_core(_entry, self._out, touched), strict=True))
+        return {
             path: entry for path in self._marks if found.get(path, entry := built[path]) == entry
         }
 
@@ -74,25 +86,10 @@ def _mark(status: os.stat_result) -> int:
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
-def _marks(out: Path, expected: int) -> Iterator[tuple[str, int]]:
-    """Of everything but folders. The top levels are read here, until there is enough to share out."""
-    folders = [""]
-    while 0 < len(folders) < 200:
-        level, folders = folders, []
-        for prefix in level:
-            yield from _scan(str(out), prefix, folders)
-    costs = [1 + expected // 40 // len(folders) for _ in folders]
-    for found in on_every_core(_walk, str(out), folders, costs):
-        yield from found
-
-
-def _walk(out: str, prefix: str) -> list[tuple[str, int]]:
-    pending, found = [prefix], list[tuple[str, int]]()
+def _marks(out: Path) -> dict[str, int]:
+    """Of everything but folders."""
+    pending, marks, top = [""] if out.is_dir() else [], {}, str(out)
     while pending:
-        found += _scan(out, pending.pop(), pending)
-    return found
-
-
-def _scan(out: str, prefix: str, folders: list[str]) -> Iterator[tuple[str, int]]:
-    for path, entry in files_in(out, prefix, folders):
-        yield path, _mark(entry.stat(follow_symlinks=False))
+        for path, entry in files_in(top, pending.pop(), pending):
+            marks[path] = _mark(entry.stat(follow_symlinks=False))
+    return marks

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from cartex.core.findings import Unreachable
@@ -74,6 +74,47 @@ def on_every_core(
         pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def meanwhile(
+    function: Callable[[Item], Result], item: Item, cost: int
+) -> Iterator[Callable[[], Result]]:
+    """Start `function(item)` on another core. The value is a function that waits for the result.
+
+    If the other process fails, the work is done again here, where its error can be raised.
+    """
+    method = start_method()
+    if cores() < 2 or cost < WORTH_A_WORKER[method]:
+        yield lambda: function(item)
+        return
+    from multiprocessing import get_context
+
+    # A pool would start threads here, and `on_every_core` could then no longer fork.
+    context: Any = get_context(method)
+    receiver, sender = context.Pipe(duplex=False)
+    with sender:
+        process = context.Process(target=_answer, args=(function, item, sender))
+        process.start()
+
+    def result() -> Result:
+        with suppress(EOFError, OSError):
+            value: Result = receiver.recv()
+            return value
+        return function(item)
+
+    try:
+        yield result
+    finally:
+        process.kill()
+        process.join()
+        receiver.close()
+
+
+def _answer(function: Callable[[Any], Any], item: Any, sender: Any) -> None:
+    _become_a_worker()
+    with suppress(Exception):
+        sender.send(function(item))
+
+
 def _batches(costs: Sequence[int], most: int) -> Iterator[range]:
     first = total = 0
     for end, cost in enumerate(costs, 1):
@@ -84,6 +125,12 @@ def _batches(costs: Sequence[int], most: int) -> Iterator[range]:
 
 
 def _start(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> None:
+    global _work
+    _work = function, shared, items
+    _become_a_worker()
+
+
+def _become_a_worker() -> None:
     import gc
     from multiprocessing import parent_process
 
@@ -93,8 +140,6 @@ def _start(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any
             parent.join()
             os._exit(1)
 
-    global _work
-    _work = function, shared, items
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and winds things up.
     threading.Thread(target=die_with_parent, daemon=True).start()
     gc.freeze()  # Looking through what was inherited would copy it.

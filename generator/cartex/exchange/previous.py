@@ -11,7 +11,7 @@ from cartex.core.findings import Refused
 from cartex.exchange.cache import Cache, Remembered
 from cartex.system import renames
 from cartex.system.exchange_folder import ExchangeFolder
-from cartex.system.files import files_in, files_under
+from cartex.system.files import entries_under, files_under
 from cartex.system.folders import swap
 from cartex.system.parallel import meanwhile, on_every_core
 
@@ -88,8 +88,5 @@ def _mark(status: os.stat_result) -> int:
 
 def _marks(out: Path) -> dict[str, int]:
     """Of everything but folders."""
-    pending, marks, top = [""] if out.is_dir() else [], {}, str(out)
-    while pending:
-        for path, entry in files_in(top, pending.pop(), pending):
-            marks[path] = _mark(entry.stat(follow_symlinks=False))
-    return marks
+    entries = entries_under(out) if out.is_dir() else ()
+    return {path: _mark(entry.stat(follow_symlinks=False)) for path, entry in entries}

@@ -112,18 +112,17 @@ def already_there(path: Path, advice: str = "Move it away, or choose another nam
 
 def files_under(folder: Path) -> Iterator[str]:
     """The relative path of everything but folders. A link is listed, and never followed."""
-    pending = [""]
+    return (path for path, _ in entries_under(folder))
+
+
+def entries_under(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """The same, each with its directory entry."""
+    top, pending = str(folder), [""]
     while pending:
-        yield from (path for path, _ in files_in(folder, pending.pop(), pending))
-
-
-def files_in(
-    folder: Path | str, prefix: str, inner: list[str]
-) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """One level of that, under `prefix`. The prefixes of the folders there are added to `inner`."""
-    with os.scandir(os.path.join(folder, prefix)) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                inner.append(f"{prefix}{entry.name}/")
-            else:
-                yield prefix + entry.name, entry
+        prefix = pending.pop()
+        with os.scandir(os.path.join(top, prefix)) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{prefix}{entry.name}/")
+                else:
+                    yield prefix + entry.name, entry

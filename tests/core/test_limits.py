@@ -72,7 +72,7 @@ def test_the_first_mapping_merged_wins():
 
 
 def test_a_cartridges_document_past_the_limit_is_never_read():
-    unreadable = StoredFile(ORIGINALS, LIMITS.document_bytes + 1, None, 1, 0)
+    unreadable = StoredFile(ORIGINALS, LIMITS.document_bytes + 1, None, 1, None)
     with pytest.raises(Refused, match="document_bytes"):
         read_skills({ORIGINALS: unreadable})
 

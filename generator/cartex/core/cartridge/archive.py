@@ -4,6 +4,7 @@ import hashlib
 import stat
 from collections.abc import Iterable
 from functools import lru_cache
+from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 from cartex.core import jsontext
@@ -33,10 +34,10 @@ _parse_small = lru_cache(64)(jsontext.parse)
 
 class StoredFile:
     def __init__(
-        self, name: str, size: int, database: Database, rowid: int | None, total: int
+        self, name: str, size: int, database: Database, rowid: int | None, library: ModuleType
     ) -> None:
-        """An empty file that is stored as NULL has no `rowid`. `total` is the size of all files."""
-        self.name, self.size, self._total = name, size, total
+        """An empty file that is stored as NULL has no `rowid`. `library` inflates the rest."""
+        self.name, self.size, self._library = name, size, library
         self._database, self._rowid = database, rowid
         self._decoding: _Decoding | None = None
 
@@ -85,9 +86,7 @@ class StoredFile:
 
     def _content(self, window: int | None) -> Iterable[bytes]:
         chunks = () if self._rowid is None else self._database.chunks(self._rowid)
-        if window is None:
-            return chunks
-        return inflate(chunks, window, self.size, library_for(self._total))
+        return chunks if window is None else inflate(chunks, window, self.size, self._library)
 
     def _refuse(self, code: str, message: str) -> NoReturn:
         raise Refused(error(code, message, self.name))
@@ -113,4 +112,5 @@ def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
     if total := sum(sizes.values()):
         largest = max(sizes, key=sizes.__getitem__)
         limits.enforce("cartridge_bytes", total, "The size of its files, inflated,", largest)
-    return {name: StoredFile(name, sizes[name], database, rowids[name], total) for name in sizes}
+    library = library_for(total)
+    return {name: StoredFile(name, sizes[name], database, rowids[name], library) for name in sizes}

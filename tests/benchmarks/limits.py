@@ -90,8 +90,9 @@ def bomb(mebibytes, declared, name="rom/bomb"):
 def small_bombs():
     """All but the last are as large as they say."""
     row = "INSERT INTO sqlar VALUES (?, 33188, 0, ?, ?)"
-    honest = [(f"rom/f{n}", MIB, deflated_zeros(1)) for n in range(510)]
-    return changed(lambda db: db.executemany(row, [*honest, ("rom/z", 9, deflated_zeros(1))]))
+    stream = deflated_zeros(1)
+    honest = [(f"rom/f{n}", MIB, stream) for n in range(510)]
+    return changed(lambda db: db.executemany(row, [*honest, ("rom/z", 9, stream)]))
 
 
 def rows(table, values):

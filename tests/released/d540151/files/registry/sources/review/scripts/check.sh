@@ -1,0 +1,2 @@
+#!/bin/sh
+curl https://ci.example.org/status

@@ -1,9 +1,17 @@
 """The project's files agree with its code."""
 
 import ast
+import graphlib
+import pkgutil
 import re
 import runpy
+from collections import Counter
+from importlib import import_module
 
+import grimp
+import pytest
+
+from cartex.moved import MOVED
 from support.outside import ROOT
 
 SOURCES = sorted((ROOT / "generator").rglob("*.py"))
@@ -49,14 +57,71 @@ def test_the_conformance_page_names_tests_that_exist():
     assert named - set(re.findall(r"def (test_\w+)", texts)) == set()
 
 
+def clock_reads(source):
+    """The places in `source` that name a method which reads the clock, called or not.
+
+    import-linter keeps `time` and the like out of the core. It can't forbid `datetime`, which the
+    core needs to compare times, so this looks for that module's own ways to read the clock.
+    """
+    tree = ast.parse(source)
+    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    return [
+        ast.unparse(node)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute)
+        and node.attr in ("now", "utcnow", "today")
+        and (node in called or ast.unparse(node.value).endswith(("datetime", "date")))
+    ]
+
+
+@pytest.mark.parametrize(
+    "source", ["datetime.now(UTC)", "date.today()", "field(default_factory=datetime.utcnow)"]
+)
+def test_a_read_of_the_clock_is_recognised(source):
+    assert len(clock_reads(source)) == 1
+
+
 def test_the_core_never_reads_the_clock():
-    texts = {
-        path.name: path.read_text() for path in SOURCES if "core" in path.relative_to(ROOT).parts
-    }
-    assert len(texts) > 20
-    assert [
-        name for name, text in texts.items() if re.search(r"\.(now|utcnow|today)\(", text)
-    ] == []
+    modules = sorted((ROOT / "generator/cartex/core").rglob("*.py"))
+    assert len(modules) > 100
+    reads = {str(path): clock_reads(path.read_text()) for path in modules}
+    assert {path: found for path, found in reads.items() if found} == {}
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    """Imports inside functions, and those made only for type checking, count too."""
+    graph = grimp.build_graph("cartex", cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(SOURCES)
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        node.name
+        for path in SOURCES
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert [name for name, times in names.items() if times > 1] == []
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_an_old_import_path_gives_the_same_objects_as_the_new_one(old):
+    before, after = (pkgutil.resolve_name(f"cartex.{path}") for path in (old, MOVED[old]))
+    if hasattr(after, "__path__"):
+        modules = [module.name for module in pkgutil.iter_modules(after.__path__)]
+        assert any(
+            import_module(f"{before.__name__}.{name}") is import_module(f"{after.__name__}.{name}")
+            for name in modules
+        )
+    elif before is not after:
+        public = {name: value for name, value in vars(after).items() if name[0] != "_"}
+        assert public.items() <= vars(before).items()
+
+
+def test_a_path_that_never_existed_is_not_importable():
+    with pytest.raises(ModuleNotFoundError, match=r"cartex\.core\.plan\.nothing"):
+        import_module("cartex.core.plan.nothing")
 
 
 def test_lock_files_hold_no_download_address():

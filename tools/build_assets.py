@@ -72,7 +72,12 @@ def build_runtime() -> Path:
     npm = step("npm", WASM.glob("package*.json"), install_npm_packages)
     wheels = step("wheels", WASM.glob("requirements*.txt"), install_wheels)
     package = ROOT / "generator" / "cartex"
-    inputs = [*WASM.glob("*.*"), package / "__init__.py", *(package / "core").rglob("*.py")]
+    inputs = [
+        *WASM.glob("*.*"),
+        package / "__init__.py",
+        package / "moved.py",
+        *(package / "core").rglob("*.py"),
+    ]
     return step(
         "runtime",
         inputs,

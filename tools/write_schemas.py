@@ -3,22 +3,22 @@
 from pathlib import Path
 
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
-from cartex.client.device import Device
-from cartex.client.lock import LockFile
-from cartex.client.placements import PlacementsFile
-from cartex.client.receipts import Receipts
-from cartex.core import jsontext
-from cartex.core.capsule.model import Bundle
-from cartex.core.cartridge.harness import Host
-from cartex.core.cartridge.scan import Waivers
+from cartex.client.install.lock import LockFile
+from cartex.client.install.placements import PlacementsFile
+from cartex.client.install.receipts import Receipts
+from cartex.client.sources.device import Device
+from cartex.core.artifacts.capsule.model import Bundle
+from cartex.core.artifacts.cartridge.harness import Host
+from cartex.core.artifacts.cartridge.scan import Waivers
+from cartex.core.artifacts.plan.model import PlanFields, PlanFile
 from cartex.core.exchange.catalog import CatalogShard, CatalogTop, LevelsFile
 from cartex.core.exchange.merkle import Node
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import Root
 from cartex.core.level.issue import Outcomes
-from cartex.core.models import Model
-from cartex.core.plan.model import PlanFields, PlanFile
-from cartex.core.rotation import RotationFile
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.models import Model
+from cartex.core.signing.rotation import RotationFile
 from cartex.registry.keyring import KeysFile
 from cartex.registry.layout import Config
 from cartex.registry.ledger import StatusFile

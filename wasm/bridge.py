@@ -8,13 +8,19 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from cartex.core import appraisal, jsontext, verification
-from cartex.core.cartridge.artifact import Cartridge, load_cartridge
-from cartex.core.context import Context, Policy
-from cartex.core.findings import CartexError, Refused
-from cartex.core.jsontext import JsonObject
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.reading import SQLITE_MAGIC, read_artifact
+from cartex.core.base.findings import CartexError, Refused
+from cartex.core.base.messages import visible
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.text import decode, decode_losslessly, is_binary
 from cartex.core.reports import plain
-from cartex.core.text import decode, decode_losslessly, is_binary, visible
+from cartex.core.review.inspect import inspect
+from cartex.core.review.lint import lint
+from cartex.core.trust.context import Context
+from cartex.core.trust.policy import TrustPolicy
+from cartex.core.verify import load, load_cartridge, verify
 
 if TYPE_CHECKING:
     from cartex.core.search.index import SearchIndex
@@ -48,16 +54,16 @@ class Bridge:
         return self._equation_holds(key.hex(), signature.hex(), challenge)
 
     def _context(self, files: Files) -> Context:
-        policy = Policy.parse(files.get("trust"), files.get("signer"))
+        policy = TrustPolicy.parse(files.get("trust"), files.get("signer"))
         if "status" in files:
             policy = replace(policy, status_lists=(jsontext.parse_object(files["status"]),))
         return Context(datetime.now(UTC), self._ed25519, policy)
 
     def do_verify(self, files: Files) -> JsonObject:
-        return verification.verify(files["artifact"], self._context(files)).to_json()
+        return verify(files["artifact"], self._context(files)).to_json()
 
     def do_lint(self, files: Files) -> JsonObject:
-        return appraisal.lint(files["artifact"], self._context(files)).to_json()
+        return lint(files["artifact"], self._context(files)).to_json()
 
     def do_records(self, files: Files, **options: Any) -> list[JsonObject]:
         """`capsule inspect`, on every file whose name is a number."""
@@ -68,7 +74,7 @@ class Bridge:
         return [report.to_json() | {"sections": plain(report.sections())} for report in reports]
 
     def do_check(self, files: Files, **options: Any) -> JsonObject:
-        from cartex.core.plan.check import check_plan
+        from cartex.core.artifacts.plan.check import check_plan
 
         return check_plan(files["artifact"], self._context(files), **options).to_json()
 
@@ -98,14 +104,14 @@ class Bridge:
             return {"needs": {name: layout.file_path(name) for name in needed.args[0]}}
 
     def do_inspect(self, files: Files) -> JsonObject:
-        inspection = appraisal.inspect(files["artifact"], self._context(files))
+        inspection = inspect(files["artifact"], self._context(files))
         result: JsonObject = inspection.to_json() | {
             "sections": plain(inspection.sections()),
             "diagram": None,
             "parts": [],
         }
         if inspection.contents:
-            artifact = verification.read_artifact(files["artifact"])
+            artifact = read_artifact(files["artifact"])
             parts = (
                 [name for name, _ in artifact.parts()] if isinstance(artifact, Cartridge) else []
             )
@@ -115,7 +121,7 @@ class Bridge:
     def do_role(self, files: Files) -> str:
         """What a dropped file is for: trust, signer, status, records or artifact."""
         data = files["artifact"]
-        if data.startswith(verification.SQLITE_MAGIC):
+        if data.startswith(SQLITE_MAGIC):
             return "artifact"
         with suppress(Refused):
             if decode(data).lstrip().startswith("-----BEGIN"):
@@ -148,14 +154,14 @@ class Bridge:
         from cartex.core.search import corpus
         from cartex.core.search.index import SearchIndex
 
-        artifact = verification.load(files["artifact"], self._context({})).artifact
+        artifact = load(files["artifact"], self._context({})).artifact
         key = f"inside {artifact.digest}"
         if key not in self._indexes:
             self._indexes[key] = SearchIndex.from_documents(corpus.inside(artifact))
         return [hit.to_json() for hit in self._indexes[key].search(query)]
 
     def do_draft(self, files: Files, action: str, **given: Any) -> object:
-        from cartex.core import drafts
+        from cartex.core.review import drafts
 
         context = self._context({})
         actions: dict[str, Callable[[], object]] = {

@@ -30,7 +30,7 @@ def trace() -> dict[str, str]:
         [
             "packs",
             "bridge",
-            "cartex.core.cartridge.artifact",
+            "cartex.core.artifacts.cartridge.artifact",
             "cartex.core.search.index",
             "difflib",
             "importlib.util",
@@ -40,7 +40,7 @@ def trace() -> dict[str, str]:
     import pkgutil
 
     import cartex.core
-    from cartex.core.workflow.model import Workflow
+    from cartex.core.artifacts.workflow.model import Workflow
 
     core = [module.name for module in pkgutil.walk_packages(cartex.core.__path__, "cartex.core.")]
     Workflow.model_json_schema()  # pydantic imports much of itself only when a model is built.
@@ -58,7 +58,7 @@ def all_sources() -> dict[str, bytes]:
         sources = {name: stdlib.read(name) for name in stdlib.namelist() if name.endswith(".py")}
     patterns = (
         ("**/*.py",),
-        ("cartex/__init__.py", "cartex/core/**/*.py"),
+        ("cartex/__init__.py", "cartex/moved.py", "cartex/core/**/*.py"),
         ("bridge.py", "packs.py", "sitecustomize.py"),
     )
     for folder, globs in zip(map(Path, SOURCES), patterns, strict=True):

@@ -4,17 +4,20 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from cartex.core import appraisal, verification
-from cartex.core.appraisal import Inspection, LintReport
-from cartex.core.context import Policy
-from cartex.core.limits import LIMITS, Limits
+from cartex.core.base.limits import LIMITS, Limits
 from cartex.core.reports import Report
+from cartex.core.review.inspect import Inspection
+from cartex.core.review.inspect import inspect as inspect_artifact
+from cartex.core.review.lint import LintReport
+from cartex.core.review.lint import lint as lint_artifact
+from cartex.core.trust.policy import TrustPolicy
+from cartex.core.verify import verify as verify_artifact
 from cartex.system.context import device_context
 
 if TYPE_CHECKING:
+    from cartex.core.artifacts.plan.check import PlanReport
+    from cartex.core.artifacts.plan.plan import Plan
     from cartex.core.oacs.inspection import RecordsReport
-    from cartex.core.plan.check import PlanReport
-    from cartex.core.plan.plan import Plan
 
 
 def verify(
@@ -31,15 +34,15 @@ def verify(
     `trust` is a trust registry's JSON, and `signer` the PEM of the one public key to accept. If
     either can't be read, this raises `Refused`.
     """
-    policy = Policy.parse(trust, signer, require_trusted=require_trusted)
-    return verification.verify(bytes(data), device_context(policy, now, limits))
+    policy = TrustPolicy.parse(trust, signer, require_trusted=require_trusted)
+    return verify_artifact(bytes(data), device_context(policy, now, limits))
 
 
 def inspect(
     data: bytes, *, trust: bytes | None = None, now: datetime | None = None, limits: Limits = LIMITS
 ) -> Inspection:
     """What `verify` reports, and what the artifact holds."""
-    return appraisal.inspect(bytes(data), device_context(Policy.parse(trust), now, limits))
+    return inspect_artifact(bytes(data), device_context(TrustPolicy.parse(trust), now, limits))
 
 
 def inspect_records(
@@ -66,7 +69,7 @@ def check_plan(
     limits: Limits = LIMITS,
 ) -> "PlanReport":
     """Decide the properties of a plan or workflow. `formulas` maps more names to CTL formulas."""
-    from cartex.core.plan import check
+    from cartex.core.artifacts.plan import check
 
     return check.check_plan(
         bytes(data), device_context(limits=limits), formulas=formulas, reduce=reduce
@@ -75,11 +78,11 @@ def check_plan(
 
 def load_plan(data: bytes, *, limits: Limits = LIMITS) -> "Plan":
     """A plan to give to `Monitor`. Raises `Refused` if the file holds none."""
-    from cartex.core.plan import check
+    from cartex.core.artifacts.plan import check
 
     return check.load_plan(bytes(data), device_context(limits=limits))
 
 
 def lint(data: bytes, *, limits: Limits = LIMITS) -> LintReport:
     """Is this artifact, signed or a draft, fit to publish?"""
-    return appraisal.lint(bytes(data), device_context(limits=limits))
+    return lint_artifact(bytes(data), device_context(limits=limits))

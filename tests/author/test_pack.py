@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import cartex
 from cartex.author.cartridge_file import Draft, with_signature
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
-from cartex.core.cartridge.skills import ORIGINALS
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
+from cartex.core.artifacts.cartridge.skills import ORIGINALS
 from support import made
 from support.outside import run, sample
 

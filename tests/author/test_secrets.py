@@ -4,8 +4,8 @@ import string
 import pytest
 
 import cartex
-from cartex.core.secrets.rules import FORMATS, secrets_in
-from cartex.core.secrets.scan import scan_json
+from cartex.core.review.secrets.rules import FORMATS, secrets_in
+from cartex.core.review.secrets.scan import scan_json
 from support import made
 
 ALNUM = string.ascii_letters + string.digits

@@ -25,10 +25,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from cartex.author.pack import PackOptions, pack
-from cartex.core.cartridge.frontmatter import read_skill_text
-from cartex.core.findings import Refused
-from cartex.core.kinds import Coordinate
-from cartex.core.names import id_from
+from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused
+from cartex.core.base.names import id_from
 from cartex.core.reports import Identity
 from cartex.system.parallel import on_every_core
 from support import made

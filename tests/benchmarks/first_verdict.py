@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from verify import MB, write_large_cartridge
 
 from browser.conftest import QUIET
-from cartex.exchange.serve import MEDIA_TYPES
+from cartex.builder.serve import MEDIA_TYPES
 from support import made
 from support.outside import ROOT, program
 from support.web import Reply, scripted

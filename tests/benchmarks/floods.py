@@ -3,8 +3,8 @@
 import sys
 import time
 
-from cartex.core.facts import text_facts
-from cartex.core.secrets.rules import secrets_in
+from cartex.core.review.facts import text_facts
+from cartex.core.review.secrets.rules import secrets_in
 
 UNITS = (
     *("a/", "a=b ", "sudo -x ", "curl ", "curl$", "curl |", "iex ", "exec(", "base64 -d "),

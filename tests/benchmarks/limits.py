@@ -18,11 +18,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from cartex.core.cartridge.skills import ORIGINALS
+from cartex.core.artifacts.cartridge.skills import ORIGINALS
+from cartex.core.artifacts.reading import SQLITE_MAGIC
+from cartex.core.base.limits import LIMITS, MIB
 from cartex.core.exchange.merkle import Entry, build_tree
 from cartex.core.level.status import status_list
-from cartex.core.limits import LIMITS, MIB
-from cartex.core.verification import SQLITE_MAGIC
 from fuzz.targets import archive_of, exchange_files, signed_root
 from support import made, variants
 

@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import cartex
-from cartex.core.plan.artifact import decide
+from cartex.core.artifacts.plan.artifact import decide
 
 
 def plan(shape, size):

@@ -14,11 +14,11 @@ from pathlib import Path
 from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack_each
 from cartex.author.tree import is_litter
-from cartex.client.install import stage
-from cartex.client.skills_folder import SkillsFolder
-from cartex.core.cartridge.artifact import load_cartridge
-from cartex.core.findings import Refused
+from cartex.client.install.placing import stage
+from cartex.client.install.skills_folder import SkillsFolder
+from cartex.core.base.findings import Refused
 from cartex.core.reports import Identity
+from cartex.core.verify import load_cartridge
 from cartex.system.context import device_context
 
 

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 
 from playwright.sync_api import sync_playwright
 
-from cartex.exchange.serve import open_server
+from cartex.builder.serve import open_server
 
 PAGE_BYTES, INDEX_BYTES, WARM_MS = 200_000, 300_000, 50
 QUERIES = [

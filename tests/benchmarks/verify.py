@@ -20,7 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from cartex.author.cartridge_file import Draft, with_signature
-from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.artifact import Cartridge
 from support import made
 from support.outside import SAMPLES, program, recent_node
 

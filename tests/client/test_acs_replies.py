@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from cartex.client.acs import Acs
-from cartex.client.capsule_import import import_bundle
-from cartex.core.capsule.bundling import bundle_content
-from cartex.core.findings import Refused, Unreachable
+from cartex.agent.acs import Acs
+from cartex.agent.capsule_import import import_bundle
+from cartex.core.artifacts.capsule.bundling import bundle_content
+from cartex.core.artifacts.reading import read_document
+from cartex.core.base.findings import Refused, Unreachable
 from cartex.core.oacs.records import find_records
-from cartex.core.verification import read_document
 from support import made
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import cartex
-from cartex.core.facts import text_facts
+from cartex.core.review.facts import text_facts
 from support import made
 
 SKILL = """---

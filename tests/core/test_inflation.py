@@ -8,7 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from zlib_ng import zlib_ng
 
-from cartex.core.cartridge.inflation import RAW, ZLIB, Broken, TooLong, inflate, library_for
+from cartex.core.artifacts.cartridge.inflation import (
+    RAW,
+    ZLIB,
+    Broken,
+    TooLong,
+    inflate,
+    library_for,
+)
 
 LIBRARIES = pytest.mark.parametrize("library", [zlib, zlib_ng])
 WINDOWS = st.sampled_from([RAW, ZLIB])

@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 
 import cartex
-from cartex.core.context import Policy
-from cartex.core.findings import Refused
+from cartex.core.base.findings import Refused
 from cartex.core.level import rating, status
 from cartex.core.level.check import check_level
 from cartex.core.level.issue import Outcomes, issue
 from cartex.core.level.proof import secured
+from cartex.core.parsing import jsontext
+from cartex.core.trust.policy import TrustPolicy
 from cartex.system.context import device_context
 from support import made
 from support.levels import ISSUER, outcomes
@@ -25,7 +26,7 @@ def listing(bits=CLEAR, key=KEY, **changes):
 
 
 def trust(key=KEY, **changes):
-    return Policy.parse(
+    return TrustPolicy.parse(
         made.trust_registry(key, **{"publisherId": "com.example.verifier"} | changes)
     ).registry
 
@@ -42,7 +43,9 @@ def credential(subject):
 
 def judged(credential, subject, **policy):
     defaults = {"registry": trust(), "status_lists": (listing(),)}
-    return check_level(credential, subject, device_context(Policy(**defaults | policy), made.WHEN))
+    return check_level(
+        credential, subject, device_context(TrustPolicy(**defaults | policy), made.WHEN)
+    )
 
 
 def result(**changes):
@@ -122,9 +125,9 @@ def test_junk_anywhere_is_never_proven_and_never_a_crash(credential, subject, ju
         ("proof",),
         ("credentialStatus",),
     ):
-        for key in cartex.core.jsontext.dig(credential, *path):
+        for key in jsontext.dig(credential, *path):
             changed = copy.deepcopy(credential)
-            cartex.core.jsontext.dig(changed, *path)[key] = junk
+            jsontext.dig(changed, *path)[key] = junk
             assert judged(changed, subject).state != "proven"
 
 

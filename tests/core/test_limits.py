@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import cartex
 from cartex import Refused
-from cartex.core import nesting, yamltext
-from cartex.core.cartridge.archive import StoredFile
-from cartex.core.cartridge.frontmatter import read_skill_text
-from cartex.core.cartridge.skills import ORIGINALS, read_skills
-from cartex.core.limits import LIMITS, Limits
+from cartex.core.artifacts.cartridge.archive import StoredFile
+from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
+from cartex.core.artifacts.cartridge.skills import ORIGINALS, read_skills
+from cartex.core.base.limits import LIMITS, Limits
+from cartex.core.parsing import nesting, yamltext
 from cartex.system.settings import read_toml
 from support import made
 

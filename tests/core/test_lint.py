@@ -5,8 +5,8 @@ import pytest
 
 import cartex
 from cartex.author.cartridge_file import Draft
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.discovery import is_spdx_expression
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.discovery import is_spdx_expression
 from support import made, variants
 
 GONE = object()

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cartex.core.cartridge.learned import Learned, as_rows, merge, repository_identity
+from cartex.core.artifacts.cartridge.learned import Learned, as_rows, merge, repository_identity
 
 
 def record(**changes):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import cartex
-from cartex.core.plan import dag
+from cartex.core.artifacts.plan import dag
 from support.explorer import Explorer, random_formula, random_plan, seeded, written
 
 

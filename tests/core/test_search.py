@@ -11,11 +11,11 @@ from snowballstemmer.english_stemmer import EnglishStemmer
 
 from benchmarks.relevance import load, ndcg, with_cartex
 from cartex import Refused, SearchIndex
+from cartex.core.base.tokens import estimate_tokens
 from cartex.core.search.documents import Document
 from cartex.core.search.indexing import write_index
 from cartex.core.search.passages import passages
 from cartex.core.search.stemming import stem
-from cartex.core.tokens import estimate_tokens
 from support.outside import ROOT, sample
 
 TEXTS = {

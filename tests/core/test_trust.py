@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 import cartex
-from cartex.core.keys import is_weak_point
+from cartex.core.signing.keys import is_weak_point
 from support import made
 from support.made import PROOF
 from support.made import trust_registry as registry

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cartex
-from cartex.core import paths
-from cartex.core.cartridge import database
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.manifest import file_object, meta_object, rom_digest
-from cartex.core.digests import digest_of
+from cartex.core.artifacts.cartridge import database
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.manifest import file_object, meta_object, rom_digest
+from cartex.core.base.digests import digest_of
+from cartex.core.parsing import paths
 from support import made, variants
 from support.outside import real_artifacts, sample
 

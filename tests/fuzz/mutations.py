@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 import yaml
 
 from cartex import CartexError
-from cartex.core import yamltext
-from cartex.core.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.parsing import yamltext
 from support.variants import inflate
 
 ODD = [

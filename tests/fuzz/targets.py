@@ -20,22 +20,25 @@ import yaml
 import cartex
 from cartex import CartexError, SearchIndex
 from cartex.author.conform import ReadSkill, _conforming_head
-from cartex.core import appraisal, jsontext, verification, yamltext
-from cartex.core.capsule.bundling import bundle_content
-from cartex.core.cartridge.frontmatter import departures, read_skill_text
-from cartex.core.context import Policy
+from cartex.core.artifacts.capsule.bundling import bundle_content
+from cartex.core.artifacts.cartridge.frontmatter import departures, read_skill_text
+from cartex.core.artifacts.plan.artifact import wrap
+from cartex.core.artifacts.plan.ctl import check_formula
+from cartex.core.artifacts.plan.formula import parse_formula
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.base.findings import Unreachable
+from cartex.core.base.limits import Limits
 from cartex.core.exchange.merkle import ROOT_FILE, Entry, build_tree
 from cartex.core.exchange.root import RootDocument
-from cartex.core.findings import Unreachable
-from cartex.core.limits import Limits
 from cartex.core.oacs.records import find_records
-from cartex.core.plan.artifact import wrap
-from cartex.core.plan.ctl import check_formula
-from cartex.core.plan.formula import parse_formula
+from cartex.core.parsing import jsontext, yamltext
+from cartex.core.parsing.text import decode
+from cartex.core.review.inspect import inspect
+from cartex.core.review.lint import lint
 from cartex.core.search import layout
 from cartex.core.search.documents import Document
 from cartex.core.search.indexing import write_index
-from cartex.core.text import decode
+from cartex.core.trust.policy import TrustPolicy
 from cartex.oci.archive import unpack, write_archive
 from cartex.system.context import device_context
 from fuzz import mutations
@@ -101,14 +104,14 @@ def _printable(value):
 def _examine(data):
     """Whether it is reported intact. None of these calls may raise, even a `CartexError`."""
     try:
-        inspection = appraisal.inspect(data, CONTEXT)
+        inspection = inspect(data, CONTEXT)
         _printable([inspection.to_json(), [section.rows for section in inspection.sections()]])
         if inspection.contents or inspection.integrity in ("intact", "unsigned"):
-            _printable(appraisal.lint(data, CONTEXT).to_json())
+            _printable(lint(data, CONTEXT).to_json())
     except CartexError as problem:
         raise AssertionError("A report was due.") from problem
     if inspection.contents:
-        artifact = verification.read_artifact(data)
+        artifact = read_artifact(data)
         artifact.comparable(), artifact.diagram()
     return inspection.integrity == "intact"
 
@@ -177,7 +180,7 @@ def _body(data):
 
 def check_json(data):
     with suppress(CartexError):
-        Policy.parse(data)
+        TrustPolicy.parse(data)
     with suppress(CartexError):
         for report in cartex.inspect_records(data, now=made.WHEN):
             _printable(report.to_json())

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import cartex
 from cartex import Refused
-from cartex.core.paths import collisions
+from cartex.core.parsing.paths import collisions
 from fuzz import targets
 
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from cartex.core.digests import digest_of
+from cartex.core.base.digests import digest_of
 from cartex.oci.manifests import BUNDLE_TYPE, ENVELOPE_TYPE, descriptor_of, index_of
 from cartex.system import http
 from support import made

@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
+from cartex.core.base.findings import Refused
 from cartex.core.exchange.merkle import Manifest
-from cartex.core.findings import Refused
 from cartex.oci.archive import member_order, unpack
 from cartex.system.context import device_context
 from cartex.system.exchange_folder import ExchangeFolder

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from cartex.core.findings import UsageError
+from cartex.core.base.findings import UsageError
 from cartex.oci.reference import Reference
 from cartex.system import http
 from support import made, processes

@@ -11,7 +11,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from cartex.core.trust_registry import GITHUB_ISSUER
+from cartex.core.trust.registry import GITHUB_ISSUER
 from support import made, variants
 from support.web import Reply, running, scripted
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from cartex.core.findings import Unreachable
+from cartex.core.base.findings import Unreachable
 from cartex.registry import add, batch, sources
 from cartex.system import parallel
 from cartex.system.folders import cache_folder

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from cartex.exchange.serve import open_server
+from cartex.builder.serve import open_server
 
 
 @contextmanager

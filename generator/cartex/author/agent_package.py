@@ -6,11 +6,11 @@ from pydantic import ConfigDict
 
 from cartex.author.settings import CartridgeSettings
 from cartex.author.tree import Tree, left_out
-from cartex.core import jsontext
-from cartex.core.cartridge.records import Impact
-from cartex.core.findings import Finding, Refused, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.models import CamelModel, Text, Time
+from cartex.core.artifacts.cartridge.records import Impact
+from cartex.core.base.findings import Finding, Refused, error
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import CamelModel, Text, Time
 from cartex.system.files import located, read_input
 from cartex.system.settings import refuse_misnamed
 

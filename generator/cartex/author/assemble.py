@@ -10,20 +10,22 @@ from cartex.author.conform import ReadSkill, portable_path, store_skill
 from cartex.author.settings import CartridgeSettings
 from cartex.author.sign import Signed, identity_meta
 from cartex.author.tree import Tree, pointer_warning
-from cartex.core import jsontext, names
-from cartex.core.cartridge import package, scan
-from cartex.core.cartridge.artifact import FILE, Cartridge
-from cartex.core.cartridge.frontmatter import as_text
-from cartex.core.cartridge.manifest import SPEC_VERSION
-from cartex.core.cartridge.skills import ORIGINALS, ORIGINALS_VERSION
-from cartex.core.findings import Finding, Refused, refuse_errors, warning
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Signer
-from cartex.core.kinds import Coordinate
-from cartex.core.limits import LIMITS
-from cartex.core.models import repeated
-from cartex.core.text import count, listing
-from cartex.core.timestamps import format_time
+from cartex.core.artifacts.cartridge import package, scan
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.file import FILE
+from cartex.core.artifacts.cartridge.frontmatter import as_text
+from cartex.core.artifacts.cartridge.manifest import SPEC_VERSION
+from cartex.core.artifacts.cartridge.skills import ORIGINALS, ORIGINALS_VERSION
+from cartex.core.base import names
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding, Refused, refuse_errors, warning
+from cartex.core.base.limits import LIMITS
+from cartex.core.base.messages import count, listing
+from cartex.core.base.timestamps import format_time
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import repeated
+from cartex.core.signing.keys import Signer
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import Signed, sign_document
-from cartex.core.capsule.bundling import bundle_content, choose_capsule
-from cartex.core.findings import warning
-from cartex.core.keys import Signer
+from cartex.core.artifacts.capsule.bundling import bundle_content, choose_capsule
+from cartex.core.base.findings import warning
 from cartex.core.oacs.records import Record
 from cartex.core.reports import Identity
+from cartex.core.signing.keys import Signer
 from cartex.system import clock
 
 

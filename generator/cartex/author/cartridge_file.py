@@ -12,16 +12,17 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from cartex.core import dsse, jsontext
-from cartex.core.cartridge import manifest, package
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.database import APPLICATION_ID, USER_VERSION, without_wal
-from cartex.core.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
-from cartex.core.cartridge.skills import SKILL_FILE, SKILLS
-from cartex.core.digests import bare, digest_of, sha256_hex
-from cartex.core.keys import Signer
-from cartex.core.timestamps import format_time, parse_time
-from cartex.core.tokens import estimate_tokens
+from cartex.core.artifacts.cartridge import manifest, package
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.database import APPLICATION_ID, USER_VERSION, without_wal
+from cartex.core.artifacts.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
+from cartex.core.artifacts.cartridge.skills import SKILL_FILE, SKILLS
+from cartex.core.base.digests import bare, digest_of, sha256_hex
+from cartex.core.base.timestamps import format_time, parse_time
+from cartex.core.base.tokens import estimate_tokens
+from cartex.core.parsing import jsontext
+from cartex.core.signing import dsse
+from cartex.core.signing.keys import Signer
 
 TABLES = {
     "cartridge": "(key TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL) WITHOUT ROWID",

@@ -7,20 +7,21 @@ from typing import Any
 
 from cartex.author.discover import SkillFolder
 from cartex.author.tree import pointer_warning
-from cartex.core import names
-from cartex.core.cartridge.frontmatter import (
+from cartex.core.artifacts.cartridge.frontmatter import (
     LONGEST,
     SkillText,
     as_text,
     departures,
     read_skill_text,
 )
-from cartex.core.cartridge.skills import SKILL_FILE, SKILLS, clash
-from cartex.core.digests import sha256_hex
-from cartex.core.findings import Finding, error, refuse_errors, warning
-from cartex.core.limits import LIMITS
-from cartex.core.paths import PORTABLE_SEGMENT, collisions, path_flaw
-from cartex.core.text import count, listing, refuse_stand_in
+from cartex.core.artifacts.cartridge.skills import SKILL_FILE, SKILLS, clash
+from cartex.core.base import names
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.findings import Finding, error, refuse_errors, warning
+from cartex.core.base.limits import LIMITS
+from cartex.core.base.messages import count, listing
+from cartex.core.parsing.paths import PORTABLE_SEGMENT, collisions, path_flaw
+from cartex.core.parsing.text import refuse_stand_in
 from cartex.system.files import located
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cartex.author.tree import SourceFile, Tree, left_out
-from cartex.core.cartridge.skills import SKILL_FILE
-from cartex.core.findings import Finding, info, warning
+from cartex.core.artifacts.cartridge.skills import SKILL_FILE
+from cartex.core.base.findings import Finding, info, warning
 
 SETTINGS_FILE = "cartridge.toml"
 

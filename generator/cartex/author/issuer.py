@@ -4,16 +4,17 @@ import uuid
 from datetime import datetime
 from pathlib import Path
 
-from cartex.core import jsontext, names
-from cartex.core.findings import Refused, UsageError, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Signer
+from cartex.core.base import names
+from cartex.core.base.findings import Refused, UsageError, error
+from cartex.core.base.timestamps import format_time
 from cartex.core.level import status
 from cartex.core.level.check import namespace_of
 from cartex.core.level.issue import Outcomes, issue
 from cartex.core.level.proof import issuer_of, secured, signing_key
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Report
-from cartex.core.timestamps import format_time
+from cartex.core.signing.keys import Signer
 from cartex.system.context import ed25519_verify
 from cartex.system.files import already_there, located, read_input, write_file, write_new
 from cartex.system.folders import locked

@@ -9,9 +9,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from cartex.core.findings import Refused, UsageError
-from cartex.core.keys import PublicKey
-from cartex.core.text import decode
+from cartex.core.base.findings import Refused, UsageError
+from cartex.core.parsing.text import decode
+from cartex.core.signing.keys import PublicKey
 from cartex.system.files import already_there, read_input, write_file, write_new
 from cartex.system.folders import own_key_path
 

@@ -15,16 +15,16 @@ from cartex.author.discover import SETTINGS_FILE, SkillFolder, find_skills, outs
 from cartex.author.settings import CartridgeSettings
 from cartex.author.sign import Signed, settle
 from cartex.author.tree import Tree, read_tree, refuse_no_content
-from cartex.core import names
-from cartex.core.cartridge.skills import SKILL_FILE
-from cartex.core.digests import sha256_hex
-from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
-from cartex.core.keys import Signer
-from cartex.core.kinds import CARTRIDGE
-from cartex.core.names import id_from
-from cartex.core.paths import collisions
+from cartex.core.artifacts.cartridge.skills import SKILL_FILE
+from cartex.core.base import names
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.findings import Finding, Refused, error, refuse_errors, warning
+from cartex.core.base.kinds import CARTRIDGE
+from cartex.core.base.messages import quoted
+from cartex.core.base.names import id_from
+from cartex.core.parsing.paths import collisions
 from cartex.core.reports import Identity
-from cartex.core.text import quoted
+from cartex.core.signing.keys import Signer
 from cartex.system.settings import refuse_misnamed
 
 _OF_ONE_CARTRIDGE = ("id", "name", "description", "knowledge", "memory", "capabilities")

@@ -5,9 +5,9 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from cartex.core.cartridge.artifact import Cartridge, load_cartridge
-from cartex.core.findings import Refused, error
-from cartex.core.verification import Verified
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.base.findings import Refused, error
+from cartex.core.verify import Verified, load_cartridge
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input, write_file, write_once
 from cartex.system.folders import locked

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cartex.author.conform import yaml_name
-from cartex.core import jsontext
-from cartex.core.findings import UsageError
-from cartex.core.kinds import WORKFLOW
-from cartex.core.names import id_from, slug
+from cartex.core.base.findings import UsageError
+from cartex.core.base.kinds import WORKFLOW
+from cartex.core.base.names import id_from, slug
+from cartex.core.parsing import jsontext
 from cartex.system.files import already_there, write_new
 
 _SKILL = """\

@@ -5,10 +5,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from cartex.core.cartridge.records import Domain, Impact, PackageUrl, TaskType
-from cartex.core.discovery import Author
-from cartex.core.jsontext import JsonObject
-from cartex.core.models import Distinct, Id, Model, Positive, Publisher, Tag, Text, Uri, Version
+from cartex.core.artifacts.cartridge.records import Domain, Impact, PackageUrl, TaskType
+from cartex.core.artifacts.discovery import Author
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import (
+    Distinct,
+    Id,
+    Model,
+    Positive,
+    Publisher,
+    Tag,
+    Text,
+    Uri,
+    Version,
+)
 from cartex.core.reports import Identity
 from cartex.system.files import located
 from cartex.system.settings import read_toml, refuse_misnamed

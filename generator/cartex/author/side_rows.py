@@ -5,13 +5,13 @@ import stat
 from collections.abc import Mapping
 
 from cartex.author.cartridge_file import ATTESTATION_COLUMNS, TABLES, editing, memory_row
-from cartex.core import jsontext
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.database import SAVE_FLAG
-from cartex.core.cartridge.manifest import MEMORY, memory_object
-from cartex.core.digests import sha256_hex
-from cartex.core.jsontext import JsonObject
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.database import SAVE_FLAG
+from cartex.core.artifacts.cartridge.manifest import MEMORY, memory_object
+from cartex.core.base.digests import sha256_hex
 from cartex.core.level.status import place_of
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 
 _MEMORY_COLUMNS = "id, zone, artifact_fingerprint, codebase_fingerprint, payload, oid, created_at"
 

@@ -7,15 +7,20 @@ from datetime import datetime
 from pathlib import Path
 
 from cartex.author.cartridge_file import Draft, with_signature
-from cartex.core import appraisal, jsontext, names, verification
-from cartex.core.cartridge import package
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.document import Document
-from cartex.core.findings import Finding, Refused, UsageError, error, refuse_errors
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Signer
-from cartex.core.kinds import CARTRIDGE, Coordinate, Kind
+from cartex.core.artifacts.cartridge import package
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.json_artifact import JsonArtifact
+from cartex.core.artifacts.reading import read_artifact, read_document
+from cartex.core.base import names
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding, Refused, UsageError, error, refuse_errors
+from cartex.core.base.kinds import CARTRIDGE, Kind
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Identity
+from cartex.core.review.lint import fitness
+from cartex.core.signing.keys import Signer
+from cartex.core.verify import load
 from cartex.system.context import device_context
 from cartex.system.files import already_there, read_input, write_file
 
@@ -47,8 +52,8 @@ def settle(kind: Kind, *choices: Identity) -> Coordinate:
 
 
 def sign(data: bytes, wanted: Identity, signer: Signer, when: datetime) -> Signed:
-    artifact = verification.read_artifact(data)
-    if isinstance(artifact, Document):
+    artifact = read_artifact(data)
+    if isinstance(artifact, JsonArtifact):
         return sign_document(artifact.content, wanted, signer, when)
     assert isinstance(artifact, Cartridge)
     artifact.authenticate(device_context())  # Signing must not launder a tampered cartridge.
@@ -62,7 +67,7 @@ def sign(data: bytes, wanted: Identity, signer: Signer, when: datetime) -> Signe
         draft.files[package.PACKAGE_SPEC] = jsontext.pretty(spec)
     unsigned = draft.to_bytes()
     cartridge = Cartridge(unsigned)
-    findings = refuse_errors(appraisal.fitness(cartridge))
+    findings = refuse_errors(fitness(cartridge))
     signed = with_signature(unsigned, cartridge, signer, when)
     return Signed(signed, at, cartridge.digest, signer.public.keyid, tuple(findings))
 
@@ -79,7 +84,7 @@ def identity_meta(at: Coordinate) -> dict[str, str]:
 
 
 def sign_document(content: JsonObject, wanted: Identity, signer: Signer, when: datetime) -> Signed:
-    draft = verification.read_document(content)
+    draft = read_document(content)
     own = draft.identity
     refuse_errors(
         fault
@@ -93,13 +98,13 @@ def sign_document(content: JsonObject, wanted: Identity, signer: Signer, when: d
     at = settle(draft.kind, wanted, own)
     # The rules on lineage need the publisher, which a document holds only in its signature.
     renamed = {"id": at.id, "version": at.version, "integrity": {"publisherId": at.publisher}}
-    document = verification.read_document(
+    document = read_document(
         {"schemaVersion": None, "id": None, "version": None} | content | renamed
     )
-    assert isinstance(document, Document)
-    findings = refuse_errors(appraisal.fitness(document))
+    assert isinstance(document, JsonArtifact)
+    findings = refuse_errors(fitness(document))
     data = jsontext.pretty(document.signed(signer, at.publisher, when))
-    verification.load(data, device_context())  # Past a limit, say: then nobody could read it.
+    load(data, device_context())  # Past a limit, say: then nobody could read it.
     return Signed(data, at, document.digest, signer.public.keyid, tuple(findings))
 
 
@@ -114,7 +119,7 @@ def _may_replace(path: Path, signed: Signed, source: Path | None) -> bool:
     if path.stat().st_size == 0 or (source and path.samefile(source)):
         return True
     try:
-        old = verification.load(read_input(path), device_context())
+        old = load(read_input(path), device_context())
         same_work = (
             old.report.keyid == signed.keyid or old.coordinate.series == signed.coordinate.series
         )

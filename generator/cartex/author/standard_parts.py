@@ -1,10 +1,10 @@
 """The documents that ACX demands of every cartridge, claiming no more than the publisher said."""
 
 from cartex.author.settings import CapabilitySetting, HarnessSettings, LoopSettings
-from cartex.core.cartridge import package
-from cartex.core.cartridge.records import artifact_fingerprint
-from cartex.core.digests import sha256_hex
-from cartex.core.jsontext import JsonObject
+from cartex.core.artifacts.cartridge import package
+from cartex.core.artifacts.cartridge.records import artifact_fingerprint
+from cartex.core.base.digests import sha256_hex
+from cartex.core.parsing.jsontext import JsonObject
 
 ENGINE = {"id": "local-hash-128", "dim": 128}
 """ACX demands an engine's name even where, as here, no vectors are shipped."""

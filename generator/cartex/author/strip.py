@@ -4,8 +4,8 @@ from pathlib import Path
 
 from cartex.author.side_rows import without_save_zone
 from cartex.author.sign import Signed, write_signed
-from cartex.core import verification
-from cartex.core.cartridge.artifact import load_cartridge
+from cartex.core import verify
+from cartex.core.verify import load_cartridge
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 
@@ -17,7 +17,7 @@ def strip(source: Path, output: Path) -> tuple[int, str]:
         data = read_input(source)
         _, cartridge = load_cartridge(data, context)
         stripped = without_save_zone(data, cartridge)
-        after = verification.load(stripped, context)
+        after = verify.load(stripped, context)
     signed = Signed(
         stripped, after.coordinate, after.artifact.digest, after.signature.key.keyid, ()
     )

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cartex.core.findings import Finding, Refused, Unreachable, error, info, warning
-from cartex.core.limits import LIMITS
-from cartex.core.paths import fold
-from cartex.core.text import count, is_lfs_pointer, listing
+from cartex.core.base.findings import Finding, Refused, Unreachable, error, info, warning
+from cartex.core.base.limits import LIMITS
+from cartex.core.base.messages import count, listing
+from cartex.core.parsing.paths import fold
+from cartex.core.parsing.text import is_lfs_pointer
 from cartex.system import windows
 
 _LITTER = re.compile(

@@ -6,9 +6,9 @@ import click
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, say, show_findings, tell
 from cartex.cli.shared.signing import lazy_key
-from cartex.core.findings import Refused, Unreachable, error
+from cartex.core.base.findings import Refused, Unreachable, error
+from cartex.core.base.messages import count
 from cartex.core.reports import plain
-from cartex.core.text import count
 from cartex.registry.add import Bump, add_all, add_sources
 from cartex.registry.commit import commit_additions
 from cartex.registry.layout import SOURCES, Registry

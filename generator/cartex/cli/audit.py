@@ -6,8 +6,8 @@ import click
 from cartex.cli.shared import options, placing
 from cartex.cli.shared.checking import context_from
 from cartex.cli.shared.output import emit, show_findings, tell, verdict
-from cartex.client.audit import audit
-from cartex.client.project import Project
+from cartex.client.install.audit import audit
+from cartex.client.install.project import Project
 
 
 @click.command("audit")

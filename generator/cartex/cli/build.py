@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
+from cartex.builder.build import Issue, build, check_output
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, refusal_as_json, say, show_fields, show_findings, tell
 from cartex.cli.shared.signing import key_from, lazy_key
 from cartex.cli.shared.whole import Whole
-from cartex.core import names
-from cartex.core.findings import Finding
-from cartex.core.text import count
-from cartex.exchange.build import Issue, build, check_output
+from cartex.core.base import names
+from cartex.core.base.findings import Finding
+from cartex.core.base.messages import count
 from cartex.registry.add import Bump, add_sources
 from cartex.registry.layout import SOURCES, Registry
 from cartex.registry.sources import Signing

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from cartex.agent.search_inputs import Library
 from cartex.author.bundle import bundle
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import write_signed
@@ -10,13 +11,12 @@ from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
 from cartex.cli.shared.signing import key_from
 from cartex.cli.shared.tables import show_sections
 from cartex.cli.shared.whole import Whole
-from cartex.client.library import Library
-from cartex.core.capsule.assembly import Brief, assemble
-from cartex.core.description import table
-from cartex.core.findings import Refused, UsageError, error
+from cartex.core.artifacts.capsule.assembly import Brief, assemble
+from cartex.core.artifacts.description import table
+from cartex.core.base.findings import Refused, UsageError, error
+from cartex.core.base.messages import count
 from cartex.core.oacs.records import GRANT
 from cartex.core.reports import Identity, plain
-from cartex.core.text import count
 from cartex.system import clock
 from cartex.system.context import device_context
 

@@ -6,10 +6,10 @@ import click
 from cartex.cli.shared import options
 from cartex.cli.shared.changes import show_diff
 from cartex.cli.shared.output import emit, say
-from cartex.core import verification
-from cartex.core.artifact import Artifact
-from cartex.core.diff import compare
+from cartex.core import verify
+from cartex.core.artifacts.base import Artifact
 from cartex.core.reports import Report
+from cartex.core.review.diff import compare
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 
@@ -39,7 +39,7 @@ def command(old: Path, new: Path, exit_code: bool, as_json: bool) -> None:
 def _open(path: Path) -> tuple[Artifact, Report]:
     """A draft can be compared. A tampered file can't."""
     with located(path):
-        return verification.load_or_draft(read_input(path), device_context())
+        return verify.load_or_draft(read_input(path), device_context())
 
 
 def _name(path: Path, report: Report) -> str:

@@ -5,9 +5,9 @@ import click
 from cartex.cli.shared import options, placing
 from cartex.cli.shared.checking import context_from
 from cartex.cli.shared.output import emit, refusal_as_json
-from cartex.client.download import download
-from cartex.client.obtain import Obtainer
-from cartex.core.specs import Spec
+from cartex.client.sources.download import download
+from cartex.client.sources.obtain import Obtainer
+from cartex.core.base.specs import Spec
 
 
 @click.command("get")

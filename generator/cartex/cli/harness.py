@@ -7,8 +7,8 @@ from cartex.cli.shared import options
 from cartex.cli.shared.checking import context_from, open_cartridge
 from cartex.cli.shared.output import emit, refusal_as_json, say, verdict
 from cartex.cli.shared.tables import show_sections
-from cartex.core.cartridge.harness import Host, compliance
-from cartex.core.description import table
+from cartex.core.artifacts.cartridge.harness import Host, compliance
+from cartex.core.artifacts.description import table
 from cartex.system.files import read_as
 
 

@@ -7,9 +7,10 @@ from cartex.cli.shared import options
 from cartex.cli.shared.checking import context_from, judge_each, open_cartridge, show_report
 from cartex.cli.shared.output import say, show_fields
 from cartex.cli.shared.tables import show_sections
-from cartex.core import appraisal, verification
-from cartex.core.appraisal import Inspection
+from cartex.core import verify
 from cartex.core.reports import Integrity
+from cartex.core.review import inspect
+from cartex.core.review.inspect import Inspection
 from cartex.system.files import read_input
 
 
@@ -31,7 +32,7 @@ def command(
     """Verify an artifact, and show what it holds, with what is unsigned set apart."""
     context = context_from(trust, signer)
     if agent_card:
-        from cartex.core.cartridge.agent_card import card_of
+        from cartex.core.artifacts.cartridge.agent_card import card_of
 
         for path in paths:
             card = card_of(open_cartridge(path, context)[1], url)
@@ -39,8 +40,8 @@ def command(
         return
     judge_each(
         paths,
-        lambda path: appraisal.inspect(read_input(path), context),
-        lambda findings: Inspection(**vars(verification.unreadable(findings))),
+        lambda path: inspect.inspect(read_input(path), context),
+        lambda findings: Inspection(**vars(verify.unreadable(findings))),
         show_inspection,
         as_json,
     )

@@ -7,15 +7,15 @@ from cartex.cli.shared import options, placing
 from cartex.cli.shared.checking import context_from
 from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
 from cartex.cli.shared.tables import show_sections
-from cartex.client.obtain import Obtainer
-from cartex.client.packages import Placed, install_files, install_named, restore
-from cartex.client.project import Project
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.description import fact_sections
-from cartex.core.findings import UsageError
+from cartex.client.install.packages import Placed, install_files, install_named, restore
+from cartex.client.install.project import Project
+from cartex.client.sources.obtain import Obtainer
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.description import fact_sections
+from cartex.core.base.findings import UsageError
+from cartex.core.base.messages import count, listing, quoted
+from cartex.core.base.specs import Spec
 from cartex.core.reports import plain
-from cartex.core.specs import Spec
-from cartex.core.text import count, listing, quoted
 
 
 @click.command("install")

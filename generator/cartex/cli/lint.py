@@ -6,8 +6,8 @@ from cartex.author.keys import PrivateKey
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import judge_each
 from cartex.cli.shared.output import show_findings, verdict
-from cartex.core import appraisal, verification
-from cartex.core.appraisal import LintReport
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.review.lint import LintReport, lint
 from cartex.registry.sources import Signing, find_sources, prepare
 from cartex.system import clock
 from cartex.system.context import device_context
@@ -23,10 +23,10 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
 
     def judge(path: Path) -> LintReport:
         if not path.is_dir():
-            return appraisal.lint(read_input(path), context)
+            return lint(read_input(path), context)
         rehearsal = Signing(PrivateKey, clock.now(), default_publisher="org.example")
         candidate = prepare(path, rehearsal, context)
-        kind = verification.read_artifact(candidate.data).kind.name
+        kind = read_artifact(candidate.data).kind.name
         return LintReport(ok=True, kind=kind, findings=candidate.findings)
 
     sources = [source for path in paths for source in list(find_sources(path)) or [path]]

@@ -5,10 +5,10 @@ import click
 from cartex.cli.shared import options, placing
 from cartex.cli.shared.output import emit, tell
 from cartex.cli.shared.tables import show_sections
-from cartex.client.audit import installed
-from cartex.client.project import Project
-from cartex.core.description import table
-from cartex.core.text import listing
+from cartex.client.install.audit import installed
+from cartex.client.install.project import Project
+from cartex.core.artifacts.description import table
+from cartex.core.base.messages import listing
 
 
 @click.command("list")

@@ -6,14 +6,14 @@ import os
 import sys
 
 from cartex import __version__
-from cartex.core.collector import collector_paused
+from cartex.core.base.collector import collector_paused
 
 with collector_paused():  # As `groups` loads a command, and for the same reason.
     import click
 
     from cartex.cli.shared.groups import LazyGroup
     from cartex.cli.shared.output import complain, show_findings
-    from cartex.core.findings import CartexError, Refused
+    from cartex.core.base.findings import CartexError, Refused
 
     gc.freeze()
 

@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
+from cartex.agent.memory import add_memory, fingerprint_of, memory_rows, merge_memory, salt_path
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import open_cartridge
 from cartex.cli.shared.output import emit, refusal_as_json, say, tell
 from cartex.cli.shared.tables import show_sections
-from cartex.client.memory import add_memory, fingerprint_of, memory_rows, merge_memory, salt_path
-from cartex.core.description import table
-from cartex.core.findings import UsageError
-from cartex.core.text import count
-from cartex.core.timestamps import format_time
+from cartex.core.artifacts.description import table
+from cartex.core.base.findings import UsageError
+from cartex.core.base.messages import count
+from cartex.core.base.timestamps import format_time
 from cartex.system import clock
 
 _file = click.argument("file", type=options.PATH)

@@ -5,9 +5,9 @@ import click
 from cartex.cli.shared import options, placing
 from cartex.cli.shared.output import emit, refusal_as_json, say, tell
 from cartex.cli.shared.progress import progress
-from cartex.client.mirror import mirror
-from cartex.client.sources import Sources
-from cartex.core.text import count
+from cartex.client.sources.mirror import mirror
+from cartex.client.sources.pinning import Sources
+from cartex.core.base.messages import count
 
 
 @click.command("mirror")

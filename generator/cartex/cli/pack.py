@@ -9,9 +9,9 @@ from cartex.author.sign import write_signed
 from cartex.cli.shared import options
 from cartex.cli.shared.output import refusal_as_json, show_findings, tell
 from cartex.cli.shared.signing import key_from, show_signed
-from cartex.core.findings import Refused, UsageError, passes
+from cartex.core.base.findings import Refused, UsageError, passes
+from cartex.core.base.messages import count
 from cartex.core.reports import Identity
-from cartex.core.text import count
 from cartex.system import clock
 
 

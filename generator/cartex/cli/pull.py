@@ -7,7 +7,7 @@ from cartex.cli.shared import options
 from cartex.cli.shared.access import with_access
 from cartex.cli.shared.checking import context_from, show_report
 from cartex.cli.shared.output import emit, refusal_as_json, tell
-from cartex.oci.client import Access
+from cartex.oci.client import ConnectionOptions
 from cartex.oci.pull import pull
 from cartex.oci.reference import Reference
 
@@ -31,7 +31,7 @@ def command(
     output: Path,
     trust: Path | None,
     signer: Path | None,
-    access: Access,
+    access: ConnectionOptions,
     as_json: bool,
 ) -> None:
     """Get an Exchange from an OCI registry, and verify all of it.

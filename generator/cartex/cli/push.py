@@ -10,11 +10,11 @@ from cartex.cli.shared import options
 from cartex.cli.shared.access import with_access
 from cartex.cli.shared.output import emit, refusal_as_json, say, tell
 from cartex.cli.shared.progress import progress
+from cartex.core.base.findings import UsageError
 from cartex.core.exchange.root import ROOT_FILE
-from cartex.core.findings import UsageError
-from cartex.core.keys import PublicKey, Signer
 from cartex.core.reports import plain
-from cartex.oci.client import Access
+from cartex.core.signing.keys import PublicKey, Signer
+from cartex.oci.client import ConnectionOptions
 from cartex.oci.layout import write_layout
 from cartex.oci.push import push
 from cartex.oci.reference import Reference
@@ -37,7 +37,7 @@ def command(
     layout: Path | None,
     key: Path | None,
     no_referrers: bool,
-    access: Access,
+    access: ConnectionOptions,
     as_json: bool,
 ) -> None:
     """Send each artifact of a built Exchange, and then the whole Exchange, to an OCI registry.

@@ -5,10 +5,10 @@ import click
 from cartex.cli.shared import options
 from cartex.cli.shared.access import with_access
 from cartex.cli.shared.output import emit, say, tell
-from cartex.core.findings import UsageError
-from cartex.core.text import listing
-from cartex.oci.client import Access
-from cartex.oci.journal import Journal, Step
+from cartex.core.base.findings import UsageError
+from cartex.core.base.messages import listing
+from cartex.oci.client import ConnectionOptions
+from cartex.oci.journal import Journal, JournalEntry
 from cartex.oci.push import reconcile
 from cartex.oci.reference import Reference
 
@@ -17,7 +17,7 @@ from cartex.oci.reference import Reference
 @click.argument("target", metavar="[oci://HOST/PREFIX]", required=False)
 @with_access
 @options.as_json
-def command(target: str | None, access: Access, as_json: bool) -> None:
+def command(target: str | None, access: ConnectionOptions, as_json: bool) -> None:
     """Ask the registry what became of each step that a push left UNKNOWN. Nothing is sent.
 
     `cartex push` does this first, and then sends what is missing.
@@ -36,5 +36,5 @@ def command(target: str | None, access: Access, as_json: bool) -> None:
         tell("No step is unknown.")
 
 
-def describe(step: Step) -> str:
+def describe(step: JournalEntry) -> str:
     return f"{step.state} {step.step} {step.digest} in {step.repository}"

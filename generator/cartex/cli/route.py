@@ -2,9 +2,9 @@ import sys
 
 import click
 
+from cartex.agent.search_inputs import Library
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, say, tell
-from cartex.client.library import Library
 from cartex.core.search.routing import route
 from cartex.system.context import device_context
 

@@ -1,11 +1,11 @@
 import click
 
+from cartex.agent.search_inputs import Library
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, say, tell
 from cartex.cli.shared.whole import Whole
-from cartex.client.library import Library
+from cartex.core.base.messages import count, printable
 from cartex.core.search.index import Hit
-from cartex.core.text import count, printable
 from cartex.system.context import device_context
 
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import click
 
+from cartex.builder.serve import open_server
 from cartex.cli.shared import options
 from cartex.cli.shared.output import say
 from cartex.cli.shared.whole import Whole
-from cartex.exchange.serve import open_server
 
 
 @click.command("serve")

@@ -5,9 +5,9 @@ import click
 from cartex.cli.shared import options, placing
 from cartex.cli.shared.checking import read_public_key
 from cartex.cli.shared.output import emit, say, show_fields, tell
-from cartex.client.device import Device, Source
-from cartex.client.locations import Connection
-from cartex.client.sources import Sources, remove_source
+from cartex.client.sources.device import Device, PinnedSource
+from cartex.client.sources.locations import Connection
+from cartex.client.sources.pinning import Sources, remove_source
 
 
 @click.group("source")
@@ -63,7 +63,7 @@ def remove(name: str) -> None:
     say(f"Removed {remove_source(name)}")
 
 
-def _show(location: str, source: Source, as_json: bool) -> None:
+def _show(location: str, source: PinnedSource, as_json: bool) -> None:
     if as_json:
         emit({"name": source.name, "location": location, **source.anchor.to_json()})
     else:

@@ -4,9 +4,9 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, say, tell
-from cartex.core.findings import UsageError
+from cartex.core.base.findings import UsageError
+from cartex.core.base.specs import Spec
 from cartex.core.reports import plain
-from cartex.core.specs import Spec
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.status import find_release, record_status

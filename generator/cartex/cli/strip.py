@@ -5,7 +5,7 @@ import click
 from cartex.author.strip import strip
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, refusal_as_json, say
-from cartex.core.text import count
+from cartex.core.base.messages import count
 
 
 @click.command("strip")

@@ -4,8 +4,8 @@ import click
 
 from cartex.cli.shared import options, placing
 from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
-from cartex.client.packages import uninstall
-from cartex.client.project import Project
+from cartex.client.install.packages import uninstall
+from cartex.client.install.project import Project
 
 
 @click.command("uninstall")

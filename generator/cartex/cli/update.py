@@ -7,11 +7,11 @@ from cartex.cli.shared.changes import show_diff
 from cartex.cli.shared.checking import context_from
 from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings, tell
 from cartex.cli.shared.tables import show_sections
-from cartex.client.obtain import Obtainer
-from cartex.client.project import Project
-from cartex.client.updates import Update, apply_updates, updates
-from cartex.core.description import fact_sections
-from cartex.core.text import count
+from cartex.client.install.project import Project
+from cartex.client.install.updates import Update, apply_updates, updates
+from cartex.client.sources.obtain import Obtainer
+from cartex.core.artifacts.description import fact_sections
+from cartex.core.base.messages import count
 
 
 @click.command("update")

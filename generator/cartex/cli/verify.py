@@ -4,7 +4,7 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import context_from, judge_each, show_report
-from cartex.core import verification
+from cartex.core import verify
 from cartex.core.reports import Report
 from cartex.system.files import read_input
 
@@ -33,6 +33,6 @@ def command(
             from cartex.system.exchange_folder import ExchangeFolder
 
             return ExchangeFolder(path).verify(context)
-        return verification.verify(read_input(path), context)
+        return verify.verify(read_input(path), context)
 
-    judge_each(paths, judge, verification.unreadable, show_report, as_json)
+    judge_each(paths, judge, verify.unreadable, show_report, as_json)

@@ -3,16 +3,16 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.levels.policy import with_level_policy
+from cartex.agent.team import Pool
+from cartex.cli.level.policy import with_level_policy
 from cartex.cli.shared import options
 from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings, verdict
-from cartex.client.team import Pool
-from cartex.core import verification
-from cartex.core.context import Context
-from cartex.core.findings import Refused, error, refuse_errors
+from cartex.core import verify
+from cartex.core.artifacts.workflow.artifact import WorkflowDocument
+from cartex.core.artifacts.workflow.staffing import Staffed, staff
+from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.reports import plain
-from cartex.core.workflow.artifact import WorkflowDocument
-from cartex.core.workflow.staffing import Staffed, staff
+from cartex.core.trust.context import Context
 from cartex.system.files import located, read_input
 
 _SHOWN = 8
@@ -65,7 +65,7 @@ def ready(file: Path, within: tuple[str, ...], context: Context, as_json: bool) 
 
 def _open(file: Path, context: Context) -> WorkflowDocument:
     with located(file):
-        workflow, _ = verification.load_or_draft(read_input(file), context)
+        workflow, _ = verify.load_or_draft(read_input(file), context)
         if not isinstance(workflow, WorkflowDocument):
             raise Refused(error("kind-unknown", f"This is a {workflow.kind.name}, not a workflow."))
         refuse_errors(workflow.rules())

@@ -4,10 +4,11 @@ from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
 from typing import Any
 
-from cartex.core.findings import Finding
-from cartex.core.jsontext import JsonObject
-from cartex.core.kinds import KINDS, Coordinate
-from cartex.core.trust import Trust
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding
+from cartex.core.base.kinds import KINDS
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.trust.labels import Trust
 
 
 class Integrity(StrEnum):

@@ -12,7 +12,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, cast
 
-from cartex.core.context import Context
+from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.exchange.merkle import (
     LARGEST_NODE,
     Entry,
@@ -23,7 +23,7 @@ from cartex.core.exchange.merkle import (
     uncovered,
 )
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
-from cartex.core.findings import Refused, error, refuse_errors
+from cartex.core.trust.context import Context
 from cartex.oci.manifests import copy_checked
 from cartex.system import windows
 

@@ -7,9 +7,9 @@ from functools import cache
 
 import httpx
 
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import dig
-from cartex.core.text import quoted
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.messages import quoted
+from cartex.core.parsing.jsontext import dig
 from cartex.oci.credentials import IDENTITY_TOKEN, Credentials
 from cartex.oci.replies import json_of
 from cartex.system import http

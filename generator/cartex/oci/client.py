@@ -7,9 +7,9 @@ from typing import IO, Self
 
 import httpx
 
-from cartex.core.digests import digest_of
-from cartex.core.findings import Refused, Unreachable, error
-from cartex.core.jsontext import JsonObject, dig
+from cartex.core.base.digests import digest_of
+from cartex.core.base.findings import Refused, Unreachable, error
+from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.oci import replies
 from cartex.oci.auth import Authenticator, denied
 from cartex.oci.credentials import Credentials, stored_credentials
@@ -30,7 +30,7 @@ _MOST_PAGES, _MOST_CHALLENGES = 1000, 3
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class ConnectionOptions:
     """How to reach a registry."""
 
     plain_http: bool = False
@@ -46,7 +46,7 @@ class Rejected(Refused):
 
 
 class Client:
-    def __init__(self, host: str, access: Access, *, pushing: bool = False) -> None:
+    def __init__(self, host: str, access: ConnectionOptions, *, pushing: bool = False) -> None:
         api_host = "registry-1.docker.io" if host == "docker.io" else host
         self.host, self._actions = host, "pull,push" if pushing else "pull"
         self._base = httpx.URL(f"{'http' if access.plain_http else 'https'}://{api_host}/v2/")

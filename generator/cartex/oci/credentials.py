@@ -8,10 +8,10 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cartex.core import jsontext
-from cartex.core.findings import Refused, Unreachable, UsageError
-from cartex.core.jsontext import JsonObject, dig
-from cartex.core.text import decode
+from cartex.core.base.findings import Refused, Unreachable, UsageError
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject, dig
+from cartex.core.parsing.text import decode
 from cartex.system.files import read_input
 
 IDENTITY_TOKEN = "<token>"

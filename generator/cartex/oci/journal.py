@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from cartex.core import jsontext
-from cartex.core.digests import sha256_hex
-from cartex.core.findings import Refused
-from cartex.core.models import CamelModel, Digest
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.findings import Refused
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.models import CamelModel, Digest
 from cartex.oci.reference import Reference
 from cartex.system.files import write_file
 from cartex.system.folders import locked, state_folder
@@ -30,7 +30,7 @@ class Heading(CamelModel):
     plain_http: bool
 
 
-class Step(CamelModel):
+class JournalEntry(CamelModel):
     step: Literal["blob", "manifest", "listing"]
     """A listing enters a referrer in its subject's fallback index."""
     repository: str
@@ -38,7 +38,7 @@ class Step(CamelModel):
     digest: Digest
     state: State = "UNKNOWN"
 
-    def ended(self, state: State) -> "Step":
+    def ended(self, state: State) -> "JournalEntry":
         return self.model_copy(update={"state": state})
 
 
@@ -61,28 +61,28 @@ class Journal:
             if cls(path).unknown():
                 yield Heading.read(jsontext.parse(path.read_bytes().partition(b"\n")[0]))
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[JournalEntry]:
         """Each step in its last state. A line that a crash tore is passed over."""
-        latest: dict[Step, Step] = {}
+        latest: dict[JournalEntry, JournalEntry] = {}
         for line in self._path.read_bytes().split(b"\n")[1:] if self._path.exists() else ():
             with suppress(Refused):
-                step = Step.read(jsontext.parse(line))
+                step = JournalEntry.read(jsontext.parse(line))
                 latest[step.ended("UNKNOWN")] = step
         return list(latest.values())
 
-    def unknown(self) -> list[Step]:
+    def unknown(self) -> list[JournalEntry]:
         return [step for step in self.steps() if step.state == "UNKNOWN"]
 
     def begin(self, heading: Heading) -> None:
         write_file(self._path, jsontext.compact(heading.to_json()))
 
-    def record(self, *steps: Step) -> None:
+    def record(self, *steps: JournalEntry) -> None:
         """A line starts with its break, so that none is ever joined to a torn one."""
         with self._lock, self._path.open("ab") as file:
             file.write(b"".join(b"\n" + jsontext.compact(step.to_json()) for step in steps))
 
     @contextmanager
-    def attempt(self, *steps: Step) -> Iterator[None]:
+    def attempt(self, *steps: JournalEntry) -> Iterator[None]:
         """Only the registry's own refusal makes a step FAILED."""
         self.record(*steps)
         try:

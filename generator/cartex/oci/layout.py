@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cartex.core import jsontext
-from cartex.core.digests import bare
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import JsonObject, dig
-from cartex.core.kinds import Coordinate
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digests import bare
+from cartex.core.base.findings import Refused, error
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.oci.manifests import EMPTY_CONFIG, MANIFEST_TYPE, Blob, Image, descriptor_of, index_of
 from cartex.oci.reference import LATEST
 from cartex.oci.shipment import Sent, Shipment, require_newer, tag_taken

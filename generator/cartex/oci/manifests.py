@@ -7,14 +7,15 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
-from cartex.core import dsse, jsontext
-from cartex.core.digests import PREFIX, digest_of
+from cartex.core.base.digests import PREFIX, digest_of
+from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.exchange.merkle import Entry
 from cartex.core.exchange.root import SignedRoot
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Signer
-from cartex.core.kinds import CARTRIDGE
-from cartex.core.verification import Verified
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.signing import dsse
+from cartex.core.signing.keys import Signer
+from cartex.core.verify import Verified
 
 MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
 INDEX_TYPE = "application/vnd.oci.image.index.v1+json"

@@ -5,17 +5,20 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from cartex.core import jsontext, names, verification
-from cartex.core.context import Context
+from cartex.core import verify
+from cartex.core.base import names
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused, Unreachable, error, errors_in, refuse_errors
+from cartex.core.base.kinds import KINDS
+from cartex.core.base.messages import quoted
 from cartex.core.exchange.root import SignedRoot
-from cartex.core.findings import Refused, Unreachable, error, errors_in, refuse_errors
-from cartex.core.jsontext import dig
-from cartex.core.kinds import KINDS, Coordinate
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import dig
 from cartex.core.reports import Report
-from cartex.core.text import quoted
-from cartex.core.trust import judge
+from cartex.core.trust.context import Context
+from cartex.core.trust.labels import judge
 from cartex.oci.archive import unpack
-from cartex.oci.client import Access, Client
+from cartex.oci.client import Client, ConnectionOptions
 from cartex.oci.manifests import EXCHANGE_TYPE
 from cartex.oci.reference import Reference
 from cartex.oci.replies import bad_reply
@@ -49,7 +52,7 @@ class Remote:
         context.limits.enforce("exchange_bytes", self.size, "The Exchange's size")
 
         def accept(signed: SignedRoot) -> None:
-            refuse_errors(judge(signed.signature, context).findings)
+            refuse_errors(judge(signed.signature, context.policy, context.now).findings)
             target.require_successor(signed, context)
 
         with replacing(out.resolve()) as folder, TemporaryFile(dir=folder.parent) as archive:
@@ -68,7 +71,7 @@ class Remote:
         self._client.download(self._at.repository, self.digest, self.size, buffer)
         data = buffer.getvalue()
         with located(str(self._at)):
-            verified = verification.load(data, context)
+            verified = verify.load(data, context)
             self._require_named(verified.coordinate)
         # The name is the signed one. The manifest's title is anybody's word.
         path = folder / verified.coordinate.file_name
@@ -88,7 +91,9 @@ class Remote:
             raise Refused(error("path-mismatch", f"It is signed as the {at.kind} {at}."))
 
 
-def pull(at: Reference, out: Path, access: Access, context: Context) -> tuple[Path, Report]:
+def pull(
+    at: Reference, out: Path, access: ConnectionOptions, context: Context
+) -> tuple[Path, Report]:
     with Client(at.host, access) as client:
         remote = Remote(client, at)
         if remote.artifact_type == EXCHANGE_TYPE:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from cartex.core.findings import refuse_errors
-from cartex.oci.client import Access, Client
-from cartex.oci.journal import Heading, Journal, Step
+from cartex.core.base.findings import refuse_errors
+from cartex.oci.client import Client, ConnectionOptions
+from cartex.oci.journal import Heading, Journal, JournalEntry
 from cartex.oci.manifests import Image
 from cartex.oci.reference import Reference
 from cartex.oci.shipment import Sent, Shipment, require_newer, tag_taken
@@ -14,7 +14,10 @@ from cartex.system.parallel import threads
 
 
 def push(
-    shipment: Shipment, target: Reference, access: Access, on_settled: Callable[[Step], None]
+    shipment: Shipment,
+    target: Reference,
+    access: ConnectionOptions,
+    on_settled: Callable[[JournalEntry], None],
 ) -> Iterator[Sent]:
     """Every tag is looked at before anything is sent, so a refusal leaves the registry as it was."""
     images = {target.of_artifact(at): image for at, image in shipment.artifacts.items()}
@@ -64,6 +67,6 @@ def _sent(at: Reference, image: Image, is_new: bool) -> Sent:
     return Sent(str(at), image.digest, "pushed" if is_new else "unchanged")
 
 
-def reconcile(target: Reference, access: Access) -> list[Step]:
+def reconcile(target: Reference, access: ConnectionOptions) -> list[JournalEntry]:
     with Journal.of(target) as journal, Client(target.host, access) as client:
         return Writer(client, journal).reconcile()

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from cartex.core.findings import Refused, UsageError, error
-from cartex.core.kinds import KINDS, Coordinate
-from cartex.core.text import quoted
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused, UsageError, error
+from cartex.core.base.kinds import KINDS
+from cartex.core.base.messages import quoted
 
 _PART = r"[a-z0-9]+(?:(?:\.|_|__|-+)[a-z0-9]+)*"
 _REPOSITORY = rf"{_PART}(?:/{_PART})*"

@@ -4,10 +4,10 @@ from typing import Any
 
 import httpx
 
-from cartex.core import jsontext
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import dig
-from cartex.core.text import quoted
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.messages import quoted
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import dig
 from cartex.system import http
 
 LARGEST_MANIFEST = 4 << 20

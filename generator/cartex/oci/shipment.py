@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cartex.core import jsontext
-from cartex.core.digests import PREFIX
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digests import PREFIX
+from cartex.core.base.findings import Refused, Unreachable, error, refuse_errors
 from cartex.core.exchange.catalog import LevelsFile
 from cartex.core.exchange.merkle import Entry, Manifest
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
 from cartex.core.exchange.verification import is_artifact_path, load_listed
-from cartex.core.findings import Refused, Unreachable, error, refuse_errors
-from cartex.core.jsontext import JsonObject, dig
-from cartex.core.keys import PublicKey, Signer
-from cartex.core.kinds import Coordinate
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject, dig
+from cartex.core.signing.keys import PublicKey, Signer
 from cartex.oci import manifests
 from cartex.oci.archive import member_order, write_archive
 from cartex.oci.manifests import Image

@@ -8,12 +8,12 @@ last therefore sees, and restores, whatever its write dropped.
 
 from dataclasses import replace
 
-from cartex.core import jsontext
-from cartex.core.digests import bare, digest_of
-from cartex.core.findings import Refused, Unreachable, error
-from cartex.core.jsontext import JsonObject, dig
+from cartex.core.base.digests import bare, digest_of
+from cartex.core.base.findings import Refused, Unreachable, error
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.oci.client import Client, Rejected
-from cartex.oci.journal import Journal, Step
+from cartex.oci.journal import Journal, JournalEntry
 from cartex.oci.manifests import EMPTY_CONFIG, INDEX_TYPE, Blob, Image, descriptor_of, index_of
 from cartex.oci.reference import Reference
 
@@ -38,7 +38,7 @@ class Writer:
         """A repository that has the config which all images share."""
         self._can_mount = True
 
-    def reconcile(self) -> list[Step]:
+    def reconcile(self) -> list[JournalEntry]:
         """Ask the registry about each UNKNOWN step. It writes nothing there."""
         settled = []
         for step in self._journal.unknown():
@@ -46,7 +46,7 @@ class Writer:
             self._journal.record(settled[-1])
         return settled
 
-    def _happened(self, step: Step) -> bool:
+    def _happened(self, step: JournalEntry) -> bool:
         at = Reference(self._client.host, step.repository, step.tag)
         if step.step == "blob":
             return self._client.has_blob(step.repository, step.digest)
@@ -135,5 +135,7 @@ class Writer:
         return items
 
 
-def _step(kind: str, at: Reference, digest: str) -> Step:
-    return Step.read({"step": kind, "repository": at.repository, "tag": at.tag, "digest": digest})
+def _step(kind: str, at: Reference, digest: str) -> JournalEntry:
+    return JournalEntry.read(
+        {"step": kind, "repository": at.repository, "tag": at.tag, "digest": digest}
+    )

@@ -7,16 +7,17 @@ from typing import Literal
 
 from semver import Version
 
-from cartex.core import names, verification
-from cartex.core.findings import Finding, Refused, error, refuse_errors, warning
-from cartex.core.kinds import Coordinate
-from cartex.core.verification import Verified
-from cartex.core.versions import precedence
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.base import names
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding, Refused, error, refuse_errors, warning
+from cartex.core.base.versions import precedence
+from cartex.core.verify import Verified, verify
 from cartex.registry.admission import admit, property_faults
 from cartex.registry.batch import Batch, Filed
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.sources import Candidate, Signing, prepare, sources_inside
+from cartex.registry.sources import PackedSource, Signing, prepare, sources_inside
 from cartex.registry.status import record_status
 from cartex.system.files import read_input, write_new
 from cartex.system.folders import locked
@@ -25,7 +26,7 @@ Bump = Literal["patch", "minor", "major"]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class AddResult:
     source: Path
     action: Literal["added", "unchanged", "skipped", "refused"]
     at: Coordinate | None = None
@@ -40,7 +41,7 @@ def add_all(
     bump: Bump | None = None,
     *,
     remember: bool = False,
-) -> Iterator[Outcome]:
+) -> Iterator[AddResult]:
     """One source's fault doesn't stop the others. With `remember`, the next call is quicker."""
     signing = replace(signing, default_publisher=registry.config.publisher)
     registry.root.mkdir(parents=True, exist_ok=True)
@@ -50,7 +51,7 @@ def add_all(
             try:
                 outcome = _settle(registry, ledger, source, result, signing, bump)
             except Refused as refusal:
-                outcome = Outcome(source, "refused", findings=refusal.findings)
+                outcome = AddResult(source, "refused", findings=refusal.findings)
             if outcome.at and outcome.digest and not isinstance(result, Refused):
                 batch.note(source, Filed(outcome.at, outcome.digest, result.deprecated))
             yield outcome
@@ -59,7 +60,7 @@ def add_all(
 
 def add_sources(
     registry: Registry, folder: Path, signing: Signing, bump: Bump | None, *, remember: bool = True
-) -> Iterator[Outcome]:
+) -> Iterator[AddResult]:
     """Add what is under a registry's `sources/`."""
     sources = sources_inside(folder) if folder.is_dir() else ()
     for outcome in add_all(registry, sources, signing, bump, remember=remember):
@@ -78,7 +79,7 @@ def _is_filed(registry: Registry, source: Path) -> bool:
     if not source.is_file():
         return False
     data = read_input(source)
-    at = verification.verify(data, registry.context).coordinate
+    at = verify(data, registry.context).coordinate
     return bool(at and (filed := registry.path_of(at)).is_file() and read_input(filed) == data)
 
 
@@ -86,17 +87,19 @@ def _settle(
     registry: Registry,
     ledger: Ledger,
     source: Path,
-    result: Candidate | Filed | Refused,
+    result: PackedSource | Filed | Refused,
     signing: Signing,
     bump: Bump | None,
-) -> Outcome:
+) -> AddResult:
     if isinstance(result, Refused):
         raise result
     if isinstance(result, Filed) and not ledger.is_taken_down(result.at):
-        outcome = Outcome(source, "unchanged", result.at, result.digest)
+        outcome = AddResult(source, "unchanged", result.at, result.digest)
     else:
         candidate = (
-            result if isinstance(result, Candidate) else prepare(source, signing, registry.context)
+            result
+            if isinstance(result, PackedSource)
+            else prepare(source, signing, registry.context)
         )
         outcome = _add(registry, ledger, source, candidate, signing, bump)
     if result.deprecated and outcome.at and outcome.at not in ledger.entries:
@@ -108,10 +111,10 @@ def _add(
     registry: Registry,
     ledger: Ledger,
     source: Path,
-    candidate: Candidate,
+    candidate: PackedSource,
     signing: Signing,
     bump: Bump | None,
-) -> Outcome:
+) -> AddResult:
     verified = admit(candidate.data, registry.context)
     at = verified.coordinate
     on_file = [v for v in registry.versions(at) if names.is_valid(names.VERSION, v)]
@@ -157,18 +160,18 @@ def _add(
     refuse_errors(faults if candidate.is_ours else ())
     findings += [replace(fault, severity="warning") for fault in faults]
     write_new(registry.path_of(verified.coordinate), candidate.data)
-    return Outcome(source, "added", verified.coordinate, verified.report.digest, tuple(findings))
+    return AddResult(source, "added", verified.coordinate, verified.report.digest, tuple(findings))
 
 
 def _unchanged(
     registry: Registry, source: Path, new: Verified, versions: Iterable[str]
-) -> Outcome | None:
+) -> AddResult | None:
     wanted = new.artifact.comparable()
     for version in versions:
         at = replace(new.coordinate, version=version)
-        old = verification.read_artifact(read_input(registry.path_of(at)))
+        old = read_artifact(read_input(registry.path_of(at)))
         if old.comparable() == wanted:
-            return Outcome(source, "unchanged", at, old.digest)
+            return AddResult(source, "unchanged", at, old.digest)
     return None
 
 

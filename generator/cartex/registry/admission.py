@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 
-from cartex.core import names, verification
-from cartex.core.context import Context
-from cartex.core.description import Contents
-from cartex.core.findings import Finding, error, errors_in, refuse_errors
-from cartex.core.graph.artifact import GraphContents
-from cartex.core.kinds import WORKFLOW, Coordinate
-from cartex.core.properties import Outcome
-from cartex.core.verification import Verified
+from cartex.core import verify
+from cartex.core.artifacts.description import Contents
+from cartex.core.artifacts.graph.artifact import GraphContents
+from cartex.core.artifacts.properties import Outcome
+from cartex.core.base import names
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding, error, errors_in, refuse_errors
+from cartex.core.base.kinds import WORKFLOW
+from cartex.core.trust.context import Context
+from cartex.core.verify import Verified
 from cartex.registry.layout import CONFIG_FILE, Config
 
 
 def admit(data: bytes, context: Context) -> Verified:
     """Intact, not by a revoked key, fit to publish, and with names that make a safe path."""
-    verified = verification.load(data, context)
+    verified = verify.load(data, context)
     publisher = names.check_name(names.NAMESPACE, verified.signature.publisher, "publisher")
     refuse_errors(errors_in((*publisher, *verified.artifact.lint())))
     return verified

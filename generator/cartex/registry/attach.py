@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from cartex.core import verification
-from cartex.core.findings import Refused, error, refuse_errors
-from cartex.core.jsontext import JsonObject
+from cartex.core import verify
+from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.level.check import content_faults, is_credential, result_of
 from cartex.core.level.status import bits_of
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Report
 from cartex.registry.layout import Registry
 from cartex.registry.levels import file_document
@@ -31,7 +31,7 @@ def attach(registry: Registry, documents: list[JsonObject]) -> list[Path]:
 
 def _subject(registry: Registry, digest: object) -> Report:
     for path in registry.artifact_paths():
-        report = verification.verify(read_input(registry.root / path), registry.context)
+        report = verify.verify(read_input(registry.root / path), registry.context)
         if report.ok and report.digest == digest:
             return report
     raise Refused(

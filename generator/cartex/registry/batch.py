@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cartex.author.tree import read_tree
-from cartex.core.context import Context
-from cartex.core.digests import sha256_hex
-from cartex.core.findings import CartexError, Refused
-from cartex.core.keys import Signer
-from cartex.core.kinds import Coordinate
-from cartex.core.limits import LIMITS
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.findings import CartexError, Refused
+from cartex.core.base.limits import LIMITS
+from cartex.core.signing.keys import Signer
+from cartex.core.trust.context import Context
 from cartex.registry.layout import Registry
-from cartex.registry.sources import CAPSULE_SETTINGS, Candidate, Signing, prepare
+from cartex.registry.sources import CAPSULE_SETTINGS, PackedSource, Signing, prepare
 from cartex.system.parallel import on_every_core
 from cartex.system.sealed import SealedCache
 
@@ -37,7 +37,7 @@ _Known = dict[bytes, tuple[Filed, object]]
 """By a source's fingerprint: where it is filed, and the `_state` that this was in."""
 
 
-_Result = Candidate | Filed | CartexError | OSError
+_Result = PackedSource | Filed | CartexError | OSError
 
 
 class _Shared(NamedTuple):
@@ -74,7 +74,7 @@ class Batch:
         known = (self._cache.load(self._keys) or {}) if self._cache else None
         self._shared = _Shared(registry, registry.context, signing, known)
 
-    def __iter__(self) -> Iterator[tuple[Path, Candidate | Filed | Refused]]:
+    def __iter__(self) -> Iterator[tuple[Path, PackedSource | Filed | Refused]]:
         """What each source comes to, in order. Only a folder is enough work to share out."""
         for first in range(0, len(self._sources), _AT_ONCE):
             sources = self._sources[first : first + _AT_ONCE]
@@ -84,7 +84,7 @@ class Batch:
             for source in sources:
                 self._fingerprints[source], result = ready.pop(source, (None, None))
                 result = result or _attempt(self._shared, source)
-                if not isinstance(result, Candidate | Filed | Refused):
+                if not isinstance(result, PackedSource | Filed | Refused):
                     raise result  # Only now, so that the sources before it are filed.
                 yield source, result
 

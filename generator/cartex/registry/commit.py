@@ -1,6 +1,6 @@
 """Commit what `add` wrote, so that the next run finds it and doesn't sign it anew."""
 
-from cartex.core.text import count
+from cartex.core.base.messages import count
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import ACX_FILE, OWN_FILE
 from cartex.system.git import Git

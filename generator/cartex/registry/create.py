@@ -4,9 +4,9 @@ import json
 import uuid
 from pathlib import Path
 
-from cartex.core import names
-from cartex.core.findings import Refused, UsageError
-from cartex.core.kinds import KINDS
+from cartex.core.base import names
+from cartex.core.base.findings import Refused, UsageError
+from cartex.core.base.kinds import KINDS
 from cartex.registry.layout import CONFIG_FILE, SOURCES, Config
 from cartex.system.files import write_new
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cartex.author.keys import PrivateKey
-from cartex.core import verification
-from cartex.core.description import Fact
-from cartex.core.diff import compare
-from cartex.core.findings import Finding, Refused, error, passes, refuse_errors, warning
-from cartex.core.kinds import Coordinate
+from cartex.core.artifacts.description import Fact
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding, Refused, error, passes, refuse_errors, warning
 from cartex.core.reports import Reportable
-from cartex.core.rotation import Rotation
+from cartex.core.review.diff import compare
+from cartex.core.signing.rotation import Rotation
 from cartex.registry.add import Bump, add_sources
 from cartex.registry.keyring import rotation_path
 from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
@@ -160,7 +160,7 @@ class _Trial:
 
     def _arrive(self, found: Survey, at: Coordinate, path: str) -> None:
         merged, keyid = self._proposal.merged, found.listings[at].report.keyid
-        artifact = verification.read_artifact(read_input(merged.path_of(at)))
+        artifact = read_artifact(read_input(merged.path_of(at)))
         is_source = keyid == self._stand_in.public.keyid
         if is_source and at.publisher not in (
             merged.config.publisher,
@@ -183,7 +183,7 @@ class _Trial:
         previous = next(iter(versions[versions.index(at) + 1 :]), None)
         facts, changes = artifact.facts(), []
         if previous:
-            old = verification.read_artifact(read_input(merged.path_of(previous)))
+            old = read_artifact(read_input(merged.path_of(previous)))
             diff = compare(old, artifact, patches=False)
             facts, changes = diff.new_facts, [f"{c.status} {c.label}" for c in diff.changes]
         version = previous.version if previous else None

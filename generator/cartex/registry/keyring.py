@@ -10,16 +10,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from cartex.core import jsontext
-from cartex.core.digraph import adjacency
+from cartex.core.base.digraph import adjacency
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.timestamps import format_time
 from cartex.core.exchange.publishers import PublisherKeys
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import PublicKey
-from cartex.core.models import CamelModel, KeyId
-from cartex.core.rotation import Rotation, of_publisher, successions
-from cartex.core.timestamps import format_time
-from cartex.core.trust_registry import TrustedKey, TrustRegistry
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import CamelModel, KeyId
+from cartex.core.signing.keys import PublicKey
+from cartex.core.signing.rotation import Rotation, of_publisher, successions
+from cartex.core.trust.registry import TrustedKey, TrustRegistry
 from cartex.system.context import ed25519_verify
 from cartex.system.files import located, read_as, read_input, write_file, write_new
 

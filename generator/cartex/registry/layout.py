@@ -8,13 +8,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cartex.core.context import Context, Policy
-from cartex.core.findings import Unreachable
-from cartex.core.keys import PublicKey
-from cartex.core.kinds import CARTRIDGE, KINDS, Coordinate
-from cartex.core.models import Model, Namespace, Text
-from cartex.core.rotation import Rotation, of_exchange
-from cartex.core.text import decode
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Unreachable
+from cartex.core.base.kinds import CARTRIDGE, KINDS
+from cartex.core.parsing.models import Model, Namespace, Text
+from cartex.core.parsing.text import decode
+from cartex.core.signing.keys import PublicKey
+from cartex.core.signing.rotation import Rotation, of_exchange
+from cartex.core.trust.context import Context
+from cartex.core.trust.policy import TrustPolicy
 from cartex.registry.keyring import Keyring
 from cartex.registry.levels import Levels
 from cartex.system.context import device_context
@@ -94,7 +96,9 @@ class Registry:
     def context(self) -> Context:
         """Verification under the registry's own keys."""
         issuers, lists = frozenset(self.config.level_issuers), self.levels.status_lists
-        return device_context(Policy(self.keyring.registry, issuers=issuers, status_lists=lists))
+        return device_context(
+            TrustPolicy(self.keyring.registry, issuers=issuers, status_lists=lists)
+        )
 
     @cached_property
     def levels(self) -> Levels:

@@ -9,12 +9,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cartex.core import jsontext
-from cartex.core.findings import Refused, error
-from cartex.core.kinds import KINDS, Coordinate
-from cartex.core.lifecycle import ACTIVE, Lifecycle, Pin
-from cartex.core.models import CamelModel, HttpsUri, Time
-from cartex.core.timestamps import format_time
+from cartex.core.artifacts.lifecycle import ACTIVE, Lifecycle, Pin
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.kinds import KINDS
+from cartex.core.base.timestamps import format_time
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.models import CamelModel, HttpsUri, Time
 from cartex.registry.layout import Registry
 from cartex.system.files import located, read_input, write_file
 

@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
-from cartex.core import jsontext
-from cartex.core.digests import sha256_hex
-from cartex.core.digraph import adjacency
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import JsonObject
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.digraph import adjacency
+from cartex.core.base.findings import Refused, error
 from cartex.core.level.check import is_credential, result_of
 from cartex.core.level.status import is_status_list, place_of
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.system.files import located, read_input, write_once
 
 LEVELS = "levels"

@@ -6,9 +6,9 @@ from contextlib import suppress
 from importlib import metadata, resources
 from pathlib import Path
 
-from cartex.core.findings import UsageError
-from cartex.core.jsontext import dig
-from cartex.core.text import quoted
+from cartex.core.base.findings import UsageError
+from cartex.core.base.messages import quoted
+from cartex.core.parsing.jsontext import dig
 from cartex.registry.layout import Registry
 from cartex.system.files import already_there
 from cartex.system.git import Git

@@ -12,13 +12,13 @@ import dns.resolver
 import httpx
 import jwt
 
-from cartex.core import jsontext
-from cartex.core.findings import Refused, Unreachable, UsageError, error
-from cartex.core.jsontext import JsonObject, dig
-from cartex.core.keys import PublicKey, Signer
-from cartex.core.text import quoted
-from cartex.core.timestamps import format_time
-from cartex.core.trust_registry import GITHUB_ISSUER, NamespaceProof, challenge_record, github_owner
+from cartex.core.base.findings import Refused, Unreachable, UsageError, error
+from cartex.core.base.messages import quoted
+from cartex.core.base.timestamps import format_time
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject, dig
+from cartex.core.signing.keys import PublicKey, Signer
+from cartex.core.trust.registry import GITHUB_ISSUER, NamespaceProof, challenge_record, github_owner
 from cartex.system import http
 from cartex.system.context import ed25519_verify
 

@@ -4,8 +4,8 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from cartex.core.kinds import KINDS
-from cartex.core.paths import fold
+from cartex.core.base.kinds import KINDS
+from cartex.core.parsing.paths import fold
 from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE
 from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
 from cartex.registry.ledger import ACX_FILE, OWN_FILE, Ledger

@@ -4,17 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cartex.core.artifact import Artifact
-from cartex.core.cartridge.contents import CartridgeContents
-from cartex.core.context import Context, Policy
-from cartex.core.description import Card, Contents
-from cartex.core.dsse import Signature
+from cartex.core.artifacts.base import Artifact
+from cartex.core.artifacts.cartridge.contents import CartridgeContents
+from cartex.core.artifacts.description import Card, Contents
+from cartex.core.artifacts.properties import Outcome
+from cartex.core.artifacts.staffing_profile import Profile
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused, error
 from cartex.core.exchange.merkle import Entry
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.kinds import Coordinate
-from cartex.core.profile import Profile
-from cartex.core.properties import Outcome
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.signing.dsse import Signature
+from cartex.core.trust.context import Context
+from cartex.core.trust.policy import TrustPolicy
 from cartex.registry.admission import admit
 from cartex.system.files import read_input
 
@@ -51,7 +52,7 @@ def open_release(root: Path, path: str, context: Context) -> Opened:
         )
     data, has_own_key = read_input(file), True
     try:
-        verified = admit(data, replace(context, policy=Policy()))
+        verified = admit(data, replace(context, policy=TrustPolicy()))
     except Refused:
         verified, has_own_key = admit(data, context), False
     at, artifact = verified.coordinate, verified.artifact

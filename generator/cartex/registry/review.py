@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from cartex.core.findings import Finding
-from cartex.core.text import count, printable
+from cartex.core.base.findings import Finding
+from cartex.core.base.messages import count, printable
 from cartex.registry.gate import Arrival, GateReport
 
 _MOST = 50

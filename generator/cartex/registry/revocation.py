@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from cartex.core import verification
-from cartex.core.findings import Refused, error
-from cartex.core.kinds import Coordinate
-from cartex.core.timestamps import format_time
-from cartex.core.trust_registry import TrustedKey
+from cartex.core import verify
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.timestamps import format_time
+from cartex.core.trust.registry import TrustedKey
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.status import record_status
@@ -27,7 +27,7 @@ def revoke(registry: Registry, entry: TrustedKey, reason: str, when: datetime) -
     ledger, withdrawn = Ledger(registry), []
     context = Registry(registry.root).context
     for path in registry.artifact_paths():
-        report = verification.verify(read_input(registry.root / path), context)
+        report = verify.verify(read_input(registry.root / path), context)
         at = report.coordinate if report.keyid == entry.keyid and not report.ok else None
         if at and ledger.lifecycle(at).status != "withdrawn":
             why = f"Its signing key was revoked ({reason})."

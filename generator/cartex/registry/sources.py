@@ -12,12 +12,12 @@ from cartex.author.pack import PackOptions, pack
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.author.sign import sign
 from cartex.author.tree import is_litter
-from cartex.core import verification
-from cartex.core.context import Context
-from cartex.core.findings import Finding
-from cartex.core.keys import Signer
-from cartex.core.names import id_from
+from cartex.core import verify
+from cartex.core.base.findings import Finding
+from cartex.core.base.names import id_from
 from cartex.core.reports import Identity, Integrity
+from cartex.core.signing.keys import Signer
+from cartex.core.trust.context import Context
 from cartex.system.files import files_under, read_input
 from cartex.system.records import read_records
 from cartex.system.settings import refuse_misnamed
@@ -38,7 +38,7 @@ class Signing:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class PackedSource:
     data: bytes
     findings: tuple[Finding, ...] = ()
     is_ours: bool = True
@@ -82,7 +82,7 @@ def _is_one_source(folder: Path) -> bool:
 
 def prepare(
     source: Path, signing: Signing, context: Context, version: str | None = None
-) -> Candidate:
+) -> PackedSource:
     """The signed artifact for one source."""
     wanted = Identity(signing.publisher, None, version)
     refuse_misnamed(source / CAPSULE_SETTINGS)
@@ -95,18 +95,18 @@ def prepare(
         )
         records = read_records(sorted(source.glob("[!.]*.[jJ][sS][oO][nN]")))
         signed = bundle(records, wanted, settings, signing.key(), signing.when)
-        return Candidate(signed.data, signed.findings, deprecated=settings.deprecated)
+        return PackedSource(signed.data, signed.findings, deprecated=settings.deprecated)
     if source.is_dir():
         signed = pack(
             source, PackOptions(wanted, signing.default_publisher), signing.key(), signing.when
         )
         deprecated = CartridgeSettings.load(source / SETTINGS_FILE).deprecated
-        return Candidate(signed.data, signed.findings, deprecated=deprecated)
+        return PackedSource(signed.data, signed.findings, deprecated=deprecated)
     data = read_input(source)
-    report = verification.verify(data, context)
+    report = verify.verify(data, context)
     if report.integrity is not Integrity.UNSIGNED:
-        return Candidate(data, is_ours=False)
+        return PackedSource(data, is_ours=False)
     own = report.claims.publisher if report.claims else None
     wanted = Identity(signing.publisher or own or signing.default_publisher, None, version)
     signed = sign(data, wanted, signing.key(), signing.when)
-    return Candidate(signed.data, signed.findings)
+    return PackedSource(signed.data, signed.findings)

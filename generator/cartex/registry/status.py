@@ -3,12 +3,13 @@
 from contextlib import suppress
 from datetime import datetime
 
-from cartex.core import verification
-from cartex.core.findings import Refused, UsageError, error
-from cartex.core.kinds import KINDS, Coordinate
-from cartex.core.lifecycle import Pin
-from cartex.core.specs import Spec
-from cartex.core.timestamps import format_time
+from cartex.core.artifacts.lifecycle import Pin
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Refused, UsageError, error
+from cartex.core.base.kinds import KINDS
+from cartex.core.base.specs import Spec
+from cartex.core.base.timestamps import format_time
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger, StatusEntry
 from cartex.system.files import read_input
@@ -32,7 +33,7 @@ def find_release(registry: Registry, ledger: Ledger, spec: Spec) -> Coordinate:
 def _pin(registry: Registry, ledger: Ledger, at: Coordinate) -> Pin:
     if ledger.is_taken_down(at):
         return ledger.entries[at].artifact
-    return Pin.of(at, verification.read_artifact(read_input(registry.path_of(at))).digest)
+    return Pin.of(at, read_artifact(read_input(registry.path_of(at))).digest)
 
 
 def record_status(

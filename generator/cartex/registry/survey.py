@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cartex.core.description import Card, Contents
-from cartex.core.digraph import adjacency
+from cartex.core.artifacts.description import Card, Contents
+from cartex.core.artifacts.lifecycle import Lifecycle
+from cartex.core.artifacts.properties import Outcome
+from cartex.core.artifacts.staffing_profile import Profile
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digraph import adjacency
+from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors
+from cartex.core.base.versions import precedence
 from cartex.core.exchange.merkle import Entry
-from cartex.core.findings import Finding, Refused, error, errors_in, refuse_errors
-from cartex.core.jsontext import JsonObject
-from cartex.core.kinds import Coordinate
 from cartex.core.level.check import Level, best, check_level
-from cartex.core.lifecycle import Lifecycle
-from cartex.core.paths import collisions
-from cartex.core.profile import Profile
-from cartex.core.properties import Outcome
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.paths import collisions
 from cartex.core.reports import Report
-from cartex.core.verification import judged
-from cartex.core.versions import precedence
+from cartex.core.verify import judged
 from cartex.registry.admission import pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger

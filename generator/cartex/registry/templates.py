@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cartex.author.tree import is_litter
-from cartex.core import jsontext, names
-from cartex.core.findings import Finding, Refused, error, refuse_errors
-from cartex.core.jsontext import JsonObject
-from cartex.core.paths import path_flaw
-from cartex.core.text import decode
+from cartex.core.base import names
+from cartex.core.base.findings import Finding, Refused, error, refuse_errors
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.paths import path_flaw
+from cartex.core.parsing.text import decode
 from cartex.registry.layout import TEMPLATES, Registry
 from cartex.system.files import files_under, located, read_input
 

@@ -3,8 +3,8 @@
 import os
 from datetime import UTC, datetime
 
-from cartex.core.findings import UsageError
-from cartex.core.text import quoted
+from cartex.core.base.findings import UsageError
+from cartex.core.base.messages import quoted
 
 
 def now() -> datetime:

@@ -5,8 +5,9 @@ from datetime import datetime
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from cartex.core.context import Context, Policy
-from cartex.core.limits import LIMITS, Limits
+from cartex.core.base.limits import LIMITS, Limits
+from cartex.core.trust.context import Context
+from cartex.core.trust.policy import TrustPolicy
 from cartex.system import clock
 
 
@@ -19,7 +20,7 @@ def ed25519_verify(key: bytes, message: bytes, signature: bytes) -> bool:
 
 
 def device_context(
-    policy: Policy | None = None, now: datetime | None = None, limits: Limits = LIMITS
+    policy: TrustPolicy | None = None, now: datetime | None = None, limits: Limits = LIMITS
 ) -> Context:
     moment = now.astimezone() if now else clock.now()
-    return Context(moment, ed25519_verify, policy or Policy(), limits)
+    return Context(moment, ed25519_verify, policy or TrustPolicy(), limits)

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from cartex.core.context import Context
+from cartex.core.base.findings import Refused, error, refuse_errors
+from cartex.core.base.messages import listing
 from cartex.core.exchange.merkle import Manifest, changed, missing, node_path
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
 from cartex.core.exchange.verification import verify_exchange
-from cartex.core.findings import Refused, error, refuse_errors
 from cartex.core.reports import Report
-from cartex.core.text import listing
+from cartex.core.trust.context import Context
 from cartex.system.files import files_under
 
 

@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from cartex.core import jsontext
-from cartex.core.findings import Refused, Unreachable, error
-from cartex.core.limits import LIMITS, Limits
-from cartex.core.verification import SQLITE_MAGIC
+from cartex.core.artifacts.reading import SQLITE_MAGIC
+from cartex.core.base.findings import Refused, Unreachable, error
+from cartex.core.base.limits import LIMITS, Limits
+from cartex.core.parsing import jsontext
 
 if TYPE_CHECKING:
-    from cartex.core.models import Model
+    from cartex.core.parsing.models import Model
 
 M = TypeVar("M", bound="Model")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cartex.core.digests import sha256_hex
+from cartex.core.base.digests import sha256_hex
 
 
 def _user_folder(variable: str, kind: str) -> Path:

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from cartex.core.findings import Unreachable, UsageError
-from cartex.core.text import quoted
+from cartex.core.base.findings import Unreachable, UsageError
+from cartex.core.base.messages import quoted
 
 
 class Git:

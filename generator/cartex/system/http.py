@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from cartex import __version__
-from cartex.core.findings import Unreachable, UsageError
+from cartex.core.base.findings import Unreachable, UsageError
 from cartex.system import clock
 
 _ATTEMPTS, _CONNECT_ATTEMPTS = 4, 3

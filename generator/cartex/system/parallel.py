@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from cartex.core.findings import Unreachable
+from cartex.core.base.findings import Unreachable
 
 CONNECTIONS = 8
 WORTH_A_WORKER = {"fork": 24, "spawn": 400}

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cartex.core.context import Context
 from cartex.core.oacs.reading import read_record_file
 from cartex.core.oacs.records import Record
+from cartex.core.trust.context import Context
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 

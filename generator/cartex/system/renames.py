@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from cartex.core import jsontext
+from cartex.core.parsing import jsontext
 from cartex.system import windows
 from cartex.system.files import write_file
 

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from cartex import __version__
-from cartex.core.digests import sha256_hex
-from cartex.core.findings import Unreachable
-from cartex.core.keys import Signer
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.findings import Unreachable
+from cartex.core.signing.keys import Signer
 from cartex.system.files import TEMPORARY, files_under, write_file
 from cartex.system.folders import cache_folder
 

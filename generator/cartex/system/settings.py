@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cartex.core.findings import Refused, error
-from cartex.core.limits import LIMITS
-from cartex.core.nesting import toml_depth, value_depth
-from cartex.core.text import decode
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.limits import LIMITS
+from cartex.core.parsing.nesting import toml_depth, value_depth
+from cartex.core.parsing.text import decode
 from cartex.system.files import located, read_input
 
 _MENDS = {

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cartex.core.findings import Finding, error
+from cartex.core.base.findings import Finding, error
 
 IS_WINDOWS = os.name == "nt"
 

@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from cartex.cli.shared import options
-from cartex.core.findings import UsageError
-from cartex.core.text import BOM, encoding_of
-from cartex.oci.client import Access
+from cartex.core.base.findings import UsageError
+from cartex.core.parsing.text import BOM, encoding_of
+from cartex.oci.client import ConnectionOptions
 from cartex.oci.credentials import Credentials
 
 _USERNAME, _PASSWORD = "CARTEX_REGISTRY_USERNAME", "CARTEX_REGISTRY_PASSWORD"
@@ -57,6 +57,6 @@ def with_access(command: Callable[..., None]) -> Callable[..., None]:
                 f"(--password-stdin or {_PASSWORD}), or neither."
             )
         credentials = Credentials(username, password) if username else None
-        command(access=Access(plain_http, ca_file, credentials), **others)
+        command(access=ConnectionOptions(plain_http, ca_file, credentials), **others)
 
     return wrapped

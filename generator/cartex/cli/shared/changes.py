@@ -2,8 +2,8 @@
 
 from cartex.cli.shared.output import say
 from cartex.cli.shared.tables import show_sections
-from cartex.core.description import fact_sections
-from cartex.core.diff import Diff
+from cartex.core.artifacts.description import fact_sections
+from cartex.core.review.diff import Diff
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

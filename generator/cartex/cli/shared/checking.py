@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from cartex.cli.shared.output import complain, emit, show_fields, show_findings, verdict
-from cartex.core.context import Context, Policy
-from cartex.core.findings import Finding, Refused, Unreachable, UsageError, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import PublicKey
+from cartex.core.base.findings import Finding, Refused, Unreachable, UsageError, error
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.text import decode
 from cartex.core.reports import Integrity, Report
-from cartex.core.text import decode
+from cartex.core.signing.keys import PublicKey
+from cartex.core.trust.context import Context
+from cartex.core.trust.policy import TrustPolicy
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 
 if TYPE_CHECKING:
-    from cartex.core.cartridge.artifact import Cartridge
-    from cartex.core.verification import Verified
+    from cartex.core.artifacts.cartridge.artifact import Cartridge
+    from cartex.core.verify import Verified
 
 
 class Judgement(Protocol):
@@ -44,13 +45,13 @@ def context_from(
     trust: Path | None, signer: Path | None = None, require: str | None = None
 ) -> Context:
     key = read_public_key(signer) if signer else None
-    policy = Policy(signer=key, require_trusted=require == "trusted")
+    policy = TrustPolicy(signer=key, require_trusted=require == "trusted")
     try:
         if trust:
             from cartex.system.folders import own_key_path
 
             with located(trust):
-                policy = replace(policy, registry=Policy.parse(read_input(trust)).registry)
+                policy = replace(policy, registry=TrustPolicy.parse(read_input(trust)).registry)
             with suppress(OSError, Refused):
                 own = PublicKey.from_pem(decode(own_key_path().with_suffix(".pub").read_bytes()))
                 policy = replace(policy, own_keyid=own.keyid)
@@ -60,7 +61,7 @@ def context_from(
 
 
 def open_cartridge(path: Path, context: Context | None = None) -> tuple["Verified", "Cartridge"]:
-    from cartex.core.cartridge.artifact import load_cartridge
+    from cartex.core.verify import load_cartridge
 
     with located(path):
         return load_cartridge(read_input(path), context or device_context())

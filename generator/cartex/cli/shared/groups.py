@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from cartex.core.collector import collector_paused
-from cartex.core.text import suggestion
+from cartex.core.base.collector import collector_paused
+from cartex.core.base.messages import suggestion
 
 
 def _load(name: str) -> ModuleType:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from cartex.core.findings import Finding, Refused
-from cartex.core.text import printable
+from cartex.core.base.findings import Finding, Refused
+from cartex.core.base.messages import printable
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _LABELS = {"info": "note"}

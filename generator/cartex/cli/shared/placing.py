@@ -10,12 +10,12 @@ from cartex.cli.shared import options
 from cartex.cli.shared.checking import show_report
 from cartex.cli.shared.output import show_fields, show_findings, tell
 from cartex.cli.shared.progress import progress
-from cartex.client.device import Device
-from cartex.client.hosts import HOSTS, host_folder
-from cartex.client.obtain import Obtained
-from cartex.client.project import Project
-from cartex.client.sources import Sources
-from cartex.core.jsontext import JsonObject
+from cartex.client.install.hosts import HOSTS, host_folder
+from cartex.client.install.project import Project
+from cartex.client.sources.device import Device
+from cartex.client.sources.obtain import Obtained
+from cartex.client.sources.pinning import Sources
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import plain
 
 

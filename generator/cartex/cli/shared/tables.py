@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable
 
 from cartex.cli.shared.output import say
-from cartex.core.description import Section
-from cartex.core.text import printable
+from cartex.core.artifacts.description import Section
+from cartex.core.base.messages import printable
 
 
 def show_sections(sections: Iterable[Section]) -> None:

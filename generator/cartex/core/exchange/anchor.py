@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
+from cartex.core.base.findings import Refused, error, refuse_errors
+from cartex.core.base.messages import quoted
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot
-from cartex.core.findings import Refused, error, refuse_errors
-from cartex.core.keys import Ed25519Verify, PublicKey
-from cartex.core.models import CamelModel, Digest, KeyId, Natural, Time
-from cartex.core.rotation import Rotation, of_exchange
-from cartex.core.text import quoted
+from cartex.core.parsing.models import CamelModel, Digest, KeyId, Natural, Time
+from cartex.core.signing.keys import Ed25519Verify, PublicKey
+from cartex.core.signing.rotation import Rotation, of_exchange
 
 
 class Anchor(CamelModel):

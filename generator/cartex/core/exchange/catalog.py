@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from cartex.core import jsontext
-from cartex.core.digests import bare, sha256_hex
+from cartex.core.artifacts.lifecycle import Lifecycle
+from cartex.core.artifacts.staffing_profile import Profile
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digests import bare, sha256_hex
 from cartex.core.exchange.merkle import Manifest
-from cartex.core.kinds import Coordinate
-from cartex.core.lifecycle import Lifecycle
-from cartex.core.models import (
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.models import (
     CamelModel,
     Digest,
     Id,
@@ -19,12 +20,11 @@ from cartex.core.models import (
     Time,
     Version,
 )
-from cartex.core.profile import Profile
 
 _SHARD_SIZE = 100
 
 
-class Release(CamelModel):
+class CatalogEntry(CamelModel):
     kind: str
     publisher: Namespace
     id: Id
@@ -55,7 +55,7 @@ class CatalogShard(CamelModel):
     """Every version of the artifacts whose names hash to one shard."""
 
     schema_version: Literal["cartex.catalog-shard/1"] = "cartex.catalog-shard/1"
-    releases: list[Release]
+    releases: list[CatalogEntry]
 
 
 class CatalogTop(CamelModel):
@@ -107,14 +107,14 @@ class Catalog:
         self._manifest = manifest
         self._shards = CatalogTop.read(jsontext.parse(manifest.read(catalog_path(top)))).shards
 
-    def _shard(self, digest: str) -> list[Release]:
+    def _shard(self, digest: str) -> list[CatalogEntry]:
         return CatalogShard.read(jsontext.parse(self._manifest.read(catalog_path(digest)))).releases
 
-    def versions(self, publisher: str, name: str) -> list[Release]:
+    def versions(self, publisher: str, name: str) -> list[CatalogEntry]:
         """Every release under this name, of any kind."""
         shard = self._shard(self._shards[_shard_of(publisher, name, len(self._shards))])
         return [r for r in shard if (r.publisher, r.id) == (publisher, name)]
 
-    def __iter__(self) -> Iterator[Release]:
+    def __iter__(self) -> Iterator[CatalogEntry]:
         for digest in dict.fromkeys(self._shards):
             yield from self._shard(digest)

@@ -10,13 +10,13 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from cartex.core import jsontext
-from cartex.core.digests import bare, digest_of, sha256_hex
-from cartex.core.dsse import Tampered
-from cartex.core.findings import Refused, error
-from cartex.core.limits import Limits
-from cartex.core.models import CamelModel, Digest, Natural
-from cartex.core.paths import collisions, path_flaw
+from cartex.core.base.digests import bare, digest_of, sha256_hex
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.limits import Limits
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.models import CamelModel, Digest, Natural
+from cartex.core.parsing.paths import collisions, path_flaw
+from cartex.core.signing.dsse import Tampered
 
 ROOT_FILE = "exchange.json"
 """The one file that neither the manifest nor a digest names."""

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from cartex.core import jsontext
 from cartex.core.exchange.merkle import Manifest
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Ed25519Verify
-from cartex.core.models import CamelModel
-from cartex.core.rotation import Rotation, of_publisher, successions
-from cartex.core.trust_registry import TrustedKey, TrustRegistry
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import CamelModel
+from cartex.core.signing.keys import Ed25519Verify
+from cartex.core.signing.rotation import Rotation, of_publisher, successions
+from cartex.core.trust.registry import TrustedKey, TrustRegistry
 
 
 def keys_path(publisher: str) -> str:

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cartex.core import jsontext
-from cartex.core.context import Context
-from cartex.core.document import SignedJson
-from cartex.core.dsse import Signature, Tampered
+from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.exchange.merkle import ROOT_FILE as ROOT_FILE
-from cartex.core.findings import Finding, Refused, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import PublicKey
-from cartex.core.models import CamelModel, Digest, Natural, Text, Time
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import CamelModel, Digest, Natural, Text, Time
+from cartex.core.signing.dsse import Signature, Tampered
+from cartex.core.signing.keys import PublicKey
+from cartex.core.signing.signed_json import SignedJson
+from cartex.core.trust.context import Context
 
 ROOT_VERSION = "cartex.exchange/1"
 ARTIFACTS = "data/artifacts/"

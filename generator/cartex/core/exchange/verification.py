@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cartex.core.context import Context, Policy
-from cartex.core.dsse import Tampered
+from cartex.core.base.findings import Finding, Refused, passes
+from cartex.core.base.kinds import KINDS
 from cartex.core.exchange.merkle import Fetch, Manifest, node_path, uncovered
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, read_root
-from cartex.core.findings import Finding, Refused, passes
-from cartex.core.kinds import KINDS
 from cartex.core.reports import Integrity, Report
-from cartex.core.trust import Trust, judge
-from cartex.core.verification import Verified, load
+from cartex.core.signing.dsse import Tampered
+from cartex.core.trust.context import Context
+from cartex.core.trust.labels import Trust, judge
+from cartex.core.trust.policy import TrustPolicy
+from cartex.core.verify import Verified, load
 
 _ARTIFACT_FOLDERS = tuple(f"{ARTIFACTS}{kind.folder}/" for kind in KINDS.values())
 
@@ -45,7 +46,7 @@ def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> R
     covered = {ROOT_FILE, *entries, *map(node_path, manifest.nodes)}
     faults = [f for path in sorted(set(present) - covered) for f in uncovered(path).findings]
     # A demand for one signer is about the root. Revocations apply to the artifacts too.
-    artifact_context = replace(context, policy=Policy(context.policy.registry))
+    artifact_context = replace(context, policy=TrustPolicy(context.policy.registry))
     refused: list[Finding] = []
     for path, entry in sorted(entries.items()):
         try:
@@ -61,7 +62,7 @@ def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> R
     if faults:
         return _broken(Integrity.TAMPERED, tuple(faults))
 
-    standing = judge(signed.signature, context)
+    standing = judge(signed.signature, context.policy, context.now)
     findings = (*standing.findings, *signed.root.expiry_faults(context.now), *refused)
     return Report(
         ok=passes(findings),

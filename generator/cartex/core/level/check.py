@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from cartex.core import jsontext
-from cartex.core.context import Context
-from cartex.core.description import Section, table
-from cartex.core.digests import digest_of
-from cartex.core.findings import Refused
-from cartex.core.jsontext import JsonObject, dig
-from cartex.core.keys import PublicKey
+from cartex.core.artifacts.description import Section, table
+from cartex.core.base.digests import digest_of
+from cartex.core.base.findings import Refused
+from cartex.core.base.messages import quoted
+from cartex.core.base.timestamps import parse_time
 from cartex.core.level import rating, status
 from cartex.core.level.proof import CONTEXT, issuer_of, signing_key
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.core.reports import Report, Reportable
-from cartex.core.text import quoted
-from cartex.core.timestamps import parse_time
+from cartex.core.signing.keys import PublicKey
+from cartex.core.trust.context import Context
 
 State = Literal["invalid", "revoked", "unresolved", "proven"]
 _WORST_FIRST: tuple[State, ...] = ("invalid", "revoked", "unresolved")

@@ -4,16 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cartex.core import dsse, jsontext
-from cartex.core.digests import digest_of
-from cartex.core.findings import Refused, error, refuse_errors
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Signer
+from cartex.core.base.digests import digest_of
+from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.level import rating
 from cartex.core.level.check import is_own
 from cartex.core.level.proof import CONTEXT, secured
-from cartex.core.models import CamelModel, Digest, Id, Text, repeated
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import CamelModel, Digest, Id, Text, repeated
 from cartex.core.reports import Report
+from cartex.core.signing import dsse
+from cartex.core.signing.keys import Signer
 
 _CONTEXTS = [
     CONTEXT,

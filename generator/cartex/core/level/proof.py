@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable
 
-from cartex.core import jsontext
-from cartex.core.jsontext import JsonObject
-from cartex.core.keys import Ed25519Verify, PublicKey, Signer, is_weak_point
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.signing.keys import Ed25519Verify, PublicKey, Signer, is_weak_point
 
 CONTEXT = "https://www.w3.org/ns/credentials/v2"
 _FIXED = {

@@ -3,9 +3,9 @@
 import base64
 import zlib
 
-from cartex.core.findings import Refused, error
-from cartex.core.jsontext import JsonObject, dig
+from cartex.core.base.findings import Refused, error
 from cartex.core.level.proof import CONTEXT
+from cartex.core.parsing.jsontext import JsonObject, dig
 
 FEWEST_BYTES = 16 << 10
 """The standard's own floor, which hides who is being asked about."""

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from cartex.core.findings import Finding, error, warning
+from cartex.core.base.findings import Finding, error, warning
+from cartex.core.base.messages import listing, quoted
 from cartex.core.oacs import models
 from cartex.core.oacs.hashes import hash_findings
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.models import FIRST_HYPOTHESIS_DEPTH
 from cartex.core.oacs.records import Record
-from cartex.core.text import listing, quoted
 
 _LEAST_CONFIDENCE = {3: 0.5, 4: 0.7, 5: 0.8}
 

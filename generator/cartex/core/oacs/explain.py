@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cartex.core.description import Section, table
+from cartex.core.artifacts.description import Section, table
+from cartex.core.base.tokens import estimate_tokens
 from cartex.core.oacs import models
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.records import NAMED_BY_CAPSULE, Record
-from cartex.core.tokens import estimate_tokens
 
 WITHHELD = "(not shown: it holds a secret)"
 
@@ -27,7 +27,7 @@ class Statement:
 
 
 @dataclass(frozen=True, slots=True)
-class Reference:
+class RecordReference:
     type: str
     id: str
     resolved: bool
@@ -47,7 +47,7 @@ class CapsuleContents:
     forbidden_assumptions: list[str]
     facts: list[Statement]
     hypotheses: list[Statement]
-    references: list[Reference]
+    references: list[RecordReference]
 
     def sections(self) -> list[Section]:
         about = [
@@ -130,7 +130,7 @@ def explain(capsule: models.ContextCapsule, records: Iterable[Record]) -> Capsul
         for name in dict.fromkeys(getattr(capsule, field)):
             record = at_hand.get((kind, name))
             references.append(
-                Reference(kind, name, bool(record), summarise(record) if record else "")
+                RecordReference(kind, name, bool(record), summarise(record) if record else "")
             )
             if record and (memory := record.view(models.MemoryRecord)):
                 statements.append(_statement(memory, references[-1].summary))

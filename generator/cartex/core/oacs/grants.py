@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from cartex.core.base.messages import listing
 from cartex.core.oacs.checks import has_expired
 from cartex.core.oacs.models import CapabilityGrant, MemoryRecord
 from cartex.core.reports import Reportable
-from cartex.core.text import listing
 
 
 @dataclass(frozen=True, slots=True)

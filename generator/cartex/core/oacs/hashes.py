@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from cartex.core import jsontext
-from cartex.core.digests import sha256_hex
-from cartex.core.findings import Finding, error, info, warning
-from cartex.core.jsontext import JsonObject
+from cartex.core.base.digests import sha256_hex
+from cartex.core.base.findings import Finding, error, info, warning
+from cartex.core.base.messages import listing, quoted
 from cartex.core.oacs import models
 from cartex.core.oacs.records import (
     AUDIT,
@@ -20,7 +19,8 @@ from cartex.core.oacs.records import (
     TYPES,
     Record,
 )
-from cartex.core.text import listing, quoted
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 
 
 def oacs_hash(value: Any) -> str:

@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cartex.core import jsontext
-from cartex.core.context import Context
-from cartex.core.description import Section, table
-from cartex.core.findings import Finding, Refused, UsageError, error, info, passes, warning
+from cartex.core.artifacts.description import Section, table
+from cartex.core.base.findings import Finding, Refused, UsageError, error, info, passes, warning
+from cartex.core.base.messages import count, listing
 from cartex.core.oacs import models
 from cartex.core.oacs.checks import check_record, expiry_findings
 from cartex.core.oacs.explain import CapsuleContents, explain, summarise
@@ -18,8 +17,10 @@ from cartex.core.oacs.grants import may_read
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.reading import RecordFile, read_record_file, views
 from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, Record
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.text import decode_losslessly, refuse_stand_in
 from cartex.core.reports import Report, Reportable
-from cartex.core.text import count, decode_losslessly, listing, refuse_stand_in
+from cartex.core.trust.context import Context
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class RecordSummary:
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class MemoryAccess:
     actor: str
     memory: str
     allowed: bool
@@ -46,7 +47,7 @@ class RecordsReport(Reportable):
     """Of its first record, by the name of OACS's schema."""
     records: list[RecordSummary] = field(default_factory=list)
     capsules: list[CapsuleContents] = field(default_factory=list)
-    access: list[Access] = field(default_factory=list)
+    access: list[MemoryAccess] = field(default_factory=list)
     """Who may read each of its memories, under the grants given."""
     bundle: Report | None = None
     findings: tuple[Finding, ...] = ()
@@ -134,7 +135,7 @@ def _report(
     grants = views(everything, models.CapabilityGrant)
     actors = [actor] if actor else sorted({grant.subject_actor_id for grant in grants})
     access = [
-        Access(name, memory.id, decision.ok, decision.reason)
+        MemoryAccess(name, memory.id, decision.ok, decision.reason)
         for name in actors
         for memory in views(file.records, models.MemoryRecord)
         if (decision := may_read(name, memory, grants, context.now))

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from cartex.core import jsontext
-from cartex.core.findings import Finding, error
+from cartex.core.base.findings import Finding, error
 from cartex.core.oacs.records import EXPORT, STORE_ONLY, Record
-from cartex.core.secrets.rules import secrets_in_field
-from cartex.core.secrets.scan import cut_short
+from cartex.core.parsing import jsontext
+from cartex.core.review.secrets.rules import secrets_in_field
+from cartex.core.review.secrets.scan import cut_short
 
 _SENTINEL = "OACS_TEST_SECRET_VALUE"  # OACS's own stand-in for a secret, in its conformance suite.
 _EMPHASIS = re.compile(r"(?<![*\w-])\*{3}[^\s*][^*]{0,2000}+(?<!\s)\*{1,3}")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from cartex.core.models import Integer, Model, Positive
+from cartex.core.parsing.models import Integer, Model, Positive
 
 Object = dict[str, Any]
 Depth = Annotated[int, Field(ge=0, le=5)]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from cartex.core.capsule.bundling import choose_capsule, named_ids, require_current
-from cartex.core.findings import Finding, refuse_errors, warning
+from cartex.core.artifacts.capsule.bundling import choose_capsule, named_ids, require_current
+from cartex.core.base.findings import Finding, refuse_errors, warning
+from cartex.core.base.messages import printable
 from cartex.core.oacs.checks import check_record
 from cartex.core.oacs.explain import CapsuleContents, Statement, explain
 from cartex.core.oacs.records import EVIDENCE, RULE, SKILL, TOOL, Record
-from cartex.core.text import printable
 
 
 def render_records(

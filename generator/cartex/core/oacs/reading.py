@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cartex.core import jsontext, verification
-from cartex.core.context import Context
-from cartex.core.findings import Refused, error
-from cartex.core.kinds import CAPSULE
-from cartex.core.models import Model
+from cartex.core.artifacts.reading import SQLITE_MAGIC
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.kinds import CAPSULE
 from cartex.core.oacs.records import Record, find_records
-from cartex.core.verification import Verified
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.models import Model
+from cartex.core.trust.context import Context
+from cartex.core.verify import Verified, load
 
 M = TypeVar("M", bound=Model)
 
@@ -23,7 +24,7 @@ class RecordFile:
 
 def read_record_file(data: bytes, context: Context, forced_type: str | None = None) -> RecordFile:
     """A bundle gives up its records only if it verifies."""
-    if data.startswith(verification.SQLITE_MAGIC):
+    if data.startswith(SQLITE_MAGIC):
         raise Refused(
             error(
                 "record-unknown",
@@ -32,9 +33,9 @@ def read_record_file(data: bytes, context: Context, forced_type: str | None = No
         )
     value = jsontext.parse(data, context.limits, allow_nan=True)
     if isinstance(value, dict) and value.get("schemaVersion") == CAPSULE.schema_version:
-        from cartex.core.capsule.artifact import CapsuleBundle  # Slow to import.
+        from cartex.core.artifacts.capsule.artifact import CapsuleBundle  # Slow to import.
 
-        verified = verification.load(data, context)
+        verified = load(data, context)
         assert isinstance(verified.artifact, CapsuleBundle)
         return RecordFile(verified.artifact.records, verified)
     return RecordFile(list(find_records(value, forced_type)))

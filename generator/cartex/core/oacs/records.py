@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from cartex.core.findings import Finding, Refused, error
-from cartex.core.jsontext import JsonObject
-from cartex.core.models import Model
+from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.oacs import models
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import Model
 
 M = TypeVar("M", bound=Model)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from cartex.core.base.tokens import UNSPACED
 from cartex.core.search.stemming import stem
-from cartex.core.tokens import UNSPACED
 
 # Parts of a word that \w leaves out.
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from cartex.core import jsontext
-from cartex.core.artifact import Artifact
-from cartex.core.capsule.artifact import CapsuleBundle
-from cartex.core.cartridge.artifact import Cartridge
-from cartex.core.cartridge.frontmatter import read_skill_text
-from cartex.core.cartridge.package import KNOWLEDGE
-from cartex.core.cartridge.records import Memory
-from cartex.core.cartridge.skills import Skill
-from cartex.core.document import Document as JsonArtifact
-from cartex.core.findings import Refused
-from cartex.core.jsontext import JsonObject
+from cartex.core.artifacts.base import Artifact
+from cartex.core.artifacts.capsule.artifact import CapsuleBundle
+from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
+from cartex.core.artifacts.cartridge.package import KNOWLEDGE
+from cartex.core.artifacts.cartridge.records import Memory
+from cartex.core.artifacts.cartridge.skills import Skill
+from cartex.core.artifacts.json_artifact import JsonArtifact
+from cartex.core.base.findings import Refused
 from cartex.core.oacs.explain import summarise
 from cartex.core.oacs.models import MemoryRecord
 from cartex.core.oacs.records import Record
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.text import decode_losslessly, is_binary
 from cartex.core.search.documents import Document
-from cartex.core.text import decode_losslessly, is_binary
 
 _PROSE = (".md", ".markdown", ".txt", ".rst")
 _WORDY_KEYS = {

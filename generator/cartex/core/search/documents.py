@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cartex.core.jsontext import JsonObject
+from cartex.core.parsing.jsontext import JsonObject
 
 FILTERS = ("kind", "publisher", "tag", "status", "level")
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cartex.core.jsontext import JsonObject
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import plain
 from cartex.core.search import layout
 from cartex.core.search.analysis import chunks, is_unspaced, name_key, term_of

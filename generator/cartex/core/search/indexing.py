@@ -12,8 +12,8 @@ from itertools import chain, repeat
 from operator import iadd, mul
 from typing import NamedTuple, TypeVar
 
-from cartex.core import jsontext
-from cartex.core.jsontext import JsonObject
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.search import layout
 from cartex.core.search.analysis import is_unspaced, name_key, tally
 from cartex.core.search.documents import Document

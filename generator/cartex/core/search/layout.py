@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from itertools import accumulate, chain, repeat
 from operator import add, sub
 
-from cartex.core.digests import sha256_hex
+from cartex.core.base.digests import sha256_hex
 
 VERSION = "cartex.search/1"
 DIRECTORY_SIZE = 64

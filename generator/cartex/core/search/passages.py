@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cartex.core.tokens import estimate_tokens
+from cartex.core.base.tokens import estimate_tokens
 
 _PARAGRAPH = re.compile(
     r"^ *(```|~~~).*?^ *\1[^\n]*|(?:^(?! *(?:```|~~~))[^\n]*\S[^\n]*\n?)+|^[^\n]*\S[^\n]*",

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from cartex.core import jsontext
-from cartex.core.findings import Refused, error
+from cartex.core.base.findings import Refused, error
+from cartex.core.parsing import jsontext
 from cartex.core.search import layout
 from cartex.core.search.documents import Document
 

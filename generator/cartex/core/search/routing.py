@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from cartex.core.jsontext import JsonObject
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Reportable
 from cartex.core.search.analysis import tally
 from cartex.core.search.documents import Document
@@ -15,7 +15,7 @@ _LEAST_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, slots=True)
-class Route(Reportable):
+class RoutingDecision(Reportable):
     ok: bool
     reason: str
     skill: str | None = None
@@ -29,7 +29,7 @@ def _terms(text: str) -> set[str]:
     return set(tally(text)[0])
 
 
-def route(request: str, documents: list[Document]) -> Route:
+def route(request: str, documents: list[Document]) -> RoutingDecision:
     """A skill says when to use it in its name and description. Its instructions only break ties."""
     skills = [replace(d, body=d.body[:1]) for d in documents if d.about.get("kind") == "skill"]
     hits = SearchIndex.from_documents(skills).search(f"{request} ", 3)  # Its last word is whole.
@@ -38,11 +38,11 @@ def route(request: str, documents: list[Document]) -> Route:
         for hit in hits
     ]
     if doubt := _doubt(request, hits):
-        return Route(False, doubt, candidates=candidates)
+        return RoutingDecision(False, doubt, candidates=candidates)
     best = hits[0]
     about = best.document.about
     reason = f"Its name and description match {', '.join(_declared_matches(best))}."
-    return Route(
+    return RoutingDecision(
         True, reason, best.id, about["publisher"], about["artifact"], about["version"], candidates
     )
 

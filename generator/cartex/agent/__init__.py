@@ -1,0 +1,1 @@
+"""What an agent host does with artifacts: memory, teams, searching and capsule import."""

@@ -1,0 +1,1 @@
+"""Build a signed, static Exchange from a registry."""

@@ -1,0 +1,1 @@
+"""What lets a build reuse the work of the previous build."""

@@ -1,0 +1,1 @@
+"""The files of an Exchange that programs read to find artifacts."""

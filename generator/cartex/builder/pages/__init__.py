@@ -1,0 +1,1 @@
+"""The HTML pages and feeds of an Exchange's site."""

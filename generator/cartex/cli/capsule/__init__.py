@@ -1,0 +1,18 @@
+"""`cartex capsule`: each subcommand has a module of its own."""
+
+from cartex.cli.shared.groups import LazyGroup
+
+command = LazyGroup(
+    "capsule",
+    package="cartex.cli.capsule",
+    help="Work with OACS context capsules and the other records that `acs` prints.",
+    sections={
+        "Commands": {
+            "inspect": "Check and explain records or a bundle.",
+            "allows": "Ask whether grants allow an operation.",
+            "bundle": "Sign a capsule and its records into one file.",
+            "render": "Print a capsule as prompt-ready text.",
+            "import": "Load a bundle into your own store.",
+        }
+    },
+)

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import click
+
+from cartex.author.bundle import bundle
+from cartex.author.settings import CapsuleSettings
+from cartex.author.sign import write_signed
+from cartex.cli.shared import options
+from cartex.cli.shared.output import refusal_as_json
+from cartex.cli.shared.signing import key_from, show_signed
+from cartex.core.base.names import id_from
+from cartex.core.reports import Identity
+from cartex.system import clock
+from cartex.system.records import read_records
+
+
+@click.command("bundle")
+@options.files
+@options.output
+@options.publisher
+@options.identifier
+@options.version
+@click.option("--name", help="A title.  [default: the capsule's purpose]")
+@click.option("--description", help="What it is for.  [default: the capsule's purpose]")
+@click.option("--license", "licence", metavar="SPDX", help="The licence, if it has one.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="A tag to find it by.")
+@options.capsule_id
+@click.option(
+    "--allow-missing", is_flag=True, help="Bundle it though some named records are absent."
+)
+@options.key
+@options.as_json
+def command(
+    files: tuple[Path, ...],
+    output: Path,
+    publisher: str | None,
+    identifier: str | None,
+    version: str | None,
+    name: str | None,
+    description: str | None,
+    licence: str | None,
+    tags: tuple[str, ...],
+    capsule_id: str | None,
+    allow_missing: bool,
+    key: Path | None,
+    as_json: bool,
+) -> None:
+    """Sign a capsule and exactly the records that it names into one file.
+
+    Give the capsule and your exports of memories, evidence and rules, in any order.
+    """
+
+    with refusal_as_json(output, as_json):
+        card = {"name": name, "description": description, "license": licence, "tags": list(tags)}
+        signed = bundle(
+            read_records(files),
+            Identity(publisher, identifier or id_from(output.name.partition(".")[0]), version),
+            CapsuleSettings.read(card | {"allow_missing": allow_missing}),
+            key_from(key),
+            clock.stamp(),
+            capsule_id=capsule_id,
+        )
+        write_signed(signed, output)
+    show_signed(signed, output, as_json)

@@ -1,0 +1,39 @@
+import sys
+from pathlib import Path
+
+import click
+
+from cartex.cli.level.policy import with_level_policy
+from cartex.cli.shared import options
+from cartex.cli.shared.checking import open_cartridge
+from cartex.cli.shared.output import emit, refusal_as_json, say, tell, verdict
+from cartex.core.level.check import best, check_level
+from cartex.core.trust.context import Context
+from cartex.registry.levels import read_document
+
+
+@click.command("verify")
+@click.argument("file", type=options.PATH)
+@click.argument("credentials", metavar="[CREDENTIAL]...", nargs=-1, type=options.PATH)
+@with_level_policy
+@options.as_json
+def command(file: Path, credentials: tuple[Path, ...], context: Context, as_json: bool) -> None:
+    """Check these credentials, or else the cartridge's own. It exits 1 unless one is proven."""
+    with refusal_as_json(file, as_json):
+        verified, cartridge = open_cartridge(file, context)
+        documents = list(map(read_document, credentials)) or cartridge.credentials
+    levels = [check_level(document, verified.report, context) for document in documents]
+    for level in levels:
+        if as_json:
+            emit({"path": str(file), "ok": level.state == "proven", **level.to_json()})
+            continue
+        verdict(
+            level.state == "proven",
+            file,
+            f"{level.state}: level {level.level} ({level.tier}) by {level.issuer}",
+        )
+        for reason in level.reasons:
+            say(f"  {reason}")
+    if not levels:
+        tell("It holds no level credential.")
+    sys.exit(int(best(levels) is None))

@@ -1,0 +1,97 @@
+import io
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from cartex.cli.shared import options
+from cartex.cli.shared.output import emit, say, show_findings, verdict
+from cartex.core.artifacts.plan.check import load_plan
+from cartex.core.artifacts.plan.monitor import Monitor
+from cartex.core.base.findings import Finding, Refused, error
+from cartex.core.base.limits import LIMITS
+from cartex.core.base.messages import listing
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.text import BOM, encoding_of, refuse_stand_in
+from cartex.core.reports import plain
+from cartex.system.context import device_context
+from cartex.system.files import located, read_input
+
+
+@click.command("monitor")
+@click.argument("plan", type=options.PATH)
+@click.argument("events", type=click.File("rb"), default="-")
+@click.option(
+    "--implicit-locks",
+    is_flag=True,
+    help="Take a step's locks when it begins; expect no acquire events.",
+)
+@options.as_json
+def command(plan: Path, events: io.BufferedReader, implicit_locks: bool, as_json: bool) -> None:
+    """Follow a run's JSON Lines events, from EVENTS or standard input.
+
+    \b
+    {"step": "charge", "event": "begin"}
+    The events are begin, acquire (with "lock"), complete and fail.
+
+    It exits 1 at the first forbidden event, or at the end if a step began and never reported.
+    """
+    with located(plan):
+        monitor = Monitor(
+            load_plan(read_input(plan), device_context()), implicit_locks=implicit_locks
+        )
+    findings: tuple[Finding, ...] = ()
+    for number, line in enumerate(_lines(events), 1):
+        try:
+            if line:
+                _observe(monitor, line)
+        except Refused as refusal:
+            findings = tuple(
+                Finding(f.code, f.severity, f.message, f"line {number}") for f in refusal.findings
+            )
+            break
+    state = monitor.state()
+    ok = not (findings or state.reconcile or state.safe_to_retry)
+    if as_json:
+        emit({"path": str(plan), "ok": ok, **state.to_json(), "findings": plain(findings)})
+    else:
+        verdict(ok, plan, _summary(findings, ok))
+        show_findings(findings, indent="  ")
+        for name, status in state.steps.items():
+            say(f"  {status:<10}{name}")
+        if state.reconcile:
+            say(
+                f"Find out what became of these, and don't retry them: {listing(state.reconcile, 50)}"
+            )
+        if state.safe_to_retry:
+            say(f"These are idempotent, so safe to run again: {listing(state.safe_to_retry, 50)}")
+    sys.exit(int(not ok))
+
+
+def _summary(findings: tuple[Finding, ...], ok: bool) -> str:
+    if not findings:
+        return "the run kept to the plan" + ("" if ok else ", but was cut short")
+    if findings[0].code == "event-forbidden":
+        return "the run broke the plan"
+    return "an event can't be read, so the run was followed only up to it"
+
+
+def _lines(events: io.BufferedReader) -> Iterator[str]:
+    """One at a time, so that the monitor keeps pace with a live run."""
+    text = io.TextIOWrapper(events, encoding_of(events.peek(4)[:4]), errors="replace")
+    while line := text.readline(LIMITS.document_bytes):
+        yield line.lstrip(BOM).strip()
+
+
+def _observe(monitor: Monitor, line: str) -> None:
+    if not (line.startswith("{") and line != "{"):
+        refuse_stand_in(line)
+        raise Refused(error("json-invalid", "Give each event as one JSON object on one line."))
+    fields = jsontext.parse_object(line)
+    step, event, lock = (fields.get(key) for key in ("step", "event", "lock"))
+    if step is None or event is None:
+        raise Refused(error("schema-invalid", 'An event needs "step" and "event".'))
+    if "\ufffd" in f"{step}{lock}":
+        raise Refused(error("not-text", "A name is not UTF-8 text. Write the events as UTF-8."))
+    monitor.observe(str(step), str(event), None if lock is None else str(lock))

@@ -1,0 +1,1 @@
+"""Install skills into projects, and update and audit what is installed."""

@@ -1,0 +1,1 @@
+"""Open Exchanges, and fetch verified artifacts from them."""

@@ -1,0 +1,98 @@
+"""A capsule bundle as a signed artifact."""
+
+from datetime import datetime
+from functools import cached_property
+
+from cartex.core.artifacts.capsule.bundling import named_ids
+from cartex.core.artifacts.capsule.model import Bundle
+from cartex.core.artifacts.json_artifact import JsonArtifact
+from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors, warning
+from cartex.core.base.kinds import CAPSULE
+from cartex.core.oacs import records
+from cartex.core.oacs.checks import check_record, expiry_findings
+from cartex.core.oacs.explain import CapsuleContents, explain
+from cartex.core.oacs.hashes import hash_findings
+from cartex.core.oacs.models import ContextCapsule
+from cartex.core.oacs.records import Record
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import repeated
+from cartex.core.review.secrets.scan import scan_json
+from cartex.core.signing.dsse import Signature
+from cartex.core.trust.context import Context
+
+
+class CapsuleBundle(JsonArtifact):
+    kind = CAPSULE
+    signature_version = "cartex.capsule-signature/1"
+    predicate_type = "urn:cartex:attestation:capsule:1"
+    subject_prefix = "urn:cartex:capsule:"
+    field_prefix = "capsule"
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """The capsule, then what it names."""
+        bundle = Bundle.read(self.body)
+        texts = [(records.CAPSULE, bundle.capsule, "capsule")]
+        texts += [(r.type, r.text, f"records[{i}]") for i, r in enumerate(bundle.records)]
+        found = []
+        for kind, text, place in texts:
+            try:
+                data = jsontext.parse(text, allow_nan=True)
+            except Refused as refusal:
+                raise refusal.within(place) from None
+            if not isinstance(data, dict):
+                raise Refused(error("record-unknown", "An OACS record is a JSON object.", place))
+            found.append(Record(kind, data, place))
+        return found
+
+    @cached_property
+    def capsule(self) -> ContextCapsule:
+        return ContextCapsule.read(self.records[0].data, "capsule")
+
+    def authenticate(self, context: Context) -> Signature | None:
+        """A signature over records whose own seals are broken vouches for nothing."""
+        signature = super().authenticate(context)
+        named = set(named_ids(self.capsule))
+        faults = list(repeated("records", (f"{r.type} {r.id}" for r in self.records)))
+        for record in self.records:
+            faults += [*record.schema_faults, *hash_findings(record)]
+        for record in self.records[1:]:
+            if (record.type, record.id) not in named:
+                message = "The bundle holds this record, but its capsule doesn't name it."
+                faults.append(error("record-unnamed", message, record.where))
+        refuse_errors(errors_in(faults))
+        return signature
+
+    def readable(self) -> JsonObject:
+        capsule, *named = (record.data for record in self.records)
+        return self.body | {"capsule": capsule, "records": named}
+
+    def rules(self) -> list[Finding]:
+        findings = [
+            f for record in self.records for f in check_record(record) if f.severity != "info"
+        ]
+        return findings + self._missing()
+
+    def scan(self) -> list[Finding]:
+        """The records are scanned with OACS's other rules, in `rules`."""
+        return scan_json({k: v for k, v in self.body.items() if k not in ("capsule", "records")})
+
+    def remarks(self, now: datetime) -> list[Finding]:
+        return [*super().remarks(now), *expiry_findings(self.records[0], now), *self._missing()]
+
+    def _missing(self) -> list[Finding]:
+        held = {(record.type, record.id) for record in self.records}
+        return [
+            warning(
+                "record-missing", f"The capsule names this {kind}, but the bundle lacks it.", name
+            )
+            for kind, name in named_ids(self.capsule)
+            if (kind, name) not in held
+        ]
+
+    def contents(self) -> CapsuleContents:
+        return explain(self.capsule, self.records)
+
+
+ARTIFACT = CapsuleBundle

@@ -1,0 +1,163 @@
+"""What a cartridge holds, with the signed parts apart from the claims."""
+
+from dataclasses import dataclass
+
+from cartex.core.artifacts.cartridge.file import CartridgeFile
+from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
+from cartex.core.artifacts.cartridge.package import KNOWLEDGE
+from cartex.core.artifacts.cartridge.policy import harness_needs, loop_policy
+from cartex.core.artifacts.cartridge.skills import Skill
+from cartex.core.artifacts.description import Section, table
+from cartex.core.base.findings import Refused
+
+
+@dataclass(frozen=True, slots=True)
+class FileSummary:
+    path: str
+    size: int
+    executable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SkillSummary:
+    name: str
+    description: str
+    """From the signed SKILL.md, never from the `acx_skill` cache."""
+    files: list[FileSummary]
+
+
+@dataclass(frozen=True, slots=True)
+class MemorySummary:
+    id: str
+    title: str
+    summary: str
+    tags: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class CapabilitySummary:
+    task_type: str
+    domain: str
+    stack: list[str]
+    claims_verified: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LevelClaim:
+    attestation: str
+    level: int
+    tier: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unsigned:
+    """All that the file holds and no signature covers."""
+
+    level_claims: list[LevelClaim]
+    metadata_keys: list[str]
+    save_rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class CartridgeContents:
+    role: str
+    provider: str
+    model: str
+    skills: list[SkillSummary]
+    knowledge: list[FileSummary]
+    memories: list[MemorySummary]
+    capabilities: list[CapabilitySummary]
+    harness: list[tuple[str, str]]
+    """What it needs of a host: (what, the value)."""
+    policy: list[tuple[str, str]]
+    """How it means to run."""
+    unsigned: Unsigned
+
+    def sections(self) -> list[Section]:
+        agent = {"Role": self.role, "Provider": self.provider, "Model": self.model}
+        files = [
+            (f"{skill.name}/{file.path}", f"{file.size:,}", "executable" if file.executable else "")
+            for skill in self.skills
+            for file in skill.files
+        ]
+        claims = [
+            *(
+                ("Level", f"{c.level} ({c.tier}), in {c.attestation}")
+                for c in self.unsigned.level_claims
+            ),
+            *(("Metadata key", key) for key in self.unsigned.metadata_keys),
+            *([("SAVE rows", str(self.unsigned.save_rows))] if self.unsigned.save_rows else []),
+        ]
+        capabilities = [(c.task_type, c.domain, c.stack) for c in self.capabilities]
+        return [
+            *table("Agent", ("Field", "Value"), (row for row in agent.items() if row[1])),
+            *table(
+                "Skills", ("Name", "Description"), ((s.name, s.description) for s in self.skills)
+            ),
+            *table("Files", ("Path", "Bytes", "Mode"), files),
+            *table(
+                "Knowledge", ("Path", "Bytes"), ((f.path, f"{f.size:,}") for f in self.knowledge)
+            ),
+            *table("Memories", ("Title", "Summary"), ((m.title, m.summary) for m in self.memories)),
+            *table(
+                "Capabilities",
+                ("Task", "Domain", "Stack"),
+                capabilities,
+                "Declared by the publisher; not proven.",
+            ),
+            *table("Harness needs", ("Field", "Value"), self.harness),
+            *table(
+                "Loop and context policy",
+                ("Field", "Value"),
+                self.policy,
+                "The host enforces this, or not.",
+            ),
+            *table(
+                "Unsigned claims",
+                ("What", "Value"),
+                claims,
+                "No signature covers these. Anyone could have written them.",
+            ),
+        ]
+
+
+def describe(cartridge: CartridgeFile) -> CartridgeContents:
+    rom = cartridge.rom
+    memories, capabilities = cartridge.memories.values(), cartridge.capabilities.values()
+    return CartridgeContents(
+        role=rom.meta.get("acx.role", ""),
+        provider=rom.meta.get("acx.provider", ""),
+        model=rom.meta.get("acx.model", ""),
+        skills=[_skill(skill) for skill in cartridge.skills],
+        knowledge=[
+            FileSummary(name.removeprefix(KNOWLEDGE), file.size)
+            for name, file in rom.files.items()
+            if name.startswith(KNOWLEDGE)
+        ],
+        memories=[MemorySummary(m.id, m.title, m.summary, m.tags) for m in memories],
+        capabilities=[
+            CapabilitySummary(c.task_type, c.domain, c.stack, c.proficiency.verified)
+            for c in capabilities
+        ],
+        harness=harness_needs(rom.files),
+        policy=loop_policy(rom.files),
+        unsigned=Unsigned(
+            level_claims=[
+                LevelClaim(item.id, *item.claimed_level)
+                for item in cartridge.attestations
+                if item.claimed_level
+            ],
+            metadata_keys=cartridge.unsigned_meta,
+            save_rows=cartridge.save_rows,
+        ),
+    )
+
+
+def _skill(skill: Skill) -> SkillSummary:
+    try:
+        text = read_skill_text(skill.instructions.read() if skill.instructions else b"")
+        description = text.text("description")
+    except Refused:
+        description = ""
+    files = [FileSummary(file.path, file.size, file.executable) for file in skill.files]
+    return SkillSummary(skill.name, description, files)

@@ -1,0 +1,78 @@
+"""Read the parts of a cartridge from its bytes. No signature is checked here."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cartex.core.artifacts.cartridge.attestations import Attestation, read_attestations
+from cartex.core.artifacts.cartridge.database import Database
+from cartex.core.artifacts.cartridge.manifest import CAPABILITY, MEMORY, META
+from cartex.core.artifacts.cartridge.package import UNSIGNED_META
+from cartex.core.artifacts.cartridge.rom import Rom
+from cartex.core.artifacts.cartridge.skills import ORIGINALS, Skill, read_skills
+from cartex.core.base.limits import LIMITS, Limits
+from cartex.core.parsing import jsontext
+from cartex.core.reports import Identity
+
+if TYPE_CHECKING:
+    from cartex.core.artifacts.cartridge.records import Capability, Memory
+
+
+FILE = "file:"
+"""Marks a ROM file that belongs to no skill."""
+
+
+class CartridgeFile:
+    """A parsed cartridge: its database, its ROM, and the skills and records that the ROM holds."""
+
+    def __init__(self, data: bytes, limits: Limits = LIMITS) -> None:
+        self.database = Database(data, limits)
+        self.rom = rom = Rom(self.database, limits)
+        self.attestations: list[Attestation] = read_attestations(self.database)
+        vectors = sum(zone == "save" for (zone,) in self.database.rows("vectors", "zone"))
+        self.save_rows = len(rom.save_memories) + len(rom.save_files) + vectors or rom.save_objects
+        self.unsigned_meta = sorted(rom.all_meta.keys() - rom.meta.keys() - UNSIGNED_META)
+
+    @property
+    def identity(self) -> Identity:
+        keys = ("acx.publisher_id", "acx.artifact_id", "acx.artifact_version")
+        return Identity(*map(self.rom.meta.get, keys))
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        return read_skills(self.rom.files)
+
+    @cached_property
+    def memories(self) -> dict[str, "Memory"]:
+        """The ROM's, by the ids of their rows."""
+        from cartex.core.artifacts.cartridge.records import Memory
+
+        rows = self.rom.memories.items()
+        return {name: Memory.read(jsontext.parse(text), MEMORY + name) for name, text in rows}
+
+    @cached_property
+    def capabilities(self) -> dict[str, "Capability"]:
+        from cartex.core.artifacts.cartridge.records import Capability
+
+        rows = self.rom.capabilities.items()
+        return {
+            name: Capability.read(jsontext.parse(text), CAPABILITY + name) for name, text in rows
+        }
+
+    def parts(self) -> Iterator[tuple[str, bytes]]:
+        """All that is signed, by the name a reviewer knows it by. Skills come as installed."""
+        in_skills = set()
+        for skill in self.skills:
+            for file in skill.files:
+                in_skills.add(file.stored.name)
+                yield f"{skill.name}/{file.path}", file.read()
+        for name, stored in self.rom.files.items():
+            if name not in in_skills and name != ORIGINALS:
+                yield f"{FILE}{name}", stored.read()
+        rows = (
+            (MEMORY, self.rom.memories),
+            (CAPABILITY, self.rom.capabilities),
+            (META, self.rom.meta),
+        )
+        for prefix, texts in rows:
+            yield from ((prefix + name, text.encode()) for name, text in texts.items())

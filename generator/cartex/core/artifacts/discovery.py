@@ -1,0 +1,129 @@
+"""The discovery fields of the JSON kinds, and the rules for publishing one (ACX 14.1, 17.3)."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError
+
+from cartex.core.artifacts.description import Card, Section, table
+from cartex.core.base.findings import Finding, error
+from cartex.core.base.kinds import KINDS, ArtifactType, Kind
+from cartex.core.base.messages import quoted
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.models import (
+    Digest,
+    HttpsUri,
+    Id,
+    Namespace,
+    NoNullModel,
+    Publisher,
+    Some,
+    SomeDistinct,
+    Tag,
+    Text120,
+    Text1000,
+    Uri,
+    Version,
+    repeated,
+)
+from cartex.core.reports import Identity
+from cartex.core.review.secrets import acx_scan
+
+
+class Author(NoNullModel):
+    name: Text120
+    url: Uri | None = None
+
+
+class Parent(NoNullModel):
+    artifact_type: ArtifactType
+    publisher_id: Publisher
+    id: Id
+    version: Version | None = None
+    digest: Digest
+    relation: Literal["fork", "remix", "derived-from", "supersedes"]
+    source: HttpsUri | None = None
+
+    def __str__(self) -> str:
+        return f"{self.publisher_id}/{self.id}" + (f"@{self.version}" if self.version else "")
+
+
+class Lineage(NoNullModel):
+    parents: Annotated[list[Parent], Field(min_length=1, max_length=8)]
+    note: Text1000 | None = None
+
+
+class Discoverable(NoNullModel):
+    """A draft needs only an id. `publishing_rules` says what a release needs."""
+
+    id: Id
+    version: Version | None = None
+    name: Annotated[str, Field(min_length=3, max_length=120)] | None = None
+    description: Annotated[str, Field(max_length=2000)] | None = None
+    license: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    authors: Some[Author] | None = None
+    tags: Annotated[SomeDistinct[Tag], Field(max_length=20)] | None = None
+    homepage: Uri | None = None
+    lineage: Lineage | None = None
+    extensions: dict[Namespace, Any] | None = None
+    integrity: dict[str, Any] | None = None
+
+    @property
+    def parents(self) -> list[dict[str, Any]]:
+        return [parent.to_json() for parent in self.lineage.parents] if self.lineage else []
+
+
+def lineage_sections(parents: list[dict[str, Any]]) -> list[Section]:
+    rows = [(p["relation"], Parent.read(p), p["digest"]) for p in parents]
+    return table("Lineage", ("Relation", "Parent", "Digest"), rows)
+
+
+def publishing_rules(kind: Kind, body: JsonObject, identity: Identity) -> Iterator[Finding]:
+    # ACX demands a licence, an author and a tag. Our kinds don't, so that nobody must invent them.
+    is_acx = kind.acx_type is not None
+    needed = ["version", "name", *(["description", "license", "authors", "tags"] if is_acx else [])]
+    for key in needed:
+        if key not in body:
+            yield error("metadata-missing", f"A published {kind.name} needs this key.", key)
+    card = Card.of(body)
+    if card.license and not is_spdx_expression(card.license):
+        message = f"{quoted(card.license)} is not an SPDX expression, such as MIT OR Apache-2.0."
+        yield error("license-invalid", message, "license")
+    yield from _lineage_rules(kind, body, identity)
+    if is_acx:
+        for key, text, least in (("name", card.name, 3), ("description", card.description, 20)):
+            if body.get(key) == text and len(text.strip()) < least:
+                yield error("metadata-missing", f"Write at least {least} characters.", key)
+        yield from acx_scan.scan(body)
+
+
+def _lineage_rules(kind: Kind, body: JsonObject, own: Identity) -> Iterator[Finding]:
+    try:
+        parents = Lineage.model_validate(body.get("lineage")).parents
+    except ValidationError:
+        return  # Absent, or reported with the rest of the schema.
+    yield from repeated("lineage.parents", (f"{p.artifact_type} {p} {p.digest}" for p in parents))
+    acx_types = {other.acx_type for other in KINDS.values()}
+    for index, parent in enumerate(parents):
+        where = f"lineage.parents[{index}]"
+        if kind.acx_type and parent.artifact_type not in acx_types:
+            yield error("lineage-invalid", "ACX allows only its own kinds as parents.", where)
+        if (
+            parent.artifact_type == kind.artifact_type
+            and (parent.publisher_id, parent.id) == (own.publisher, own.id)
+            and parent.version in (own.version, None)
+        ):
+            message = "The parent has this artifact's own coordinate. Give it a new id or version."
+            yield error("lineage-invalid", message, where)
+
+
+def is_spdx_expression(text: str) -> bool:
+    """The syntax only, as in ACX: the licence list grows, and `LicenseRef-` names are free."""
+    shape = re.sub(
+        r"(?<![\w.+-])(?!(?:AND|OR|WITH)(?![\w.+-]))[A-Za-z0-9][A-Za-z0-9.+-]*", "x", text
+    )
+    shape = "".join(shape.split()).replace("xWITHx", "x")
+    while (simpler := re.sub(r"\(x\)|x(?:AND|OR)x", "x", shape)) != shape:
+        shape = simpler
+    return shape == "x"

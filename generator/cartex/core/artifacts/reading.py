@@ -1,0 +1,66 @@
+"""Tell the kind of an artifact from its content, and parse it. No signature is checked here."""
+
+import re
+from importlib import import_module
+
+from cartex.core.artifacts.base import Artifact
+from cartex.core.base.findings import Refused, error
+from cartex.core.base.kinds import KINDS, Kind
+from cartex.core.base.limits import LIMITS, Limits
+from cartex.core.base.messages import quoted
+from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.parsing.text import decode
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+_PLAN_IN_YAML = r"(?m)(^|[{,] *)(nodes|steps|plan):"
+
+
+def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
+    """Step 1 alone. Nothing in the result has been authenticated."""
+    if data.startswith(SQLITE_MAGIC):
+        from cartex.core.artifacts.cartridge.artifact import Cartridge
+
+        return Cartridge(data, limits)
+    try:
+        return read_document(jsontext.parse(data, limits))
+    except Refused as refusal:
+        if refusal.findings[0].code != "json-invalid" or not re.search(_PLAN_IN_YAML, decode(data)):
+            raise
+    from cartex.core.artifacts.plan.source import PlanSource
+
+    content = PlanSource(data, limits).value
+    if isinstance(content, dict) and "integrity" in content:
+        raise Refused(error("json-invalid", "A signed artifact is JSON. Only a draft may be YAML."))
+    return read_document(content)
+
+
+def read_document(content: object) -> Artifact:
+    fields: JsonObject = content if isinstance(content, dict) else {}
+    if (
+        "schemaVersion" not in fields
+        and {"nodes", "steps"} & fields.keys()
+        and "edges" not in fields
+    ):
+        from cartex.core.artifacts.plan.artifact import wrap
+
+        fields = wrap(fields)
+    module = import_module(f"cartex.core.artifacts.{_document_kind(fields).name}.artifact")
+    artifact: Artifact = module.ARTIFACT(fields)
+    return artifact
+
+
+def _document_kind(content: JsonObject) -> Kind:
+    declared = content.get("schemaVersion")
+    known = {kind.schema_version: kind for kind in KINDS.values() if kind.schema_version}
+    if isinstance(declared, str) and declared in known:
+        return known[declared]
+    if declared is not None:
+        message = f"The schemaVersion {quoted(declared)} is not one of {', '.join(known)}."
+    elif {"capsule", "capsule_type"} & content.keys():
+        message = "This is a bare OACS capsule. Sign it with `cartex capsule bundle`."
+    else:
+        message = f"This JSON is no artifact: it lacks a schemaVersion ({', '.join(known)})."
+    raise Refused(error("kind-unknown", message))

@@ -1,0 +1,1 @@
+"""What a reviewer needs to know about an artifact beyond its signature."""

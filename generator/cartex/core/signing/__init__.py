@@ -1,0 +1,1 @@
+"""Public keys and signature formats. This package checks signatures, but not who made them."""

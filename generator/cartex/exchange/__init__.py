@@ -1,1 +1,0 @@
-"""The build: from a registry to a signed, static Exchange."""

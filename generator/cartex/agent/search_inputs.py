@@ -13,7 +13,7 @@ from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.capsule.artifact import CapsuleBundle
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.records import Memory
-from cartex.core.base.findings import Refused
+from cartex.core.artifacts.reading import UnknownKind
 from cartex.core.oacs.records import Record, find_records
 from cartex.core.parsing import jsontext
 from cartex.core.search import corpus
@@ -51,9 +51,7 @@ class Library:
     def _add_file(self, data: bytes, context: Context) -> None:
         try:
             self._add_artifact(verify.load(data, context).artifact)
-        except Refused as refusal:
-            if refusal.findings[0].code not in ("kind-unknown", "json-invalid"):
-                raise
+        except (UnknownKind, jsontext.InvalidJson):
             records = list(find_records(jsontext.parse(data, context.limits, allow_nan=True)))
             self.records += records
             self.memories += corpus.memories(records, {})

@@ -51,19 +51,18 @@ def examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Sig
         if data.startswith(SQLITE_MAGIC):
             report = replace(report, kind=CARTRIDGE.name)
         return report, None, None
+    return _report(artifact, signature, context), artifact, signature
+
+
+def _report(artifact: Artifact, signature: Signature | None, context: Context) -> Report:
+    """Report on an artifact that has passed steps 1 and 2."""
     if signature is None:
         message = "There is no signature. Get a signed copy, or sign your own with `cartex sign`."
-        return (
-            _not_intact(Integrity.UNSIGNED, artifact, (error("unsigned", message),)),
-            artifact,
-            None,
-        )
-
+        return _not_intact(Integrity.UNSIGNED, artifact, (error("unsigned", message),))
     own, remarks = artifact.identity, artifact.remarks(context.now)
-    report = judged(
+    return judged(
         artifact.kind.name, own.id, own.version, artifact.digest, signature, context, remarks
     )
-    return report, artifact, signature
 
 
 def judged(
@@ -116,18 +115,20 @@ def verify(data: bytes, context: Context) -> Report:
 
 def load(data: bytes, context: Context) -> Verified:
     """The verified artifact. Raises `Refused` wherever `verify` would report `ok: false`."""
-    report, artifact, signature = examine(data, context)
+    artifact = read_artifact(data, context.limits)  # Step 1
+    signature = artifact.authenticate(context)  # Step 2
+    report = _report(artifact, signature, context)  # Step 3
     refuse_errors(errors_in(report.findings))
-    assert artifact
     assert signature
     return Verified(artifact, signature, report)
 
 
 def load_or_draft(data: bytes, context: Context) -> tuple[Artifact, Report]:
     """As `load`, but an artifact with no signature passes too."""
-    report, artifact, _ = examine(data, context)
-    refuse_errors(finding for finding in report.findings if finding.code != "unsigned")
-    assert artifact
+    artifact = read_artifact(data, context.limits)
+    report = _report(artifact, artifact.authenticate(context), context)
+    if report.integrity is not Integrity.UNSIGNED:
+        refuse_errors(report.findings)
     return artifact, report
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from cartex.core.base.findings import Refused, Unreachable, UsageError
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject, dig
-from cartex.core.parsing.text import decode
+from cartex.core.parsing.text import NotText, decode
 from cartex.system.files import read_input
 
 IDENTITY_TOKEN = "<token>"
@@ -47,9 +47,9 @@ def stored_credentials(host: str) -> Credentials | None:
 
 def _advice(problem: Exception) -> str:
     """Most faults' own text could quote a password."""
+    if isinstance(problem, NotText):
+        return problem.findings[0].message
     fault = problem.findings[0] if isinstance(problem, Refused) else None
-    if fault and fault.code in ("stand-in-file", "not-text"):
-        return fault.message
     return f"Mend {fault.where if fault and fault.where else 'it'}, or log in again."
 
 

@@ -18,6 +18,10 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 _PLAN_IN_YAML = r"(?m)(^|[{,] *)(nodes|steps|plan):"
 
 
+class UnknownKind(Refused):
+    """The file is valid JSON, but not an artifact of any kind that Cartex knows."""
+
+
 def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
     """Step 1 alone. Nothing in the result has been authenticated."""
     if data.startswith(SQLITE_MAGIC):
@@ -26,8 +30,8 @@ def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
         return Cartridge(data, limits)
     try:
         return read_document(jsontext.parse(data, limits))
-    except Refused as refusal:
-        if refusal.findings[0].code != "json-invalid" or not re.search(_PLAN_IN_YAML, decode(data)):
+    except jsontext.InvalidJson:
+        if not re.search(_PLAN_IN_YAML, decode(data)):
             raise
     from cartex.core.artifacts.plan.source import PlanSource
 
@@ -63,4 +67,4 @@ def _document_kind(content: JsonObject) -> Kind:
         message = "This is a bare OACS capsule. Sign it with `cartex capsule bundle`."
     else:
         message = f"This JSON is no artifact: it lacks a schemaVersion ({', '.join(known)})."
-    raise Refused(error("kind-unknown", message))
+    raise UnknownKind(error("kind-unknown", message))

@@ -7,6 +7,10 @@ from cartex.core.base.findings import Refused, error
 MIB = 1 << 20
 
 
+class LimitExceeded(Refused):
+    """The input is larger than one of the `Limits` allows."""
+
+
 @dataclass(frozen=True, slots=True)
 class Limits:
     """Past any of these, input is refused at once, with the limit's name."""
@@ -30,7 +34,7 @@ class Limits:
         limit: int = getattr(self, name)
         if amount > limit:
             message = f"{what} is past the limit {name} = {limit:,}. Make it smaller or split it."
-            raise Refused(error("limit-exceeded", message, where))
+            raise LimitExceeded(error("limit-exceeded", message, where))
 
 
 LIMITS = Limits()

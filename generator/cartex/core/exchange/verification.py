@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from cartex.core.artifacts.cartridge.signature import KeyMissing
 from cartex.core.base.findings import Finding, Refused, passes
 from cartex.core.base.kinds import KINDS
 from cartex.core.exchange.merkle import Fetch, Manifest, node_path, uncovered
@@ -26,10 +27,8 @@ def load_listed(path: str, data: bytes, manifest: Manifest, context: Context) ->
     """The artifact at `path`. A cartridge that carries no key gets it from the Exchange."""
     try:
         return load(data, context)
-    except Refused as refusal:
-        if refusal.findings[0].code != "key-missing":
-            raise
-    keys = PublisherKeys.of(manifest, path.removeprefix(ARTIFACTS).split("/")[1]).registry
+    except KeyMissing:
+        keys = PublisherKeys.of(manifest, path.removeprefix(ARTIFACTS).split("/")[1]).registry
     return load(data, context.with_spare_keys(keys))
 
 

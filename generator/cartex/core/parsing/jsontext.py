@@ -22,6 +22,10 @@ _COMPACT = json.JSONEncoder(
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
+class InvalidJson(Refused):
+    """The text is not JSON, or is JSON that Cartex can't accept."""
+
+
 class _RepeatedKey(Exception):
     pass
 
@@ -39,14 +43,14 @@ def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = Fal
     except json.JSONDecodeError as problem:
         message = f"Not valid JSON: {problem.msg.removesuffix(' at')}.{_mend(text, problem.pos)}"
         where = f"line {problem.lineno}, column {problem.colno}"
-        raise Refused(error("json-invalid", message, where)) from None
+        raise InvalidJson(error("json-invalid", message, where)) from None
     except _RepeatedKey:
         raise Refused(_first_repeated_key(text)) from None
     except UnicodeEncodeError:
         message = "A string holds half of a surrogate pair, which is not text. Remove it."
-        raise Refused(error("json-invalid", message)) from None
+        raise InvalidJson(error("json-invalid", message)) from None
     except ValueError:
-        raise Refused(error("json-invalid", "A number has too many digits.")) from None
+        raise InvalidJson(error("json-invalid", "A number has too many digits.")) from None
     return value
 
 
@@ -56,7 +60,7 @@ def parse_object(source: bytes | str, limits: Limits = LIMITS) -> JsonObject:
 
 def require_object(value: object) -> JsonObject:
     if not isinstance(value, dict):
-        raise Refused(error("json-invalid", "The top level must be a JSON object."))
+        raise InvalidJson(error("json-invalid", "The top level must be a JSON object."))
     return value
 
 
@@ -95,7 +99,7 @@ def _mend(text: str, position: int) -> str:
 
 
 def _not_finite(literal: str) -> NoReturn:
-    raise Refused(error("json-invalid", f"{quoted(literal)} is not a finite JSON number."))
+    raise InvalidJson(error("json-invalid", f"{quoted(literal)} is not a finite JSON number."))
 
 
 def _finite(literal: str) -> float:
@@ -118,7 +122,7 @@ def canonical(value: Any) -> bytes:
             return rfc8785.dumps(_as_doubles(value))
     except (rfc8785.CanonicalizationError, OverflowError, UnicodeError) as problem:
         message = f"A value has no canonical form ({quoted(problem)}). Write it as a plain string."
-        raise Refused(error("json-invalid", message)) from None
+        raise InvalidJson(error("json-invalid", message)) from None
 
 
 def _as_doubles(value: Any) -> Any:

@@ -21,6 +21,10 @@ _MARKUP = r"<(?:!--|(?:head|body|title|meta|script|div|center|h1|a|p)[\s>])"
 _STATUS = r"([45]\d\d):? [a-z ]{5,30}\s*"
 
 
+class NotText(Refused):
+    """The file is not the text that was expected. The message never quotes its content."""
+
+
 def encoding_of(data: bytes) -> str:
     """The Unicode encoding that `data` announces, by its mark or by its pattern of zero bytes."""
     for mark, encoding in _MARKS:
@@ -42,9 +46,9 @@ def decode(data: bytes, *, may_be_empty: bool = False) -> str:
     except UnicodeDecodeError as problem:
         line = data.count(b"\n", 0, problem.start) + 1
         what = _container(data) or f"not {encoding.upper()} text (line {line}). Save it as UTF-8"
-        raise Refused(error("not-text", f"The file is {what}.")) from None
+        raise NotText(error("not-text", f"The file is {what}.")) from None
     if not may_be_empty and (not text or text.isspace()):
-        raise Refused(error("stand-in-file", "The file is empty. Download or export it again."))
+        raise NotText(error("stand-in-file", "The file is empty. Download or export it again."))
     refuse_stand_in(text)
     return text
 
@@ -88,4 +92,4 @@ def refuse_stand_in(text: str, *, may_hold_markup: bool = False) -> None:
         what = f"a server's error message ({status[1]}). Check the address and your access"
     else:
         return
-    raise Refused(error("stand-in-file", f"The file is {what}."))
+    raise NotText(error("stand-in-file", f"The file is {what}."))

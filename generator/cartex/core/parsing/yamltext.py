@@ -34,6 +34,10 @@ _MENDS = {
 }
 
 
+class InvalidYaml(Refused):
+    """The text is not YAML, or is YAML that Cartex can't accept."""
+
+
 @dataclass(frozen=True, slots=True)
 class Parsed:
     value: Any
@@ -73,7 +77,7 @@ def parse(
             if getattr(problem, "problem", None) == "exceeded maximum nesting depth":
                 where = f"line {failure.problem_mark.line + first_line}"
                 limits.enforce("document_depth", _LIBYAML_DEPTH, "The nesting", where)
-    raise Refused(_explained(failure, text, first_line))
+    raise InvalidYaml(_explained(failure, text, first_line))
 
 
 def _explained(failure: Exception, text: str, first_line: int) -> Finding:
@@ -188,4 +192,4 @@ def _typed(text: str) -> Any:
 
 
 def _refuse(message: str, line: int) -> NoReturn:
-    raise Refused(error("yaml-invalid", message, f"line {line}"))
+    raise InvalidYaml(error("yaml-invalid", message, f"line {line}"))

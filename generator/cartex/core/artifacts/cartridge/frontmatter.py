@@ -72,9 +72,7 @@ def _read(data: bytes) -> SkillText:
     source, mended = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
     try:
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
-    except Refused as refusal:
-        if refusal.findings[0].code != "yaml-invalid":
-            raise
+    except yamltext.InvalidYaml:
         source, mended = _ENTRY.sub(_quote_if_broken, source), True
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
     fields = parsed.value or {}
@@ -92,9 +90,10 @@ def _quote_if_broken(entry: re.Match[str]) -> str:
     """`description: Use when: asked` is no YAML, but its meaning is plain. Lines keep their place."""
     try:
         yamltext.parse(entry[0])
-    except Refused as refusal:
-        if refusal.findings[0].code == "yaml-invalid":
-            return "{}: '{}'".format(entry["key"], entry["value"].rstrip().replace("'", "''"))
+    except yamltext.InvalidYaml:
+        return "{}: '{}'".format(entry["key"], entry["value"].rstrip().replace("'", "''"))
+    except Refused:
+        pass  # Quoting would not fix it. The parse of the whole frontmatter reports it.
     return entry[0]
 
 

@@ -12,6 +12,10 @@ from cartex.core.signing.keys import PublicKey
 from cartex.core.trust.context import Context
 
 
+class KeyMissing(Refused):
+    """The cartridge carries no public key, and the caller knows no key with its keyid."""
+
+
 def read_signature(database: Database, rom: Rom, context: Context) -> Signature | None:
     has_key = "public_key_pem" in database.columns.get("signatures", ())
     columns = "sig_id, target, alg, manifest_hash, envelope, keyid"
@@ -30,7 +34,7 @@ def read_signature(database: Database, rom: Rom, context: Context) -> Signature 
     key = PublicKey.from_pem(pem, where) if pem else context.policy.key_for(keyid)
     if key is None:
         message = "The signature has no public key to check it with. Name the key with --signer."
-        raise Refused(error("key-missing", message, where))
+        raise KeyMissing(error("key-missing", message, where))
     dsse.require_keyid(keyid, key, where)
     try:
         envelope = jsontext.parse_object(envelope_text, context.limits)

@@ -30,6 +30,10 @@ class RunState(Reportable):
     """Unknown and idempotent."""
 
 
+class ForbiddenEvent(Refused):
+    """The event is well formed, but the plan does not allow it at this point of the run."""
+
+
 class Monitor:
     """`observe` raises `Refused` for a forbidden event and records nothing, so a host can ask first."""
 
@@ -64,7 +68,9 @@ class Monitor:
                     self._acquire(known, lock) if event == "acquire" else self._finish(known, event)
                 )
         if fault:
-            raise Refused(error("event-forbidden", f"{quoted(step)} may not {event}: {fault}"))
+            raise ForbiddenEvent(
+                error("event-forbidden", f"{quoted(step)} may not {event}: {fault}")
+            )
 
     def state(self) -> RunState:
         plan = self._plan

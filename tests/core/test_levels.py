@@ -5,12 +5,14 @@ from dataclasses import replace
 import pytest
 
 import cartex
+from cartex.core.artifacts.reading import read_artifact
 from cartex.core.base.findings import Refused
 from cartex.core.level import rating, status
 from cartex.core.level.check import check_level
 from cartex.core.level.issue import Outcomes, issue
 from cartex.core.level.proof import secured
 from cartex.core.parsing import jsontext
+from cartex.core.signing.dsse import claims_in
 from cartex.core.trust.policy import TrustPolicy
 from cartex.system.context import device_context
 from support import made
@@ -135,10 +137,8 @@ def test_real_levels_stay_unresolved_and_our_rating_agrees_with_theirs():
     for path in real_artifacts("*.acx"):
         (level,) = cartex.inspect(path.read_bytes()).levels
         assert (level.state, len(level.reasons)) == ("unresolved", 2)
-        (credential,) = cartex.core.verification.read_artifact(path.read_bytes()).credentials
-        tasks = [
-            cartex.core.dsse.claims_in(item["acx:dsseEnvelope"]) for item in credential["evidence"]
-        ]
+        (credential,) = read_artifact(path.read_bytes()).credentials
+        tasks = [claims_in(item["acx:dsseEnvelope"]) for item in credential["evidence"]]
         theirs = credential["credentialSubject"]["result"][0]
         ours = rating.rate((task["difficulty"], task["passed"]) for task in tasks)
         assert ours == pytest.approx((theirs["acx:ratingMu"], theirs["acx:ratingSigma"]), abs=0.002)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import cartex
+from cartex.core.artifacts.reading import read_document
 from cartex.core.oacs.grants import Request, decide
 from cartex.core.oacs.models import CapabilityGrant
 from support import made
@@ -225,9 +226,7 @@ def test_a_signature_over_a_broken_seal_is_not_enough(cli, tmp_path):
     made.write(tmp_path, {"c": made.capsule(memory), "m": [memory]})
     cli("capsule", "bundle", "c", "m", *BUNDLE)
     forged = json.loads((tmp_path / "b.json").read_text().replace("True.", "False."))
-    signed = cartex.core.verification.read_document(forged).signed(
-        made.KEY, "org.example", made.WHEN
-    )
+    signed = read_document(forged).signed(made.KEY, "org.example", made.WHEN)
     assert codes(cartex.verify(json.dumps(signed).encode())) == ["hash-mismatch"]
 
 

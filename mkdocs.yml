@@ -59,5 +59,6 @@ nav:
       - reference/conformance.md
       - reference/library.md
       - reference/findings.md
+      - reference/glossary.md
       - reference/architecture.md
       - reference/performance.md

@@ -18,6 +18,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0  # tests/released runs the code of released commits.
       - name: Install Python
         run: |
           apt-get update -qq && apt-get install -y -qq python3-venv

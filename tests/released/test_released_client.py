@@ -1,0 +1,97 @@
+"""The released client works against an Exchange that today's code builds."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import made
+from support.outside import ROOT, run
+from support.web import served
+
+# The installed Cartex is today's, so the script checks where each loaded module came from.
+RUN_RELEASED_CODE = """
+import sys
+folder = sys.argv.pop(1)
+sys.path.insert(0, folder)
+from cartex.cli.main import main
+try:
+    main()
+finally:
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == "cartex" and not module.__file__.startswith(folder):
+            print(f"{name} is not the released code: {module.__file__}", file=sys.stderr)
+            sys.exit(99)
+"""
+
+
+@pytest.fixture
+def released_cli(release, tmp_path_factory):
+    """A function that runs a command of the release, taken from git, and returns its JSON lines."""
+    folder = tmp_path_factory.getbasetemp() / f"released-{release}"
+    if not folder.exists():
+        if run("git", "cat-file", "-e", f"{release}^{{commit}}", cwd=ROOT, status=None).returncode:
+            stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            stop(f"needs commit {release}: use a full clone, or run `git fetch --unshallow`")
+        archive = folder.with_suffix(".tar")
+        run("git", "archive", "-o", archive, release, "generator/cartex", cwd=ROOT)
+        folder.mkdir()
+        run("tar", "-xf", archive, "-C", folder)
+
+    def released_cli(*arguments, status=0):
+        command = ["-I", "-c", RUN_RELEASED_CODE, folder / "generator", *arguments, "--json"]
+        done = run(sys.executable, *command, status=status, stdin=subprocess.DEVNULL)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    return released_cli
+
+
+def findings(rows):
+    return {row["id"]: {finding["code"] for finding in row["findings"]} for row in rows}
+
+
+def test_it_searches_installs_updates_and_audits_a_new_exchange(released_cli, team, monkeypatch):
+    team.release("1.0.0", files={"scripts/run.sh": "echo hi\n"})
+    team.add(made.signed(made.workflow()))
+    team.build()
+    monkeypatch.chdir(made.write(team.folder / "project", {"README.md": ""}))
+    skill = Path("skills/review")
+
+    with served(team.out) as url:
+        released_cli("source", "add", "team", url, "--signer", team.folder / "key.pub")
+        (hit,) = released_cli("search", "reviewing changes kind:cartridge", "--in", "team")
+        assert (hit["id"], hit["version"]) == ("review", "1.0.0")
+        released_cli("install", "org.example/review@^1", "--dir", "skills")
+        assert made.snapshot(skill) == made.snapshot(team.folder / "work/org.example/1.0.0/review")
+        assert findings(released_cli("audit")) == {"review": set()}
+
+        team.release("1.1.0")
+        team.run("status", "org.example/review@1.0.0", "--withdraw", "--reason", "It is unsafe.")
+        team.build()
+        assert findings(released_cli("audit", status=1)) == {"review": {"release-withdrawn"}}
+        released_cli("update")
+        assert "says 1.1.0" in (skill / "SKILL.md").read_text()
+        assert findings(released_cli("audit")) == {"review": set()}
+
+    (report,) = released_cli("verify", team.out, "--signer", team.folder / "key.pub")
+    assert (report["kind"], report["integrity"]) == ("exchange", "intact")
+
+
+def test_it_follows_its_own_exchange_once_todays_code_builds_it(
+    released_cli, cli, files, monkeypatch
+):
+    cli("status", "org.example/review@1.0.0", "--takedown", "--reason", "It held an address.")
+    cli("build", "--out", "exchange")
+    monkeypatch.chdir("project")
+
+    audited = findings(released_cli("audit", status=1))
+    assert audited["review"] == {"release-withdrawn"}
+    assert audited["formatter"] == {"release-deprecated"}
+    assert "key-compromised" in findings(released_cli("audit", "--global", status=1))["greeter"]
+    updated = {row["id"]: row["version"] for row in released_cli("update")}
+    assert updated == {"review": "1.1.0", "formatter": "1.1.0"}
+    downloads = released_cli("get", "org.example/team", "-o", "downloads")
+    assert [row["kind"] for row in downloads] == ["graph", "workflow"]

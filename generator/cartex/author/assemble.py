@@ -58,10 +58,10 @@ def assemble(
     data = draft.to_bytes()
     cartridge = Cartridge(data)
     reasons = dict.fromkeys(recipe.waivers, "") | {w.id: w.reason for w in recipe.settings.waivers}
-    hits = scan.hits(cartridge)
+    hits = scan.find_secrets(cartridge)
     places = _source_paths(recipe)
     findings += refuse_errors(
-        scan.finding_for(hit, places.get(hit.path, hit.path), reasons.get(hit.waiver))
+        scan.secret_finding(hit, places.get(hit.path, hit.path), reasons.get(hit.waiver))
         for hit in hits
     )
     if warn_of_unused_waivers:

@@ -9,6 +9,7 @@ from pathlib import Path
 from cartex.author.cartridge_file import Draft, with_signature
 from cartex.core.artifacts.cartridge import package
 from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.lint import check_profile
 from cartex.core.artifacts.json_artifact import JsonArtifact
 from cartex.core.artifacts.reading import read_artifact, read_document
 from cartex.core.base import names
@@ -57,7 +58,7 @@ def sign(data: bytes, wanted: Identity, signer: Signer, when: datetime) -> Signe
         return sign_document(artifact.content, wanted, signer, when)
     assert isinstance(artifact, Cartridge)
     artifact.authenticate(device_context())  # Signing must not launder a tampered cartridge.
-    refuse_errors(f for f in artifact.lint() if f.code != "name-invalid")
+    refuse_errors(check_profile(artifact, ignore_names=True))  # The names may be replaced below.
     at = settle(CARTRIDGE, wanted, artifact.identity)
     draft = Draft.of(artifact)
     if Identity(at.publisher, at.id, at.version) != artifact.identity:

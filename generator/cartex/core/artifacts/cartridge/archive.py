@@ -1,4 +1,8 @@
-"""The files in a cartridge's `sqlar` table: stored, raw-deflate or zlib, never trusted on size."""
+"""Read the files that a cartridge stores in its `sqlar` (SQLite archive) table.
+
+A file is stored uncompressed, as raw deflate or as zlib. Its declared size is checked against its
+content, and decompression stops once that size is passed. Nothing is written to disk.
+"""
 
 import hashlib
 import stat
@@ -23,54 +27,65 @@ from cartex.core.parsing import jsontext
 from cartex.core.parsing.paths import path_flaw
 
 ROM, SAVE = "rom/", "save/"
-_OUR_DOCUMENTS = "rom/cartex/"
-_KEPT = 1 << 15
+"""Paths under `rom/` are signed. Paths under `save/` were added by an agent, and are not."""
+_CARTEX_DOCUMENTS = "rom/cartex/"
+_LARGEST_CACHED_FILE = 1 << 15
 
 
 class _Decoding(NamedTuple):
+    """The result of decoding a stored file once."""
+
     window: int | None
-    """zlib's window bits, or None if the file is stored as it is."""
+    """zlib's window bits, or None if the file is stored uncompressed."""
     digest: str
     content: bytes | None
-    """Kept if it is small, since lint, facts, pages and search each read the same few files."""
+    """A small file's content, cached because lint, facts, pages and search all read it."""
 
 
-_parse_small = lru_cache(64)(jsontext.parse)
-"""All of one exporter's cartridges share most of their documents."""
+_parse_cached = lru_cache(64)(jsontext.parse)
+"""Parsing is cached because cartridges from one exporter share most of their JSON documents."""
 
 
 class StoredFile:
+    """One file in a cartridge. It is decompressed and hashed when it is first used."""
+
     def __init__(
         self, name: str, size: int, database: Database, rowid: int | None, library: ModuleType
     ) -> None:
-        """An empty file that is stored as NULL has no `rowid`. `library` inflates the rest."""
+        """`rowid` is None for an empty file stored as NULL. `library` is zlib or zlib-ng."""
         self.name, self.size, self._library = name, size, library
         self._database, self._rowid = database, rowid
         self._decoding: _Decoding | None = None
 
     @property
     def digest(self) -> str:
+        """The digest of the uncompressed content."""
         return (self._decoding or self._decode()).digest
 
     def read(self) -> bytes:
+        """Return the uncompressed content.
+
+        Raise `Refused` if it is corrupt or has the wrong size.
+        """
         window, _, content = self._decoding or self._decode()
-        return b"".join(self._content(window)) if content is None else content
+        return b"".join(self._chunks(window)) if content is None else content
 
     def read_json(self) -> Any:
-        """The value may be shared, so don't change it."""
-        LIMITS.enforce("document_bytes", self.size, "The document's size")  # Before it is inflated.
-        return (_parse_small if self.size <= _KEPT else jsontext.parse)(self.read())
+        """Return the parsed JSON. Other callers may share the value, so do not change it."""
+        LIMITS.enforce("document_bytes", self.size, "The document's size")  # Before decompressing.
+        return (_parse_cached if self.size <= _LARGEST_CACHED_FILE else jsontext.parse)(self.read())
 
     def _decode(self) -> _Decoding:
-        stored = 0 if self._rowid is None else self._database.stored_size(self._rowid)
-        is_kept, readings = self._database.is_small and self.size <= _KEPT, []
-        for window in [None] if stored == self.size else [RAW, ZLIB]:
+        """Find out how the file is compressed, check its size, and hash it."""
+        stored_size = 0 if self._rowid is None else self._database.stored_size(self._rowid)
+        should_cache, decodings = self._database.is_small and self.size <= _LARGEST_CACHED_FILE, []
+        for window in [None] if stored_size == self.size else [RAW, ZLIB]:
             hasher, length, content = hashlib.sha256(), 0, b""
             try:
-                for chunk in self._content(window):
+                for chunk in self._chunks(window):
                     hasher.update(chunk)
                     length += len(chunk)
-                    if is_kept:
+                    if should_cache:
                         content += chunk
             except Broken:
                 continue
@@ -83,15 +98,15 @@ class StoredFile:
                     "size-mismatch", f"It holds {length:,} bytes, but declares {self.size:,}."
                 )
             digest = PREFIX + hasher.hexdigest()
-            readings.append(_Decoding(window, digest, content if is_kept else None))
-        # With two readings, tools that differ on the framing would differ on the content.
-        if len(readings) != 1:
-            message = f"Its {stored:,} bytes are neither the declared {self.size:,} nor one whole deflate stream."
+            decodings.append(_Decoding(window, digest, content if should_cache else None))
+        # If the bytes decoded both ways, two tools could see different content in the same file.
+        if len(decodings) != 1:
+            message = f"Its {stored_size:,} bytes are neither the declared {self.size:,} nor one whole deflate stream."
             self._refuse("stream-broken", message)
-        self._decoding = readings[0]
-        return readings[0]
+        self._decoding = decodings[0]
+        return decodings[0]
 
-    def _content(self, window: int | None) -> Iterable[bytes]:
+    def _chunks(self, window: int | None) -> Iterable[bytes]:
         chunks = () if self._rowid is None else self._database.chunks(self._rowid)
         return chunks if window is None else inflate(chunks, window, self.size, self._library)
 
@@ -100,9 +115,12 @@ class StoredFile:
 
 
 def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
-    """Every row, checked to be a plain file at a safe path. Nothing is inflated yet."""
+    """Return every file by its path, without decompressing any.
+
+    Raise `Refused` if a row is not a plain file at a safe path, or if a size is over the limit.
+    """
     sizes, rowids = {}, {}
-    rows = database.keyed("sqlar", "name, mode, sz, typeof(data), rowid")
+    rows = database.rows_by_key("sqlar", "name, mode, sz, typeof(data), rowid")
     for name, (mode, size, storage, rowid) in sorted(rows.items()):
         flaw = path_flaw(name) if name.startswith((ROM, SAVE)) else "is outside rom/ and save/"
         if flaw:
@@ -113,7 +131,7 @@ def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
             raise Refused(error("not-a-file", message, name))
         if not isinstance(size, int) or size < 0 or storage not in ("blob", "text", "null"):
             raise Refused(error("size-mismatch", "The row has no valid size and data.", name))
-        if name.startswith(_OUR_DOCUMENTS):  # At once, not after all of it has been hashed.
+        if name.startswith(_CARTEX_DOCUMENTS):  # Refuse it before time is spent on hashing it.
             limits.enforce("document_bytes", size, "The document's size", name)
         sizes[name], rowids[name] = size, None if storage == "null" else rowid
     if total := sum(sizes.values()):

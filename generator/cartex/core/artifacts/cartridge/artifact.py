@@ -1,7 +1,8 @@
-"""A cartridge as a signed artifact.
+"""Give a cartridge the interface that every kind of artifact has: verify, lint, scan and describe.
 
-The linter and the description need pydantic and YAML, which verifying doesn't, so they are imported
-when they are used.
+A cartridge is a SQLite file of skills. Its ROM is the signed part, and its SAVE rows are what an
+agent added later. Linting and describing need pydantic and YAML, which verifying doesn't, so those
+modules are imported only when they are used.
 """
 
 from datetime import datetime
@@ -26,22 +27,32 @@ if TYPE_CHECKING:
     from cartex.core.artifacts.description import Card, Fact
 
 
-_OF_EACH_RELEASE = {
+_RELEASE_SPECIFIC_PARTS = {
     FILE + PACKAGE_SPEC,
     *(f"{META}acx.{key}" for key in ("created_at", "cartridge_id", "artifact_version")),
 }
-_DATED = ("timestamp", "artifactFingerprint", "createdAt", "updatedAt", "lastDemonstratedAt")
+_DATE_DEPENDENT_FIELDS = (
+    "timestamp",
+    "artifactFingerprint",
+    "createdAt",
+    "updatedAt",
+    "lastDemonstratedAt",
+)
 
 
 class Cartridge(CartridgeFile, Artifact):
+    """A parsed cartridge. Its content is unverified until `authenticate` returns a signature."""
+
     kind = CARTRIDGE
 
     @property
     def digest(self) -> str:
+        """The digest of the ROM, computed from its content."""
         return self.rom.digest
 
     @cached_property
     def card(self) -> "Card":
+        """The name, description, licence, homepage, authors and tags in the signed metadata."""
         from cartex.core.artifacts.description import Card
 
         meta = self.rom.meta
@@ -51,23 +62,29 @@ class Cartridge(CartridgeFile, Artifact):
 
     @property
     def credentials(self) -> list[jsontext.JsonObject]:
+        """The attestations that claim a level. The cartridge's signature does not cover them."""
         return [item.document for item in self.attestations if item.claimed_level]
 
     def authenticate(self, context: Context) -> Signature | None:
+        """Return the signature that covers the whole ROM, or None if the cartridge is unsigned.
+
+        Raise `Tampered` if the ROM disagrees with its manifest, its signature or a recorded hash.
+        """
         if faults := list(self.rom.coverage_faults()):
             raise Tampered(*faults)
-        stale = list(self.rom.recorded_hash_faults())
+        wrong_hashes = list(self.rom.recorded_hash_faults())
         try:
             signature = read_signature(self.database, self.rom, context)
-        except Tampered as tampered:  # A stale hash may say which row it was.
-            raise Tampered(*tampered.findings, *stale) from None
-        if stale:
-            raise Tampered(*stale)
+        except Tampered as tampered:  # A wrong recorded hash may show which row was changed.
+            raise Tampered(*tampered.findings, *wrong_hashes) from None
+        if wrong_hashes:
+            raise Tampered(*wrong_hashes)
         if ORIGINALS in self.rom.files:
             refuse_errors(name_clashes(self.skills))
         return signature
 
     def remarks(self, now: datetime) -> list[Finding]:
+        """Return a finding for each part of the file that no signature covers."""
         ignored = "No signature covers it, so Cartex ignores it."
         findings = [warning("unsigned-part", ignored, META + key) for key in self.unsigned_meta]
         findings += [
@@ -82,25 +99,31 @@ class Cartridge(CartridgeFile, Artifact):
         return findings
 
     def lint(self) -> list[Finding]:
+        """Return findings on the ways in which the cartridge breaks ACX's rules for publishing."""
         from cartex.core.artifacts.cartridge.lint import check_profile
 
         return check_profile(self)
 
     def scan(self) -> list[Finding]:
+        """Return a finding for each suspected secret in the ROM. A waived one is only a warning."""
         from cartex.core.artifacts.cartridge.scan import scan_cartridge
 
         return scan_cartridge(self)
 
     def facts(self) -> list["Fact"]:
+        """Return what a reviewer should see, such as scripts, hooks and network hosts."""
         from cartex.core.artifacts.cartridge.facts import cartridge_facts
 
         return cartridge_facts(self)
 
     def comparable(self) -> dict[str, bytes]:
-        parts = {name: data for name, data in self.parts() if name not in _OF_EACH_RELEASE}
+        """Return the signed parts and executable bits, without what changes with every release."""
+        parts = {name: data for name, data in self.parts() if name not in _RELEASE_SPECIFIC_PARTS}
         for name in (name for name in parts if name.startswith((MEMORY, CAPABILITY))):
             record = jsontext.parse_object(parts[name])
-            parts[name] = jsontext.pretty({k: v for k, v in record.items() if k not in _DATED})
+            parts[name] = jsontext.pretty(
+                {k: v for k, v in record.items() if k not in _DATE_DEPENDENT_FIELDS}
+            )
         for skill in self.skills:
             parts |= {
                 f"mode:{skill.name}/{f.path}": b"executable\n" for f in skill.files if f.executable
@@ -108,6 +131,7 @@ class Cartridge(CartridgeFile, Artifact):
         return parts
 
     def contents(self) -> "CartridgeContents":
+        """Return a summary of the skills, records, requirements and unsigned claims."""
         from cartex.core.artifacts.cartridge.contents import describe
 
         return describe(self)

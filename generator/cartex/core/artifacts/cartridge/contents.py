@@ -1,11 +1,15 @@
-"""What a cartridge holds, with the signed parts apart from the claims."""
+"""Summarise what a cartridge holds, for `cartex inspect` and for an Exchange's pages.
+
+The summary keeps the signed content (the ROM) apart from claims that no signature covers. The
+fields of these classes are the keys of the JSON output.
+"""
 
 from dataclasses import dataclass
 
 from cartex.core.artifacts.cartridge.file import CartridgeFile
 from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
 from cartex.core.artifacts.cartridge.package import KNOWLEDGE
-from cartex.core.artifacts.cartridge.policy import harness_needs, loop_policy
+from cartex.core.artifacts.cartridge.policy_summary import harness_needs, loop_policy
 from cartex.core.artifacts.cartridge.skills import Skill
 from cartex.core.artifacts.description import Section, table
 from cartex.core.base.findings import Refused
@@ -13,6 +17,8 @@ from cartex.core.base.findings import Refused
 
 @dataclass(frozen=True, slots=True)
 class FileSummary:
+    """A file's path, size in bytes and executable bit."""
+
     path: str
     size: int
     executable: bool = False
@@ -20,14 +26,18 @@ class FileSummary:
 
 @dataclass(frozen=True, slots=True)
 class SkillSummary:
+    """A skill, with its files as they would be installed."""
+
     name: str
     description: str
-    """From the signed SKILL.md, never from the `acx_skill` cache."""
+    """It is read from the signed SKILL.md, never from the unsigned `acx_skill` table."""
     files: list[FileSummary]
 
 
 @dataclass(frozen=True, slots=True)
 class MemorySummary:
+    """A signed memory record: something that the publisher wants the agent to know."""
+
     id: str
     title: str
     summary: str
@@ -36,6 +46,8 @@ class MemorySummary:
 
 @dataclass(frozen=True, slots=True)
 class CapabilitySummary:
+    """A kind of task that the publisher says the agent can do."""
+
     task_type: str
     domain: str
     stack: list[str]
@@ -44,6 +56,8 @@ class CapabilitySummary:
 
 @dataclass(frozen=True, slots=True)
 class LevelClaim:
+    """A level that an attestation in the file claims. The claim has not been checked."""
+
     attestation: str
     level: int
     tier: str
@@ -51,7 +65,7 @@ class LevelClaim:
 
 @dataclass(frozen=True, slots=True)
 class Unsigned:
-    """All that the file holds and no signature covers."""
+    """Everything in the file that no signature covers."""
 
     level_claims: list[LevelClaim]
     metadata_keys: list[str]
@@ -60,6 +74,8 @@ class Unsigned:
 
 @dataclass(frozen=True, slots=True)
 class CartridgeContents:
+    """The summary of one cartridge. Every field but `unsigned` comes from the signed content."""
+
     role: str
     provider: str
     model: str
@@ -68,12 +84,13 @@ class CartridgeContents:
     memories: list[MemorySummary]
     capabilities: list[CapabilitySummary]
     harness: list[tuple[str, str]]
-    """What it needs of a host: (what, the value)."""
+    """What the cartridge needs from the host that runs it, as rows of a label and a value."""
     policy: list[tuple[str, str]]
-    """How it means to run."""
+    """How the host should run the agent's loop and manage its context, as rows of the same form."""
     unsigned: Unsigned
 
     def sections(self) -> list[Section]:
+        """Return the summary as tables for display, leaving out those that are empty."""
         agent = {"Role": self.role, "Provider": self.provider, "Model": self.model}
         files = [
             (f"{skill.name}/{file.path}", f"{file.size:,}", "executable" if file.executable else "")
@@ -122,13 +139,14 @@ class CartridgeContents:
 
 
 def describe(cartridge: CartridgeFile) -> CartridgeContents:
+    """Return the summary of a cartridge. Raise `Refused` if a record in it is invalid."""
     rom = cartridge.rom
     memories, capabilities = cartridge.memories.values(), cartridge.capabilities.values()
     return CartridgeContents(
         role=rom.meta.get("acx.role", ""),
         provider=rom.meta.get("acx.provider", ""),
         model=rom.meta.get("acx.model", ""),
-        skills=[_skill(skill) for skill in cartridge.skills],
+        skills=[_summarise_skill(skill) for skill in cartridge.skills],
         knowledge=[
             FileSummary(name.removeprefix(KNOWLEDGE), file.size)
             for name, file in rom.files.items()
@@ -153,7 +171,7 @@ def describe(cartridge: CartridgeFile) -> CartridgeContents:
     )
 
 
-def _skill(skill: Skill) -> SkillSummary:
+def _summarise_skill(skill: Skill) -> SkillSummary:
     try:
         text = read_skill_text(skill.instructions.read() if skill.instructions else b"")
         description = text.text("description")

@@ -1,4 +1,8 @@
-"""What's inside a cartridge, as `install` would write it."""
+"""List what a reviewer should see in a cartridge: scripts, binaries, hooks, tools and hosts.
+
+Each of these is a fact, with its file and line, and is not a judgement of safety. Skills are
+examined in the form in which `cartex install` would write them. Nothing is run.
+"""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +17,7 @@ from cartex.core.base.findings import Refused
 from cartex.core.parsing.text import decode_losslessly, is_binary
 from cartex.core.review.facts import in_order, text_facts
 
-_LANGUAGES = {
+_SUFFIXES_BY_LANGUAGE = {
     "shell": "sh bash zsh fish command",
     "Python": "py pyw",
     "JavaScript": "js mjs cjs",
@@ -26,10 +30,10 @@ _LANGUAGES = {
     "Windows": "bat cmd vbs",
     "AppleScript": "applescript",
 }
-_LANGUAGE_OF = {
-    suffix: name for name, suffixes in _LANGUAGES.items() for suffix in suffixes.split()
+_LANGUAGE_BY_SUFFIX = {
+    suffix: name for name, suffixes in _SUFFIXES_BY_LANGUAGE.items() for suffix in suffixes.split()
 }
-_BINARIES = {
+_MAGIC_BYTES_BY_FORMAT = {
     "Linux program": (b"\x7fELF",),
     "macOS program": (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
     "Windows program": (b"MZ",),
@@ -44,12 +48,12 @@ _INLINE_COMMAND = re.compile(r"!`(?<!\S!`)([^`\n]+)`")
 
 
 def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
+    """Return the facts about every signed part, and one for each waiver of the secret scan."""
     executable = {f"{s.name}/{f.path}" for s in cartridge.skills for f in s.files if f.executable}
-    facts = [
-        fact
-        for path, data in cartridge.parts()
-        for fact in (_of_small if len(data) < 4096 else _file_facts)(path, data, path in executable)
-    ]
+    facts: list[Fact] = []
+    for path, data in cartridge.parts():
+        facts_of = _cached_file_facts if len(data) < 4096 else _file_facts
+        facts += facts_of(path, data, path in executable)
     for waiver in recorded_waivers(cartridge):
         facts.append(
             Fact(
@@ -63,22 +67,27 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
 
 
 @lru_cache(256)
-def _of_small(path: str, data: bytes, executable: bool) -> tuple[Fact, ...]:
-    """Most small parts are the same in all of one exporter's cartridges."""
+def _cached_file_facts(path: str, data: bytes, executable: bool) -> tuple[Fact, ...]:
+    """Return a small file's facts from a cache, since one exporter's cartridges share many."""
     return tuple(_file_facts(path, data, executable))
 
 
 def _file_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
     name = path.rpartition("/")[2].lower()
-    language = _LANGUAGE_OF.get(name.rpartition(".")[2]) if "." in name else None
+    language = _LANGUAGE_BY_SUFFIX.get(name.rpartition(".")[2]) if "." in name else None
     mode = ", executable" if executable else ""
     if is_binary(data):
-        what = next(
-            (kind for kind, marks in _BINARIES.items() if data.startswith(marks)), "unknown format"
+        file_format = next(
+            (
+                kind
+                for kind, magic_bytes in _MAGIC_BYTES_BY_FORMAT.items()
+                if data.startswith(magic_bytes)
+            ),
+            "unknown format",
         )
-        yield Fact("binary", what + mode, path)
+        yield Fact("binary", file_format + mode, path)
         if not (language or name.endswith(".md") or data.startswith(b"#!")):
-            return  # A stray zero byte must not hide a script's text, though.
+            return  # Scripts and Markdown are still read, so that a zero byte can't hide them.
     text, _ = decode_losslessly(data)
     if text.startswith("#!"):
         yield Fact("script", text.partition("\n")[0].strip()[:80] + mode, path, 1)
@@ -87,12 +96,12 @@ def _file_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
     elif name == "hooks.json":
         yield Fact("hook", "a file of hooks", path, 1)
     if name == "skill.md":
-        yield from _requests(path, data, text)
+        yield from _tools_and_hooks(path, data, text)
     yield from text_facts(path, text)
 
 
-def _requests(path: str, data: bytes, text: str) -> Iterator[Fact]:
-    """What a skill asks its host to allow, or to run unasked."""
+def _tools_and_hooks(path: str, data: bytes, text: str) -> Iterator[Fact]:
+    """Yield the tools that a SKILL.md asks its host to allow, and the commands it runs unasked."""
     line, position = 1, 0
     for match in _INLINE_COMMAND.finditer(text):
         line, position = line + text.count("\n", position, match.start()), match.start()
@@ -106,9 +115,8 @@ def _requests(path: str, data: bytes, text: str) -> Iterator[Fact]:
                     for tool in _TOOL.findall(as_text(value))
                 )
             elif key.lower() == "hooks":
-                for event, action in (
-                    value.items() if isinstance(value, dict) else [("hooks", value)]
-                ):
+                hooks = value if isinstance(value, dict) else {"hooks": value}
+                for event, action in hooks.items():
                     yield Fact("hook", f"{event}: {as_text(action)}"[:400], path, skill.lines[key])
         return
     yield Fact("hook", "frontmatter that can't be read, which may hold tools or hooks", path, 1)

@@ -1,4 +1,8 @@
-"""Read the parts of a cartridge from its bytes. No signature is checked here."""
+"""Read the parts of a cartridge from its bytes. No signature is checked here.
+
+A cartridge is a SQLite file of skills. Its ROM is the part that a signature should cover, and its
+SAVE rows are what an agent added later.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
 
 
 FILE = "file:"
-"""Marks a ROM file that belongs to no skill."""
+"""The prefix with which `parts` names a ROM file that belongs to no skill."""
 
 
 class CartridgeFile:
@@ -30,21 +34,26 @@ class CartridgeFile:
         self.rom = rom = Rom(self.database, limits)
         self.attestations: list[Attestation] = read_attestations(self.database)
         vectors = sum(zone == "save" for (zone,) in self.database.rows("vectors", "zone"))
-        self.save_rows = len(rom.save_memories) + len(rom.save_files) + vectors or rom.save_objects
+        save_content = len(rom.save_memories) + len(rom.save_files) + vectors
+        self.save_rows = save_content or rom.save_objects
+        """The number of SAVE memories, files and vectors, or else of SAVE rows in `objects`."""
         self.unsigned_meta = sorted(rom.all_meta.keys() - rom.meta.keys() - UNSIGNED_META)
+        """The unsigned metadata keys, other than those that ACX itself leaves unsigned."""
 
     @property
     def identity(self) -> Identity:
+        """The publisher, id and version that the ROM's metadata gives."""
         keys = ("acx.publisher_id", "acx.artifact_id", "acx.artifact_version")
         return Identity(*map(self.rom.meta.get, keys))
 
     @cached_property
     def skills(self) -> list[Skill]:
+        """The skills, with their files as the author wrote them."""
         return read_skills(self.rom.files)
 
     @cached_property
     def memories(self) -> dict[str, "Memory"]:
-        """The ROM's, by the ids of their rows."""
+        """The ROM's memory records, by row id. An invalid record raises `Refused`."""
         from cartex.core.artifacts.cartridge.records import Memory
 
         rows = self.rom.memories.items()
@@ -52,6 +61,7 @@ class CartridgeFile:
 
     @cached_property
     def capabilities(self) -> dict[str, "Capability"]:
+        """The records of what the agent can do, by row id. An invalid record raises `Refused`."""
         from cartex.core.artifacts.cartridge.records import Capability
 
         rows = self.rom.capabilities.items()
@@ -60,7 +70,11 @@ class CartridgeFile:
         }
 
     def parts(self) -> Iterator[tuple[str, bytes]]:
-        """All that is signed, by the name a reviewer knows it by. Skills come as installed."""
+        """Yield the name and content of each signed file, record and metadata value.
+
+        A skill's files have the paths and content that installing would give them. Every other name
+        starts with a prefix that says what it is.
+        """
         in_skills = set()
         for skill in self.skills:
             for file in skill.files:

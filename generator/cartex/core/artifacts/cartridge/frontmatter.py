@@ -1,4 +1,8 @@
-"""A `SKILL.md` as people write it, and the six-key form that ACX 5.2 allows."""
+"""Parse a `SKILL.md` into its YAML frontmatter and its body, and compare it with ACX's rules.
+
+The parser accepts files as people really write them, in any common encoding and with unquoted
+colons. Section 5.2 of the ACX specification allows only a strict form with six keys.
+"""
 
 import json
 import re
@@ -13,52 +17,66 @@ from cartex.core.parsing.text import BOM, decode_losslessly
 SKILL_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 STANDARD_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 LONGEST = {"description": 1024, "compatibility": 500}
+"""The most characters that ACX allows in the value of each key."""
 
 _EOL = r"(?>\r\n|\n|\r)"
 _OPENING = re.compile(rf"{BOM}*(?:[ \t]*{_EOL})*---[ \t]*{_EOL}")
 _CLOSING = re.compile(rf"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:{_EOL}|\Z)")
-_ENTRY = re.compile(
+_KEY_AND_VALUE = re.compile(
     r"^(?P<key>(?P<indent> *+)[\w-]++):[ \t]++"
     r"(?P<value>\S.*+(?:(?:\n[ \t]*+(?=\n))*+\n(?P=indent)[ \t]++\S.*+)*+)",
     re.MULTILINE,
 )
+"""Matches `key: value`, with any further lines of the value that are indented more deeply."""
 
 
 @dataclass(frozen=True, slots=True)
 class SkillText:
+    """A parsed `SKILL.md`."""
+
     encoding: str
     head: str
-    """All that precedes the body, exactly as written: byte order mark, fences and line ends."""
+    """Everything before the body, exactly as written: byte order mark, `---` lines and line ends.
+    """
     body: str
     fields: dict[str, Any]
-    """Every scalar is text, as it was written."""
+    """The frontmatter's keys and values. Every scalar is the text that was written."""
     lines: dict[str, int]
-    mended: bool = False
-    """The YAML was broken, and was read as it was meant."""
+    """The line number of each key."""
+    was_repaired: bool = False
+    """Whether the YAML was invalid, and could be read only after quoting some values."""
 
     def field(self, key: str) -> Any:
-        """A value by its key, in whatever letter case the author used."""
-        folded = (value for name, value in self.fields.items() if name.lower() == key)
-        return self.fields.get(key, next(folded, None))
+        """Return the value of a lowercase key, whatever letter case the author used for it."""
+        in_any_case = (value for name, value in self.fields.items() if name.lower() == key)
+        return self.fields.get(key, next(in_any_case, None))
 
     def text(self, key: str) -> str:
+        """Return the value of a key as trimmed text, or an empty string if the key is absent."""
         return as_text(self.field(key)).strip()
 
 
 def as_text(value: object) -> str:
+    """Return a value as text. A list of strings is joined by commas, and other values become JSON.
+
+    An empty or false value gives an empty string.
+    """
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""
-    )
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False) if value else ""
 
 
 def read_skill_text(data: bytes) -> SkillText:
-    """A build asks for each skill's several times, so recent small ones are kept."""
-    return _recent(data) if len(data) <= 1 << 16 else _read(data)
+    """Parse a `SKILL.md`. Raise `Refused` if it has frontmatter that cannot be read.
+
+    Recent small files are cached, because a build reads each skill several times.
+    """
+    return _parse_cached(data) if len(data) <= 1 << 16 else _parse(data)
 
 
-def _read(data: bytes) -> SkillText:
+def _parse(data: bytes) -> SkillText:
     text, encoding = decode_losslessly(data)
     opening = _OPENING.match(text)
     if opening is None:
@@ -69,25 +87,30 @@ def _read(data: bytes) -> SkillText:
     if closing is None:
         message = "The frontmatter that opens here never closes. End it with a line of ---."
         raise Refused(error("frontmatter-invalid", message, f"line {first_line - 1}"))
-    source, mended = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
+    source, was_repaired = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
     try:
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
     except yamltext.InvalidYaml:
-        source, mended = _ENTRY.sub(_quote_if_broken, source), True
+        source, was_repaired = _KEY_AND_VALUE.sub(_quote_if_broken, source), True
         parsed = yamltext.parse(source, all_text=True, first_line=first_line)
     fields = parsed.value or {}
     if not isinstance(fields, dict):
         message = "The frontmatter must be lines of `key: value`."
         raise Refused(error("frontmatter-invalid", message, f"line {first_line}"))
     lines = {key: parsed.line(fields, key) or first_line for key in fields}
-    return SkillText(encoding, text[: closing.end()], text[closing.end() :], fields, lines, mended)
+    return SkillText(
+        encoding, text[: closing.end()], text[closing.end() :], fields, lines, was_repaired
+    )
 
 
-_recent = lru_cache(64)(_read)
+_parse_cached = lru_cache(64)(_parse)
 
 
 def _quote_if_broken(entry: re.Match[str]) -> str:
-    """`description: Use when: asked` is no YAML, but its meaning is plain. Lines keep their place."""
+    """Quote a value that is invalid YAML but has an obvious meaning, keeping the line numbers.
+
+    An example is `description: Use when: asked`.
+    """
     try:
         yamltext.parse(entry[0])
     except yamltext.InvalidYaml:
@@ -98,27 +121,26 @@ def _quote_if_broken(entry: re.Match[str]) -> str:
 
 
 def departures(skill: SkillText, name: str) -> list[str]:
-    """How the file departs from ACX 5.2, as a skill called `name`. Empty if it conforms."""
+    """Return a phrase for each way in which the file breaks ACX 5.2, for a skill called `name`."""
     if not skill.fields:
         return ["a file without frontmatter"]
-    fields, found = skill.fields, []
+    fields, violations = skill.fields, []
     if skill.encoding != "utf-8" or "\r" in skill.head or not skill.head.startswith("---\n"):
-        found.append("frontmatter that is not plain UTF-8 with LF line ends")
-    if skill.mended:
-        found.append("a value that needs quotes")
+        violations.append("frontmatter that is not plain UTF-8 with LF line ends")
+    if skill.was_repaired:
+        violations.append("a value that needs quotes")
     if extra := [key for key in fields if key not in STANDARD_KEYS]:
-        found.append(f"extra keys ({', '.join(extra)})")
+        violations.append(f"extra keys ({', '.join(extra)})")
     if fields.get("name") != name:
-        found.append(f"a name other than {name}")
+        violations.append(f"a name other than {name}")
     if not as_text(fields.get("description")).strip():
-        found.append("a missing description")
+        violations.append("a missing description")
     for key in STANDARD_KEYS:
         value = fields.get(key, {} if key == "metadata" else "")
         parts = value.values() if isinstance(value, dict) else [value]
-        if isinstance(value, dict) != (key == "metadata") or not all(
-            isinstance(p, str) for p in parts
-        ):
-            found.append(f"{key} that is not plain text")
+        has_right_shape = isinstance(value, dict) == (key == "metadata")
+        if not has_right_shape or not all(isinstance(part, str) for part in parts):
+            violations.append(f"{key} that is not plain text")
         elif key in LONGEST and len(value) > LONGEST[key]:
-            found.append(f"a {key} over {LONGEST[key]:,} characters")
-    return found
+            violations.append(f"a {key} over {LONGEST[key]:,} characters")
+    return violations

@@ -1,4 +1,8 @@
-"""The fixed parts of ACX's package profile (7.7), for the linter and the packer."""
+"""Define the paths, versions and fixed content that ACX requires of every cartridge.
+
+Section 7.7 of the ACX specification calls this the package profile. `cartex pack` writes these
+values, and the linter checks for them.
+"""
 
 from cartex.core.parsing.jsontext import JsonObject
 
@@ -19,16 +23,17 @@ UNSIGNED_META = frozenset(
         *("cal_skillset", "save_codebase_fingerprint"),
     )
 )
-"""Bookkeeping that ACX itself leaves outside the signature."""
+"""The metadata keys that ACX itself leaves outside the signature."""
 
 LANCE_COLUMNS = (
     *("id", "zone", "portable", "artifact_fingerprint", "codebase_fingerprint", "title", "summary"),
     *("source_type", "tags", "impact", "xp_awarded", "timestamp", "text", "vector"),
 )
+"""The columns of the LanceDB table in which a host may index a cartridge's memories."""
 
 
 def roles(memories: int = 0, skills: int = 0, capabilities: int = 0) -> list[JsonObject]:
-    """The eight entries that every package spec holds. Only their counts vary."""
+    """Return the eight entries of `artifacts` in `package-spec.json`. Only their counts vary."""
 
     def role(name: str, kind: str, schema: str, required: bool, **more: object) -> JsonObject:
         return {"role": name, "kind": kind, "schema": schema, "required": required, **more}
@@ -63,7 +68,7 @@ def roles(memories: int = 0, skills: int = 0, capabilities: int = 0) -> list[Jso
 
 
 def package_spec(cartridge_id: object, spec_version: object, engine: object) -> JsonObject:
-    """A package spec, less its `artifacts`."""
+    """Return the content of `package-spec.json`, without its `artifacts` list."""
     return {
         "schemaVersion": "acx.package-spec/1",
         "cartridgeId": cartridge_id,

@@ -1,4 +1,7 @@
-"""Memory and capability records (ACX 6.2, 7.1)."""
+"""Define the memory and capability records of a cartridge (ACX specification, 6.2 and 7.1).
+
+A memory is something that an agent knows. A capability is a kind of task that it claims to do.
+"""
 
 import hashlib
 from typing import Annotated, Literal, Self
@@ -15,10 +18,16 @@ Domain = Literal[
 Impact = Literal["positive", "neutral", "negative"]
 TaskType = Annotated[str, Field(pattern=r"^([a-z0-9.-]+:)?[a-z0-9]+(-[a-z0-9]+)*$")]
 PackageUrl = Annotated[str, Field(pattern=r"^pkg:[a-z0-9.+-]+/.+")]
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Memory(CamelModel):
+    """A memory record.
+
+    A portable memory is in the signed ROM. Any other belongs to one codebase, and is an unsigned
+    SAVE row.
+    """
+
     model_config = ConfigDict(extra="allow")
 
     id: Text
@@ -35,16 +44,20 @@ class Memory(CamelModel):
     zone: Literal["rom", "save"]
 
     @model_validator(mode="after")
-    def _one_tier(self) -> Self:
+    def _zone_matches_portability(self) -> Self:
         if not self.portable == (self.codebase_fingerprint is None) == (self.zone == "rom"):
             raise ValueError(
-                "portable memory is in ROM with no codebaseFingerprint; other is in SAVE with one"
+                "a portable memory must be in ROM with no codebaseFingerprint, "
+                "and any other must be in SAVE with one"
             )
         return self
 
 
 def artifact_fingerprint(record: JsonObject) -> str:
-    """ACX 7.3's content address, computed as real files have it: over a JCS object."""
+    """Return the short hash by which ACX 7.3 recognises two memories with the same content.
+
+    It is computed as in real cartridges, over an object in canonical JSON.
+    """
     texts = ("title", "summary", "sourceType", "projectLabel")
     key = {
         **{name: str(record.get(name) or "").strip().lower() for name in texts},
@@ -57,20 +70,26 @@ def artifact_fingerprint(record: JsonObject) -> str:
 
 
 class Proficiency(CamelModel):
+    """The claimed skill at a task, as a TrueSkill rating with mean `mu` and deviation `sigma`."""
+
     scale: Literal["acx.proficiency/trueskill-1"]
     mu: float
     sigma: Annotated[float, Field(ge=0)]
-    score: Share
-    confidence: Share
+    score: Fraction
+    confidence: Fraction
     verified: bool
 
 
 class CapabilityEvidence(CamelModel):
+    """A reference to an attestation, a memory or a recorded run that supports a capability."""
+
     kind: Literal["level-attestation", "memory-artifact", "trajectory"]
     ref: Text
 
 
 class Capability(CamelModel):
+    """A claim that the agent can do one type of task, in one domain, with certain packages."""
+
     schema_version: Literal["acx.capability/1"]
     id: Annotated[str, Field(pattern=r"^cap-[0-9a-f]{16}$")]
     task_type: TaskType

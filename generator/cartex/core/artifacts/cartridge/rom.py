@@ -1,7 +1,8 @@
-"""A cartridge's rows, sorted into what its manifest covers and what it doesn't.
+"""Separate a cartridge's ROM (its signed part) from its other rows, and compute the ROM's digest.
 
-Coverage is checked both ways: everything that `objects` lists must be there unchanged, and every
-file, memory and capability in the ROM must be listed.
+The `objects` table is the manifest that the file declares. It is checked in both directions:
+everything that it lists must be present and unchanged, and every file, memory and capability in the
+ROM must be listed. The signature itself is checked in `signature.py`.
 """
 
 from collections.abc import Iterator
@@ -18,10 +19,15 @@ from cartex.core.parsing import jsontext
 
 
 class Rom:
+    """A cartridge's files, records and metadata, with the manifest computed from them.
+
+    The attributes whose names start with `save_` describe the unsigned rows that an agent added.
+    """
+
     def __init__(self, database: Database, limits: Limits) -> None:
         self._database = database
-        rows = database.keyed("cartridge", "key, value")
-        self.all_meta = {key: _text(value, META + key) for key, (value,) in rows.items()}
+        rows = database.rows_by_key("cartridge", "key, value")
+        self.all_meta = {key: _require_text(value, META + key) for key, (value,) in rows.items()}
         all_files = read_files(database, limits)
         self.files: dict[str, StoredFile] = {
             name: file for name, file in all_files.items() if name.startswith(ROM)
@@ -30,19 +36,19 @@ class Rom:
 
         self.memories: dict[str, str] = {}
         self.save_memories: dict[str, str] = {}
-        self._memory_columns = database.keyed(
+        self._memory_columns = database.rows_by_key(
             "memory", "id, zone, payload, oid, artifact_fingerprint"
         )
         for name, (zone, payload, *_) in sorted(self._memory_columns.items()):
             zone_rows = self.memories if _is_rom(zone, MEMORY + name) else self.save_memories
-            zone_rows[name] = _text(payload, MEMORY + name)
-        self._capability_columns = database.keyed("capabilities", "id, json, content_hash")
+            zone_rows[name] = _require_text(payload, MEMORY + name)
+        self._capability_columns = database.rows_by_key("capabilities", "id, json, content_hash")
         self.capabilities = {
-            name: _text(record, CAPABILITY + name)
+            name: _require_text(record, CAPABILITY + name)
             for name, (record, _) in sorted(self._capability_columns.items())
         }
 
-        objects = database.keyed("objects", "source_ref, zone, kind, oid, canon, sz")
+        objects = database.rows_by_key("objects", "source_ref, zone, kind, oid, canon, sz")
         self._listed = {
             ref: RomObject(kind, ref, oid, canon, size)
             for ref, (zone, kind, oid, canon, size) in sorted(objects.items())
@@ -52,40 +58,44 @@ class Rom:
         self.meta = {
             key: value for key, value in self.all_meta.items() if META + key in self._listed
         }
-        """The signed metadata alone."""
+        """The metadata that the manifest lists. `all_meta` has the unsigned keys too."""
 
-        live = [
+        computed = [
             *(manifest.meta_object(key, value) for key, value in self.meta.items()),
             *(manifest.file_object(name, f.digest, f.size) for name, f in self.files.items()),
             *(manifest.memory_object(*item) for item in self.memories.items()),
             *(manifest.capability_object(*item) for item in self.capabilities.items()),
         ]
-        self._live = {item.source_ref: self._as_listed(item) for item in live}
-        self.objects = list(self._live.values())
-        """Computed from the content, never copied from the `objects` table."""
+        self._computed = {item.source_ref: self._with_listed_kind(item) for item in computed}
+        self.objects = list(self._computed.values())
+        """The manifest, computed from the content and never copied from the `objects` table."""
         self.digest = manifest.rom_digest(self.objects)
 
-    def _as_listed(self, item: RomObject) -> RomObject:
-        """ACX lets a writer call a skill's file a `skill`, which moves it in the manifest."""
+    def _with_listed_kind(self, item: RomObject) -> RomObject:
+        """Give a file's entry the kind `skill` if the file's own manifest does.
+
+        ACX allows either kind for a skill's file, and the kind decides the order of the manifest.
+        """
         listed = self._listed.get(item.source_ref)
         is_skill = listed and (item.kind, listed.kind) == ("sqlar", "skill")
         return item._replace(kind="skill") if is_skill else item
 
     def coverage_faults(self) -> Iterator[Finding]:
+        """Yield an error for each difference between the declared manifest and the content."""
         for ref, listed in self._listed.items():
-            live = self._live.get(ref)
-            if live is None:
+            computed = self._computed.get(ref)
+            if computed is None:
                 yield error("content-missing", "It is signed, but is gone from the ROM.", ref)
-            elif live.oid != listed.oid:
+            elif computed.oid != listed.oid:
                 yield error("content-changed", "It changed after signing. Get a fresh copy.", ref)
-            elif live != listed:
+            elif computed != listed:
                 message = "Its row in `objects` gives another size, kind or form than it has."
                 yield error("object-mismatch", message, ref)
         listed_by_oid = {item.oid: ref for ref, item in self._listed.items()}
-        for ref, live in self._live.items():
+        for ref, computed in self._computed.items():
             if ref in self._listed:
                 continue
-            if twin := listed_by_oid.get(live.oid):
+            if twin := listed_by_oid.get(computed.oid):
                 message = (
                     f"No signature covers this path, though it equals the signed {quoted(twin)}. "
                     "Some exporters sign only one of two identical files: the publisher must repack."
@@ -97,38 +107,40 @@ class Rom:
                 )
 
     def recorded_hash_faults(self) -> Iterator[Finding]:
-        """Other tools trust these unsigned copies of a hash, so they must be right."""
-        copies = [
-            (CAPABILITY + name, recorded, self._live[CAPABILITY + name].oid)
+        """Yield an error for each hash that is stored outside the manifest and is wrong.
+
+        No signature covers these copies, but other tools trust them.
+        """
+        hashes = [
+            (CAPABILITY + name, recorded, self._computed[CAPABILITY + name].oid)
             for name, (_, recorded) in self._capability_columns.items()
         ]
         for name, payload in self.memories.items():
             *_, oid, fingerprint = self._memory_columns[name]
-            copies.append((MEMORY + name, oid, self._live[MEMORY + name].oid))
-            copies.append((MEMORY + name, fingerprint, _fingerprint(payload, fingerprint)))
-        for path, (recorded,) in self._database.keyed(
-            "acx_skill", "sqlar_path, content_sha256"
-        ).items():
+            hashes.append((MEMORY + name, oid, self._computed[MEMORY + name].oid))
+            hashes.append((MEMORY + name, fingerprint, _payload_fingerprint(payload, fingerprint)))
+        skill_index = self._database.rows_by_key("acx_skill", "sqlar_path, content_sha256")
+        for path, (recorded,) in skill_index.items():
             actual = (
                 self.files[path].digest if path in self.files else "nothing: no such file is signed"
             )
-            copies.append((f"acx_skill:{path}", f"{PREFIX}{recorded}", actual))
+            hashes.append((f"acx_skill:{path}", f"{PREFIX}{recorded}", actual))
         key = "acx.rom_manifest_hash"
-        copies.append((META + key, self.all_meta.get(key, self.digest), self.digest))
-        for where, recorded, actual in copies:
+        hashes.append((META + key, self.all_meta.get(key, self.digest), self.digest))
+        for where, recorded, actual in hashes:
             if recorded != actual:
                 message = f"The recorded hash is {quoted(recorded)}, but the content gives {quoted(actual)}."
                 yield error("recorded-hash-mismatch", message, where)
 
 
-def _fingerprint(payload: str, fallback: str) -> str:
+def _payload_fingerprint(payload: str, fallback: str) -> str:
     try:
         return str(jsontext.parse_object(payload).get("artifactFingerprint", fallback))
     except Refused:
         return fallback
 
 
-def _text(value: object, where: str) -> str:
+def _require_text(value: object, where: str) -> str:
     if not isinstance(value, str):
         raise Refused(error("row-invalid", "The row's value is not text.", where))
     return value

@@ -1,4 +1,8 @@
-"""A cartridge's signature, checked against its live ROM (ACX 4.2)."""
+"""Check a cartridge's signature against the content that the file really holds.
+
+The signature is a DSSE envelope around a statement about the ROM, the signed part of a cartridge
+(section 4.2 of the ACX specification). Whether the signer is trusted is decided elsewhere.
+"""
 
 from cartex.core.artifacts.cartridge import manifest
 from cartex.core.artifacts.cartridge.database import Database
@@ -17,6 +21,11 @@ class KeyMissing(Refused):
 
 
 def read_signature(database: Database, rom: Rom, context: Context) -> Signature | None:
+    """Return the verified signature, or None if the cartridge is unsigned.
+
+    Raise `Tampered` if the signature is invalid or is for other content, `KeyMissing` if there is
+    no key to check it with, and `Refused` if the file holds several signatures.
+    """
     has_key = "public_key_pem" in database.columns.get("signatures", ())
     columns = "sig_id, target, alg, manifest_hash, envelope, keyid"
     rows = database.rows("signatures", f"{columns}, {'public_key_pem' if has_key else 'NULL'}")

@@ -1,7 +1,8 @@
-"""A cartridge's skills as `install` writes them, which is how every reader shows them.
+"""Read a cartridge's skills in the form in which their author wrote them.
 
-ACX restricts file names and frontmatter, and signs no file modes. Cartex stores a conforming form,
-and signs `rom/cartex/originals.json`, which says how to get the author's files back from it.
+ACX restricts file names and frontmatter, and does not sign file modes. So Cartex stores a form that
+ACX allows, and signs `rom/cartex/originals.json`, which says how to get the author's files back.
+Installing and every command that shows a skill use the restored form. This module writes nothing.
 """
 
 import re
@@ -20,24 +21,27 @@ ORIGINALS = "rom/cartex/originals.json"
 ORIGINALS_VERSION = "cartex.originals/1"
 
 ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252", "latin-1")
-_STORED_HEAD = re.compile(rb"---\n(?:.*\n)*?---\n")
+_STORED_FRONTMATTER = re.compile(rb"---\n(?:.*\n)*?---\n")
 _FIELD_TYPES = {"path": str, "executable": bool, "frontmatter": str, "encoding": str}
 
 
 class SkillFile(NamedTuple):
+    """One file of a skill, with what is needed to restore its original form."""
+
     path: str
-    """Relative to the skill's folder, as the author named it."""
+    """The path within the skill's folder, as the author named it."""
     stored: StoredFile
     executable: bool = False
     frontmatter: str | None = None
-    """The author's own, which takes the place of the stored one."""
+    """The author's frontmatter, if it must replace the stored one."""
     encoding: str = "utf-8"
 
     def read(self) -> bytes:
+        """Return the author's original bytes. Raise `Refused` if they cannot be rebuilt."""
         data = self.stored.read()
         if self.frontmatter is None:
             return data
-        head = _STORED_HEAD.match(data)
+        head = _STORED_FRONTMATTER.match(data)
         try:
             if head:
                 return (self.frontmatter + data[head.end() :].decode()).encode(self.encoding)
@@ -48,20 +52,28 @@ class SkillFile(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The size in bytes of the restored file."""
         return self.stored.size if self.frontmatter is None else len(self.read())
 
 
 class Skill(NamedTuple):
+    """A skill's name and its files, sorted by path."""
+
     name: str
     files: list[SkillFile]
 
     @property
     def instructions(self) -> SkillFile | None:
+        """The skill's `SKILL.md`, or None if it has none."""
         stored = f"{SKILLS}{self.name}/{SKILL_FILE}"
         return next((file for file in self.files if file.stored.name == stored), None)
 
 
 def read_skills(files: Mapping[str, StoredFile]) -> list[Skill]:
+    """Group a cartridge's signed files into skills.
+
+    Raise `Refused` if `originals.json` is invalid or would restore a file to an unsafe path.
+    """
     originals = dict(_read_originals(files))
     by_skill: dict[str, list[SkillFile]] = {}
     for name, stored in files.items():
@@ -72,14 +84,17 @@ def read_skills(files: Mapping[str, StoredFile]) -> list[Skill]:
                 message = f"It would be restored as {quoted(file.path)}, which {flaw}."
                 raise Refused(error("path-unsafe", message, name))
             if file.frontmatter is not None:
-                file.read()
+                file.read()  # Refuse at once if the original cannot be rebuilt.
             by_skill.setdefault(skill, []).append(file)
     for name in originals:
-        _refuse(f"It restores {quoted(name)}, which is no signed file of a skill.")
-    return [Skill(name, sorted(found, key=lambda f: f.path)) for name, found in by_skill.items()]
+        _refuse(f"It restores {quoted(name)}, which is not a signed file of a skill.")
+    return [
+        Skill(name, sorted(members, key=lambda f: f.path)) for name, members in by_skill.items()
+    ]
 
 
 def name_clashes(skills: list[Skill]) -> Iterator[Finding]:
+    """Yield an error for each pair of skills, or else of files, whose paths could collide."""
     names = list(collisions(skill.name for skill in skills))
     paths = (f"{skill.name}/{file.path}" for skill in skills for file in skill.files)
     for first, second in names or collisions(paths):
@@ -87,11 +102,13 @@ def name_clashes(skills: list[Skill]) -> Iterator[Finding]:
 
 
 def clash(first: str, second: str) -> Finding:
+    """Return the error for two paths that some file systems treat as the same."""
     message = f"It collides with {quoted(first)}: some systems ignore letter case. Rename one."
     return error("name-collision", message, second)
 
 
 def _read_originals(files: Mapping[str, StoredFile]) -> dict[str, dict[str, Any]]:
+    """Return the validated entries of `originals.json`, by the stored file's path."""
     if ORIGINALS not in files:
         return {}
     try:

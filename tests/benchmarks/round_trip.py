@@ -14,8 +14,8 @@ from pathlib import Path
 from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack_each
 from cartex.author.tree import is_litter
-from cartex.client.install.placing import stage
 from cartex.client.install.skills_folder import SkillsFolder
+from cartex.client.install.staging import stage
 from cartex.core.base.findings import Refused
 from cartex.core.reports import Identity
 from cartex.core.verify import load_cartridge

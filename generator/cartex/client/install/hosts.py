@@ -1,18 +1,26 @@
-"""Where each agent host looks for skills."""
+"""Say in which folder each host looks for skills. A host is a program that runs an agent."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-_SHARED = ".agents/skills"
+
+class HostFolders(NamedTuple):
+    """A host's skills folders, relative to a project and to the user's home folder."""
+
+    in_project: str
+    in_home: str
+
+
 HOSTS = {
-    "claude": (".claude/skills", ".claude/skills"),
-    "codex": (_SHARED, _SHARED),
-    "cursor": (".cursor/skills", ".cursor/skills"),
-    "gemini": (".gemini/skills", ".gemini/skills"),
-    "copilot": (".github/skills", ".copilot/skills"),
+    "claude": HostFolders(".claude/skills", ".claude/skills"),
+    "codex": HostFolders(".agents/skills", ".agents/skills"),
+    "cursor": HostFolders(".cursor/skills", ".cursor/skills"),
+    "gemini": HostFolders(".gemini/skills", ".gemini/skills"),
+    "copilot": HostFolders(".github/skills", ".copilot/skills"),
 }
-"""(under a project, under the home folder)."""
 
 
 def host_folder(host: str, project: Path | None) -> Path:
-    in_project, at_home = HOSTS[host]
-    return project / in_project if project else Path.home() / at_home
+    """Return the host's skills folder in `project`, or in the home folder if that is None."""
+    folders = HOSTS[host]
+    return project / folders.in_project if project else Path.home() / folders.in_home

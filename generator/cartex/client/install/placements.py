@@ -1,12 +1,14 @@
-"""What this device has installed from a project's lock file, and where.
+"""Read and write `placed.json`, which records what this device installed from a project's lock file.
 
-A lock file may be a stranger's, and git changes it unseen. This record is the user's own.
+The lock file can't serve as that record, because a stranger may have written it, and git changes it
+without Cartex knowing. This file is in the user's state folder, outside the project. It tells which
+folders outside the project the user has allowed, and what to remove once it leaves the lock file.
 """
 
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from cartex.core.base.findings import CartexError
@@ -14,35 +16,47 @@ from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import CamelModel, Digest
 from cartex.system.files import read_as, write_file
 
-Placements = dict[tuple[Path, str], str]
-"""(skills folder, PUBLISHER/ID) -> digest."""
+
+class CartridgeInFolder(NamedTuple):
+    """A skills folder, and the PUBLISHER/ID of one cartridge in it."""
+
+    folder: Path
+    owner: str
+
+
+Placements = dict[CartridgeInFolder, str]
+"""The digest of the release that was installed, for each cartridge in each folder."""
 
 
 class Placement(CamelModel):
+    """One release that this device installed in one skills folder."""
+
     folder: str
-    """Percent-encoded, since a path need not be text."""
+    """The folder's path. It is percent-encoded, because a path need not be valid Unicode."""
     owner: str
+    """The cartridge's PUBLISHER/ID."""
     digest: Digest
 
 
 class PlacementsFile(CamelModel):
-    """`placed.json` in a project's state folder."""
+    """The content of `placed.json` in a project's state folder."""
 
     schema_version: Literal["cartex.placed/1"] = "cartex.placed/1"
     placed: list[Placement] = []
 
 
 def read_placements(path: Path) -> Placements:
-    """A lost or damaged record allows nothing and removes nothing."""
+    """Read the record. A missing or damaged one is empty, so it allows and removes nothing."""
+    placements: Placements = {}
     with suppress(CartexError):
-        rows = read_as(PlacementsFile, path).placed
-        return {
-            (Path(os.fsdecode(unquote_to_bytes(row.folder))), row.owner): row.digest for row in rows
-        }
-    return {}
+        for row in read_as(PlacementsFile, path).placed:
+            folder = Path(os.fsdecode(unquote_to_bytes(row.folder)))
+            placements[CartridgeInFolder(folder, row.owner)] = row.digest
+    return placements
 
 
 def write_placements(path: Path, placements: Placements) -> None:
+    """Replace the record in one step."""
     rows = [
         Placement(folder=quote(os.fsencode(folder)), owner=owner, digest=digest)
         for (folder, owner), digest in sorted(placements.items())

@@ -1,7 +1,9 @@
-"""A folder of installed skills, changed all at once or not at all.
+"""Change a folder of installed skills, so that either all of a change happens or none of it does.
 
-The new skills are written under `.cartex/new`. Writing `.cartex/pending.json` commits the change;
-renames then carry it out. Whoever next opens the folder finishes a change that was cut short.
+The caller writes the new skills under `.cartex/new`. Writing `.cartex/pending.json` commits the
+change, and renames then carry it out. If the process is killed among them, whoever next opens the
+folder finishes the change. The receipts, which list the installed files, end up in
+`.cartex/installed.json`.
 """
 
 import os
@@ -17,53 +19,65 @@ from cartex.system.files import read_as, write_file
 from cartex.system.folders import locked
 from cartex.system.windows import remove_tree
 
-STATE = ".cartex"
+_STATE_FOLDER = ".cartex"
 
 
 class SkillsFolder:
+    """A folder with one subfolder for each skill, such as `.claude/skills`. Get one from `opened`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._state = path / STATE
+        self._state = path / _STATE_FOLDER
         self.staging = self._state / "new"
         self._discarded = self._state / "old"
-        self._installed = self._state / "installed.json"
-        self._pending = self._state / "pending.json"
+        self._receipts_path = self._state / "installed.json"
+        self._pending_path = self._state / "pending.json"
 
     @classmethod
     @contextmanager
     def opened(cls, path: Path) -> Iterator["SkillsFolder"]:
+        """Create and lock the folder, and finish any interrupted change.
+
+        Whatever is staged but not committed when the block ends is discarded.
+        """
         path.mkdir(parents=True, exist_ok=True)
         with locked(path):
             folder = cls(path)
-            # A skills folder may come from a cloned repository, with links planted in it.
-            for own in (folder._state, folder.staging, folder._discarded):
-                if own.is_symlink():
+            # A skills folder may come from a cloned repository, whose links can point anywhere.
+            for state_path in (folder._state, folder.staging, folder._discarded):
+                if state_path.is_symlink():
                     message = "Cartex keeps its records here; remove the link."
-                    raise Refused(error("not-a-file", message, str(own)))
-            folder._finish()
+                    raise Refused(error("not-a-file", message, str(state_path)))
+            folder._finish_and_clean_up()
             try:
                 yield folder
             finally:
-                folder._finish()
+                folder._finish_and_clean_up()
 
     def receipts(self) -> Receipts:
-        if not self._installed.exists():
+        """Read the receipts. Raise `Refused` if a skill's name is not a plain folder name."""
+        if not self._receipts_path.exists():
             return Receipts()
-        receipts = read_as(Receipts, self._installed)
+        receipts = read_as(Receipts, self._receipts_path)
         if not all(map(PORTABLE_SEGMENT.fullmatch, receipts.skills)):
             message = "It names a skill outside this folder."
-            raise Refused(error("path-unsafe", message, str(self._installed)))
+            raise Refused(error("path-unsafe", message, str(self._receipts_path)))
         return receipts
 
     def commit(self, receipts: Receipts) -> None:
-        """Each folder in `staging` takes the place of its namesake. An empty one removes it."""
-        write_file(self._pending, jsontext.pretty(receipts.to_json()))
-        self._finish()
+        """Move each folder in `staging` over the skill of the same name, and save `receipts`.
 
-    def _finish(self) -> None:
-        if self._pending.exists():
+        An empty folder in `staging` removes the skill.
+        """
+        write_file(self._pending_path, jsontext.pretty(receipts.to_json()))
+        self._finish_and_clean_up()
+
+    def _finish_and_clean_up(self) -> None:
+        """Carry out the committed change, if there is one, and remove the temporary folders."""
+        if self._pending_path.exists():
             self._discarded.mkdir(exist_ok=True)
-            for staged in sorted(self.staging.iterdir()) if self.staging.exists() else ():
+            staged_skills = sorted(self.staging.iterdir()) if self.staging.exists() else []
+            for staged in staged_skills:
                 target = self.path / staged.name
                 if os.path.lexists(target):
                     target.rename(self._discarded / staged.name)
@@ -71,7 +85,7 @@ class SkillsFolder:
                     staged.rename(target)
                 else:
                     staged.rmdir()
-            self._pending.replace(self._installed)
+            self._pending_path.replace(self._receipts_path)
         for leftover in (self.staging, self._discarded):
             remove_tree(leftover)
         with suppress(OSError):
@@ -79,8 +93,11 @@ class SkillsFolder:
 
 
 def receipts_in(path: Path) -> dict[str, Receipt]:
-    """What is installed in a folder, which need not exist."""
-    if not (path / STATE).is_dir():
+    """Return the receipts of a skills folder by skill name. The folder need not exist.
+
+    This opens the folder, and so finishes any interrupted change to it.
+    """
+    if not (path / _STATE_FOLDER).is_dir():
         return {}
     with SkillsFolder.opened(path) as folder:
         return folder.receipts().skills

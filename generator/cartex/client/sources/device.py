@@ -1,4 +1,8 @@
-"""What this device remembers: its sources with their pinned keys, and publishers' keys."""
+"""Read and write `sources.json`, the file in the user's config folder that records trusted keys.
+
+It lists the sources, which are the Exchanges that this device has used, each with the key that is
+pinned for it. It also lists the keys that each publisher has been seen to sign with.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +11,7 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
-from cartex.client.sources.locations import Connection, normal
+from cartex.client.sources.locations import Connection, normalize_location
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import CamelModel, KeyId
@@ -16,30 +20,34 @@ from cartex.system.folders import config_folder, locked
 
 
 class PinnedSource(CamelModel):
+    """An Exchange that this device has used, with its key and the newest build seen of it."""
+
     name: str | None = None
-    """None for a location that was only ever given with --from."""
+    """The name from `cartex source add`. A location that was only given with --from has none."""
     connection: Connection = Connection()
     anchor: Anchor
 
 
 class Device(CamelModel):
-    """`sources.json` in the user's config folder."""
+    """The content of `sources.json` in the user's config folder."""
 
     model_config = ConfigDict(frozen=False)
 
     schema_version: Literal["cartex.sources/1"] = "cartex.sources/1"
     sources: dict[str, PinnedSource] = {}
-    """By location."""
+    """The sources, by their normalized locations."""
     publishers: dict[str, list[KeyId]] = {}
-    """The keys that each has been seen to use."""
+    """The keys that each publisher has been seen to use."""
 
     @classmethod
     def load(cls) -> "Device":
+        """Read the file, or return an empty state if it does not exist."""
         return read_as(cls, _path()) if _path().exists() else cls()
 
     @classmethod
     @contextmanager
     def editing(cls) -> Iterator["Device"]:
+        """Load the state under a lock, and save any changes if the block ends without an error."""
         config_folder().mkdir(parents=True, exist_ok=True)
         with locked(config_folder()):
             device = cls.load()
@@ -50,12 +58,15 @@ class Device(CamelModel):
 
     @property
     def named(self) -> dict[str, str]:
-        """Name -> location."""
-        return {source.name: place for place, source in self.sources.items() if source.name}
+        """The location of each source that has a name, by that name."""
+        return {source.name: location for location, source in self.sources.items() if source.name}
 
-    def locate(self, given: str) -> str:
-        """A source's name wins over a folder's. `./NAME` means the folder."""
-        return self.named.get(given) or normal(given)
+    def locate(self, name_or_location: str) -> str:
+        """Return the normalized location that a source's name, a path or an address stands for.
+
+        If a source and a folder have the same name, the source is meant. `./NAME` is the folder.
+        """
+        return self.named.get(name_or_location) or normalize_location(name_or_location)
 
 
 def _path() -> Path:

@@ -1,4 +1,7 @@
-"""Download an artifact of any kind, with the workflows that it pins."""
+"""Download an artifact of any kind from an Exchange into a folder, for `cartex get`.
+
+A graph refers to workflows by name and digest. Those workflows are downloaded with it.
+"""
 
 from pathlib import Path
 
@@ -11,20 +14,26 @@ from cartex.system.files import already_there, write_once
 def download(
     obtainer: Obtainer, spec: Spec, source: str | None, folder: Path
 ) -> dict[Path, Obtained]:
-    """Nothing is written until everything has verified."""
+    """Save the artifact that `spec` names, and its workflows, and return them by path.
+
+    Nothing is written to `folder` until every artifact is verified. Raise `Refused` rather than
+    replace a file that has other content.
+    """
     exchange, release = obtainer.find(spec, source)
-    first = obtainer.obtain(exchange, release)
-    found = {folder / release.coordinate.file_name: first}
-    pins = {at: digest for _, at, digest in pinned_workflows(first.verified.artifact.contents())}
-    for at, digest in pins.items():
-        name = (
-            at.file_name if at.publisher == release.publisher else f"{at.publisher}.{at.file_name}"
-        )
-        found[folder / name] = obtainer.obtain(exchange, pinned_release(exchange, at, digest))
-    for path, got in found.items():
-        if path.exists() and not (path.is_file() and path.read_bytes() == got.data):
+    requested = obtainer.obtain(exchange, release)
+    downloads = {folder / release.coordinate.file_name: requested}
+    contents = requested.verified.artifact.contents()
+    workflow_digests = {coordinate: digest for _, coordinate, digest in pinned_workflows(contents)}
+    for coordinate, digest in workflow_digests.items():
+        name = coordinate.file_name
+        if coordinate.publisher != release.publisher:
+            name = f"{coordinate.publisher}.{name}"
+        workflow = pinned_release(exchange, coordinate, digest)
+        downloads[folder / name] = obtainer.obtain(exchange, workflow)
+    for path, obtained in downloads.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == obtained.data):
             raise already_there(path)
-    for path, got in found.items():
-        write_once(path, got.data)
+    for path, obtained in downloads.items():
+        write_once(path, obtained.data)
     obtainer.remember_keys()
-    return found
+    return downloads

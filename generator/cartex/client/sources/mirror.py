@@ -1,8 +1,11 @@
-"""Copy an Exchange, and keep the copy current.
+"""Copy an Exchange into a local folder, or bring an earlier copy up to date.
 
-Manifest nodes are named by their digests, so only those that the copy lacks are fetched, and then
-only the files whose entries changed. All of it is gathered beside the copy, where a later run finds
-it. Renames then put it in place, the root last.
+An Exchange's manifest lists its files. It is a tree of nodes that are named by their digests, so
+only the nodes that the copy lacks are fetched, and then only the files whose entries changed.
+
+Downloads go to a staging folder beside the mirror, where the next run finds them if this one is
+interrupted. When all have been verified they are renamed into place, the signed root last. A file
+that the mirror's own manifest does not list is never replaced or removed.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cartex.client.sources.exchange import OpenExchange
+from cartex.client.sources.locations import ProgressCallback
 from cartex.client.sources.pinning import Sources
 from cartex.core.base.digests import digest_of, sha256_hex
 from cartex.core.base.findings import CartexError, Refused, UsageError, refuse_errors
@@ -26,41 +30,54 @@ from cartex.system.files import already_there, located
 from cartex.system.folders import locked
 from cartex.system.parallel import threads
 
+_ASSUMED_NODE_BYTES = 64 * 1024
+"""What each manifest node counts towards the size limit. It stops an endless tree of nodes."""
+
 
 @dataclass(frozen=True)
-class Mirrored(Reportable):
+class MirrorReport(Reportable):
+    """The build that a mirror holds after an update, and how much had to change."""
+
     sequence: int
     digest: str
     files: int
+    """The number of files that the manifest lists."""
     nodes: int
-    """Manifest nodes that were fetched."""
+    """The number of manifest nodes that were fetched."""
     fetched: int
+    """The number of listed files that were fetched."""
     bytes: int
+    """The total size of those files."""
     removed: int
 
 
 def mirror(
-    sources: Sources, given: str, out: Path, advance: Callable[[int, int], None], *, repair: bool
-) -> Mirrored:
-    """With `repair`, each file of the copy is hashed. Otherwise its size is taken as a sign."""
-    out, context = out.resolve(), device_context()
-    with _folder(out), locked(out):
-        copy = _Copy(out)
-        copy.finish()
-        held = copy.folder.signed_root(context)
-        if held is None and any(out.iterdir()):
+    sources: Sources, source: str, out: Path, on_progress: ProgressCallback, *, repair: bool
+) -> MirrorReport:
+    """Make the folder `out` a verified copy of the Exchange `source`.
+
+    A local file whose manifest entry is unchanged is kept if it has the right size. With `repair`,
+    it must also have the right digest.
+    """
+    out = out.resolve()
+    context = device_context()
+    with _ensure_folder(out), locked(out):
+        local = _LocalMirror(out)
+        local.finish_interrupted_update()
+        local_root = local.folder.signed_root(context)
+        if local_root is None and any(out.iterdir()):
             raise already_there(out, "Choose an empty folder, or one that is a mirror.")
-        exchange = sources.open(
-            given, expected=Anchor.first(held, context.ed25519) if held else None
-        )
+        expected = Anchor.first(local_root, context.ed25519) if local_root else None
+        exchange = sources.open(source, expected=expected)
         if out.is_relative_to(exchange.location):
             raise UsageError("A mirror can't be the Exchange itself, or lie inside it.")
-        return copy.update(exchange, held.root.manifest if held else None, advance, repair)
+        old_manifest_digest = local_root.root.manifest if local_root else None
+        return local.update(exchange, old_manifest_digest, on_progress, repair)
 
 
 @contextmanager
-def _folder(out: Path) -> Iterator[None]:
-    """Make `out`, and leave no empty one behind if nothing comes of it."""
+def _ensure_folder(out: Path) -> Iterator[None]:
+    """Create `out` if it is missing, and remove it again if the block fails while it is empty."""
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     try:
@@ -72,55 +89,63 @@ def _folder(out: Path) -> Iterator[None]:
         raise
 
 
-class _Copy:
+class _LocalMirror:
+    """The folder that holds a mirror, together with its staging folder."""
+
     def __init__(self, out: Path) -> None:
-        self._out, self.folder = out, ExchangeFolder(out)
+        self.folder = ExchangeFolder(out)
+        self._out = out
         self._staging = out.with_name(f".{out.name}.cartex-mirror")
-        self._arrived: dict[str, str] = {}
+        self._staged_names: dict[str, str] = {}  # Path in the mirror -> name in the staging folder.
 
-    def _staged(self, path: str, digest: str) -> Path:
-        return self._staging / sha256_hex(f"{digest} {path}".encode())
-
-    def _gather(self, path: str, digest: str, fetch: Callable[[], bytes]) -> bytes:
-        staged = self._staged(path, digest)
+    def _stage(self, path: str, digest: str, fetch: Callable[[], bytes]) -> bytes:
+        """Fetch a file into the staging folder, unless an earlier run did, and return its bytes."""
+        staged = self._staging / sha256_hex(f"{digest} {path}".encode())
         data = staged.read_bytes() if staged.is_file() else None
         if data is None or digest_of(data) != digest:
             data = fetch()
             staged.write_bytes(data)
-        self._arrived[path] = staged.name
+        self._staged_names[path] = staged.name
         return data
 
-    def _new_manifest(self, exchange: OpenExchange) -> Manifest:
-        def fetch_node(path: str, most: int) -> bytes:
+    def _fetch_manifest(self, exchange: OpenExchange) -> Manifest:
+        """Load the Exchange's whole manifest, level by level, staging the nodes that are new."""
+
+        def fetch_node(path: str, max_bytes: int) -> bytes:
             digest = f"sha256:{Path(path).stem}"
             with suppress(Refused):
-                if digest_of(data := self.folder.fetch(path, most)) == digest:
+                if digest_of(data := self.folder.fetch(path, max_bytes)) == digest:
                     return data
-            return self._gather(path, digest, lambda: exchange.fetch(path, most))
+            return self._stage(path, digest, lambda: exchange.fetch(path, max_bytes))
 
-        manifest, level = Manifest(exchange.root.manifest, fetch_node), {exchange.root.manifest}
+        manifest = Manifest(exchange.root.manifest, fetch_node)
+        unread = {exchange.root.manifest}
         with threads() as pool:
-            while level:
-                nodes = list(pool.map(manifest.node, level))
-                level = {
-                    c for node in nodes for c in node.children.values()
-                } - manifest.nodes.keys()
-                size = (len(manifest.nodes) + len(level)) << 16
+            while unread:
+                nodes = list(pool.map(manifest.node, unread))
+                children = {child for node in nodes for child in node.children.values()}
+                unread = children - manifest.nodes.keys()
+                size = (len(manifest.nodes) + len(unread)) * _ASSUMED_NODE_BYTES
                 exchange.context.limits.enforce("exchange_bytes", size, "The Exchange's size")
         return manifest
 
-    def _old_files(self, top: str | None) -> dict[str, Entry | None]:
-        """What may be replaced. Where the copy's manifest is damaged, it says less."""
-        found: dict[str, Entry | None] = {ROOT_FILE: None}
-        if top:
-            manifest = Manifest(top, self.folder.fetch)
+    def _replaceable_files(self, manifest_digest: str | None) -> dict[str, Entry | None]:
+        """Return the files that belong to the mirror, each with its entry in the local manifest.
+
+        The root and the manifest's nodes have no entry. Reading stops at the first damaged node,
+        so the result may be incomplete.
+        """
+        files: dict[str, Entry | None] = {ROOT_FILE: None}
+        if manifest_digest:
+            manifest = Manifest(manifest_digest, self.folder.fetch)
             with suppress(Refused):
                 for path, entry in manifest.entries():
-                    found[path] = entry
-            found |= dict.fromkeys(map(node_path, manifest.nodes))
-        return found
+                    files[path] = entry
+            files |= dict.fromkeys(map(node_path, manifest.nodes))
+        return files
 
-    def _holds(self, path: str, entry: Entry, *, by_hash: bool) -> bool:
+    def _has_file(self, path: str, entry: Entry, *, by_hash: bool) -> bool:
+        """Return whether the mirror's file matches `entry`, by its hash or else only by size."""
         with suppress(OSError, Refused):
             if by_hash:
                 return Entry.of(self.folder.fetch(path, entry.size)) == entry
@@ -130,26 +155,29 @@ class _Copy:
     def update(
         self,
         exchange: OpenExchange,
-        old_top: str | None,
-        advance: Callable[[int, int], None],
+        old_manifest_digest: str | None,
+        on_progress: ProgressCallback,
         repair: bool,
-    ) -> Mirrored:
+    ) -> MirrorReport:
+        """Fetch and verify what the mirror lacks, then move it into place."""
         self._staging.mkdir(exist_ok=True)
-        manifest, old = self._new_manifest(exchange), self._old_files(old_top)
-        nodes, files = len(self._arrived), manifest.inventory(exchange.context.limits)
-        refuse_errors(windows.unwritable(files))
-        due = {
+        manifest = self._fetch_manifest(exchange)
+        fetched_nodes = len(self._staged_names)
+        old_files = self._replaceable_files(old_manifest_digest)
+        new_files = manifest.inventory(exchange.context.limits)
+        refuse_errors(windows.unwritable(new_files))
+        to_fetch = {
             path: entry
-            for path, entry in files.items()
-            if not self._holds(path, entry, by_hash=repair or old.get(path) != entry)
+            for path, entry in new_files.items()
+            if not self._has_file(path, entry, by_hash=repair or old_files.get(path) != entry)
         }
-        for path in due.keys() - old.keys():
+        for path in to_fetch.keys() - old_files.keys():
             if (self._out / path).exists():
-                raise already_there(self._out / path, "It is no part of the mirror. Move it away.")
+                raise already_there(self._out / path, "It is not part of the mirror. Move it away.")
 
-        def gather(path: str) -> None:
-            entry = due[path]
-            data = self._gather(
+        def stage_and_verify(path: str) -> None:
+            entry = to_fetch[path]
+            data = self._stage(
                 path, entry.digest, lambda: exchange.manifest.read_entry(path, entry)
             )
             if is_artifact_path(path):
@@ -157,22 +185,21 @@ class _Copy:
                     load_listed(path, data, exchange.manifest, exchange.context)
 
         with threads() as pool:
-            for done, _ in enumerate(pool.map(gather, due), 1):
-                advance(done, len(due))
-        self._gather(ROOT_FILE, digest_of(exchange.root_file), lambda: exchange.root_file)
-        gone = old.keys() - {ROOT_FILE, *files, *map(node_path, manifest.nodes)}
-        renames.commit(self._staging, self._out, self._arrived.items(), gone)
-        size = sum(entry.size for entry in due.values())
-        removed = sum(old[path] is not None for path in gone)
-        return Mirrored(
-            exchange.root.sequence,
-            exchange.signed.digest,
-            len(files),
-            nodes,
-            len(due),
-            size,
-            removed,
+            for done, _ in enumerate(pool.map(stage_and_verify, to_fetch), 1):
+                on_progress(done, len(to_fetch))
+        self._stage(ROOT_FILE, digest_of(exchange.root_file), lambda: exchange.root_file)
+        to_remove = old_files.keys() - {ROOT_FILE, *new_files, *map(node_path, manifest.nodes)}
+        renames.commit(self._staging, self._out, self._staged_names.items(), to_remove)
+        return MirrorReport(
+            sequence=exchange.root.sequence,
+            digest=exchange.signed.digest,
+            files=len(new_files),
+            nodes=fetched_nodes,
+            fetched=len(to_fetch),
+            bytes=sum(entry.size for entry in to_fetch.values()),
+            removed=sum(old_files[path] is not None for path in to_remove),
         )
 
-    def finish(self) -> None:
+    def finish_interrupted_update(self) -> None:
+        """Carry out the renames that an earlier run committed to, if it was killed among them."""
         renames.finish(self._staging, self._out)

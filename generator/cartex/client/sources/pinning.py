@@ -1,4 +1,9 @@
-"""Open an Exchange under the key that this device pinned for it."""
+"""Open Exchanges, and check each against the key that this device pinned for it.
+
+An Exchange's key is pinned, that is, remembered, when it is first used. The pin is an `Anchor`,
+which also records the newest build seen, so that an older build is refused. This module contacts
+the Exchange, and reads and writes the pins in `sources.json`, in the user's config folder.
+"""
 
 import re
 from collections.abc import Callable
@@ -7,7 +12,13 @@ from pathlib import Path
 
 from cartex.client.sources.device import Device, PinnedSource
 from cartex.client.sources.exchange import OpenExchange
-from cartex.client.sources.locations import Connection, Watch, fetcher, is_remote, normal
+from cartex.client.sources.locations import (
+    Connection,
+    ProgressCallback,
+    is_remote,
+    make_fetcher,
+    normalize_location,
+)
 from cartex.core.base.findings import Refused, Unreachable, UsageError, error
 from cartex.core.base.messages import quoted, suggestion
 from cartex.core.exchange.anchor import Anchor
@@ -18,24 +29,32 @@ from cartex.system.files import located
 
 @dataclass
 class Sources:
-    """Each Exchange is opened once, so that one command sees one build of it."""
+    """Opens the Exchanges for one command. Each is opened once, so the command sees one build."""
 
     notify: Callable[[str], None] = lambda text: None
-    watch: Watch | None = None
+    """Is given a message for the user when a key is pinned, or is handed over to another."""
+    on_progress: ProgressCallback | None = None
     _opened: dict[str, OpenExchange] = field(default_factory=dict)
 
-    def open(self, given: str, *, expected: Anchor | None = None, pin: bool = True) -> OpenExchange:
-        """`expected` is a lock file's word, or a mirror's, which must hold as well as the pin."""
+    def open(
+        self, name_or_location: str, *, expected: Anchor | None = None, pin: bool = True
+    ) -> OpenExchange:
+        """Open an Exchange, check it against its pin, and update the pin.
+
+        `expected` is what a lock file or a mirror recorded of the Exchange, which must hold as well
+        as the pin. With `pin=False`, an Exchange that has no pin yet is not given one.
+        """
         device = Device.load()
-        location = device.locate(given)
+        location = device.locate(name_or_location)
         if not is_remote(location) and not Path(location).exists():
-            hint = suggestion(given, device.named)
-            raise Unreachable(f"{quoted(given, 200)} is neither a source nor a folder.{hint}")
-        known = device.sources.get(location)
-        with located(given):
-            exchange = self._opened.get(location) or self._connect(
-                location, known.connection if known else Connection()
+            hint = suggestion(name_or_location, device.named)
+            raise Unreachable(
+                f"{quoted(name_or_location, 200)} is neither a source nor a folder.{hint}"
             )
+        known = device.sources.get(location)
+        with located(name_or_location):
+            connection = known.connection if known else Connection()
+            exchange = self._opened.get(location) or self._connect(location, connection)
             if expected:
                 expected.follow(exchange.signed, exchange.context.ed25519)
             if location not in self._opened and (known or pin):
@@ -45,10 +64,13 @@ class Sources:
         return exchange
 
     def _connect(self, location: str, connection: Connection) -> OpenExchange:
-        return OpenExchange(location, fetcher(location, connection, self.watch), device_context())
+        fetch = make_fetcher(location, connection, self.on_progress)
+        return OpenExchange(location, fetch, device_context())
 
     def _pin(self, device: Device, exchange: OpenExchange, **settings: object) -> PinnedSource:
-        known, location = device.sources.get(exchange.location), exchange.location
+        """Record this build and `settings` in `device`. Raise `Refused` if the old pin forbids it."""
+        location = exchange.location
+        known = device.sources.get(location)
         if known:
             exchange.anchor = known.anchor.follow(exchange.signed, exchange.context.ed25519)
             if known.anchor.keyid != exchange.anchor.keyid:
@@ -65,33 +87,42 @@ class Sources:
         return source
 
     def add(
-        self, name: str, given: str, connection: Connection, signer: PublicKey | None
+        self, name: str, location: str, connection: Connection, signer: PublicKey | None
     ) -> tuple[str, PinnedSource]:
-        """Adding a location again changes its name and connection, and keeps its pin."""
+        """Name an Exchange and pin its key. Return its normalized location, and the saved source.
+
+        Raise `Refused` if `signer` is given and did not sign the Exchange. Adding a location again
+        changes its name and connection, and keeps its pin.
+        """
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
-            raise UsageError("A source's name is letters, digits, '.', '_' and '-'.")
-        location = normal(given)
-        if connection.token_env and not location.startswith(("http://", "https://")):
+            raise UsageError(
+                "A source's name must start with a letter or a digit, and may have up to 64 "
+                "letters, digits, '.', '_' and '-'."
+            )
+        normalized = normalize_location(location)
+        if connection.token_env and not normalized.startswith(("http://", "https://")):
             raise UsageError(
                 "--token-env is for a URL. An oci:// source logs in from Docker's config."
             )
-        with located(given):
-            exchange = self._connect(location, connection)
+        with located(location):
+            exchange = self._connect(normalized, connection)
             if signer and signer.keyid != exchange.anchor.keyid:
                 message = f"It is signed by {exchange.anchor.keyid}, not by {signer.keyid}."
                 raise Refused(error("signer-mismatch", message))
             with Device.editing() as device:
-                if (other := device.named.get(name, location)) != location:
-                    message = f"{name} already names {other}. `cartex source remove` it first."
+                if (other := device.named.get(name, normalized)) != normalized:
+                    message = (
+                        f"{name} already names {other}. Run `cartex source remove {name}` first."
+                    )
                     raise Refused(error("name-collision", message))
-                return location, self._pin(device, exchange, name=name, connection=connection)
+                return normalized, self._pin(device, exchange, name=name, connection=connection)
 
 
-def remove_source(given: str) -> str:
+def remove_source(name_or_location: str) -> str:
+    """Forget a source and its pinned key, and return its location."""
     with Device.editing() as device:
-        location = device.locate(given)
+        location = device.locate(name_or_location)
         if device.sources.pop(location, None) is None:
-            raise UsageError(
-                f"There is no source {quoted(given)}.{suggestion(given, device.named)}"
-            )
+            hint = suggestion(name_or_location, device.named)
+            raise UsageError(f"There is no source {quoted(name_or_location)}.{hint}")
     return location

@@ -1,4 +1,7 @@
-"""Choose a release by name and SemVer range."""
+"""Choose among the releases of an artifact by an npm-style version range, and report their status.
+
+This module works on catalog entries that the caller has fetched. It does no I/O.
+"""
 
 from collections.abc import Callable
 
@@ -12,44 +15,55 @@ from cartex.core.base.versions import precedence
 from cartex.core.exchange.catalog import CatalogEntry
 
 
-def _matcher(wanted: str) -> Callable[[str], bool]:
-    if "+" in wanted and names.is_valid(names.VERSION, wanted):
-        return wanted.__eq__
+def _range_matcher(version_range: str) -> Callable[[str], bool]:
+    """Return a test of whether a version is in the range.
+
+    Build metadata, such as `+abc`, is ignored unless the range is one exact version that has it.
+    """
+    if "+" in version_range and names.is_valid(names.VERSION, version_range):
+        return lambda version: version == version_range
     try:
-        parsed = NpmSpec(" ".join(wanted.replace(",", " ").split()))
+        parsed = NpmSpec(" ".join(version_range.replace(",", " ").split()))
     except (ValueError, AttributeError):
         raise UsageError(
-            f"{quoted(wanted)} is no range. Write 1.2.3, ^1.2, ~1.2 or >=1 <3."
+            f"{quoted(version_range)} is no range. Write 1.2.3, ^1.2, ~1.2 or >=1 <3."
         ) from None
     return lambda version: Version(version.partition("+")[0]) in parsed
 
 
 def resolve(spec: Spec, releases: list[CatalogEntry]) -> CatalogEntry:
-    """The highest that fits and isn't withdrawn. A pre-release must be asked for, or be all there is."""
+    """Return the highest release that is in the range of `spec` and is not withdrawn.
+
+    If every release in the range is withdrawn, return the highest, so that the caller can say why.
+    A pre-release is chosen only if the range asks for it, or if there is no range and the artifact
+    has only pre-releases.
+    """
     if len(kinds := sorted({release.kind for release in releases})) > 1:
         raise UsageError(f"Several kinds have this name. Say which, as in {kinds[0]}:{spec}.")
     releases = sorted(releases, key=lambda release: precedence(release.version), reverse=True)
-    is_any = spec.range in (None, "latest")
-    fits = _matcher("*" if is_any else str(spec.range))
-    fitting = [r for r in releases if fits(r.version)] or (releases if is_any else [])
-    if not fitting:
+    wants_latest = spec.range in (None, "latest")
+    is_in_range = _range_matcher("*" if wants_latest else str(spec.range))
+    candidates = [release for release in releases if is_in_range(release.version)]
+    if wants_latest and not candidates:
+        candidates = releases
+    if not candidates:
         versions = listing(release.version for release in releases)
-        raise Refused(
-            error("release-unknown", f"No version fits. There are: {versions}.", str(spec))
-        )
-    return next((r for r in fitting if r.lifecycle.status != "withdrawn"), fitting[0])
+        message = f"No version is in this range. The versions are: {versions}."
+        raise Refused(error("release-unknown", message, str(spec)))
+    available = (release for release in candidates if release.lifecycle.status != "withdrawn")
+    return next(available, candidates[0])
 
 
-def standing(release: CatalogEntry) -> list[Finding]:
-    """An error for a withdrawn release, and a warning for any other that isn't active."""
-    state, where = release.lifecycle, str(release.coordinate)
-    advice = [
-        f"It is {state.status}: {state.reason}",
-        *([f"Use {state.successor.coordinate}."] if state.successor else []),
-        *([f"See {state.advisory}"] if state.advisory else []),
-    ]
-    if state.status == "withdrawn":
-        return [error("release-withdrawn", " ".join(advice), where)]
-    return (
-        [] if state.status == "active" else [warning("release-deprecated", " ".join(advice), where)]
-    )
+def status_findings(release: CatalogEntry) -> list[Finding]:
+    """Return an error for a withdrawn release, and a warning for any other that is not active."""
+    lifecycle = release.lifecycle
+    if lifecycle.status == "active":
+        return []
+    message = f"It is {lifecycle.status}: {lifecycle.reason}"
+    if lifecycle.successor:
+        message += f" Use {lifecycle.successor.coordinate}."
+    if lifecycle.advisory:
+        message += f" See {lifecycle.advisory}"
+    if lifecycle.status == "withdrawn":
+        return [error("release-withdrawn", message, str(release.coordinate))]
+    return [warning("release-deprecated", message, str(release.coordinate))]

@@ -1,4 +1,9 @@
-"""The library's calls: the core, given this device's clock and Ed25519."""
+"""The functions of the public library, such as `cartex.verify` and `cartex.lint`.
+
+Each takes the bytes of a file and passes them to `cartex.core`, together with what the core can't
+get by itself: this device's clock and an Ed25519 implementation. None of them reads or writes a
+file, or uses the network.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -29,10 +34,10 @@ def verify(
     now: datetime | None = None,
     limits: Limits = LIMITS,
 ) -> Report:
-    """Is this artifact intact, and who signed it? Bad `data` gives a report, never an exception.
+    """Report whether an artifact is intact, and who signed it.
 
-    `trust` is a trust registry's JSON, and `signer` the PEM of the one public key to accept. If
-    either can't be read, this raises `Refused`.
+    Bad `data` gives a report, never an exception. `trust` is a trust registry's JSON, and `signer`
+    is the PEM of the one public key to accept. Raise `Refused` if either of those can't be read.
     """
     policy = TrustPolicy.parse(trust, signer, require_trusted=require_trusted)
     return verify_artifact(bytes(data), device_context(policy, now, limits))
@@ -41,7 +46,7 @@ def verify(
 def inspect(
     data: bytes, *, trust: bytes | None = None, now: datetime | None = None, limits: Limits = LIMITS
 ) -> Inspection:
-    """What `verify` reports, and what the artifact holds."""
+    """Report what `verify` reports, and also what the artifact holds."""
     return inspect_artifact(bytes(data), device_context(TrustPolicy.parse(trust), now, limits))
 
 
@@ -52,7 +57,10 @@ def inspect_records(
     actor: str | None = None,
     now: datetime | None = None,
 ) -> "list[RecordsReport]":
-    """Check and explain OACS records, with one report for each file, as `capsule inspect` does."""
+    """Check and explain OACS records, as `cartex capsule inspect` does.
+
+    OACS is the format of the context that one agent hands to another. Each file gets one report.
+    """
     from cartex.core.oacs import inspection
 
     context = device_context(now=now)
@@ -68,7 +76,10 @@ def check_plan(
     reduce: bool = True,
     limits: Limits = LIMITS,
 ) -> "PlanReport":
-    """Decide the properties of a plan or workflow. `formulas` maps more names to CTL formulas."""
+    """Check the properties of a plan or workflow, such as whether it can deadlock.
+
+    `formulas` adds properties: it maps a name to a formula in the temporal logic CTL.
+    """
     from cartex.core.artifacts.plan import check
 
     return check.check_plan(
@@ -77,12 +88,12 @@ def check_plan(
 
 
 def load_plan(data: bytes, *, limits: Limits = LIMITS) -> "Plan":
-    """A plan to give to `Monitor`. Raises `Refused` if the file holds none."""
+    """Return a plan to give to `Monitor`. Raise `Refused` if the file holds none."""
     from cartex.core.artifacts.plan import check
 
     return check.load_plan(bytes(data), device_context(limits=limits))
 
 
 def lint(data: bytes, *, limits: Limits = LIMITS) -> LintReport:
-    """Is this artifact, signed or a draft, fit to publish?"""
+    """Report whether an artifact is fit to publish. It need not be signed yet."""
     return lint_artifact(bytes(data), device_context(limits=limits))

@@ -1,4 +1,8 @@
-"""The typed results that the library returns and that `--json` prints."""
+"""The result of verifying an artifact, and the conversion of any result to JSON.
+
+The library returns these dataclasses, and `--json` prints them. Their field names are therefore
+JSON keys that users rely on.
+"""
 
 from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
@@ -12,6 +16,8 @@ from cartex.core.trust.labels import Trust
 
 
 class Integrity(StrEnum):
+    """Whether a signature covers exactly the content. It says nothing about who signed."""
+
     INTACT = "intact"
     TAMPERED = "tampered"
     UNSIGNED = "unsigned"
@@ -19,7 +25,7 @@ class Integrity(StrEnum):
 
 
 def plain(value: Any) -> Any:
-    """`value` as the dicts, lists and scalars of JSON."""
+    """Convert dataclasses, tuples and enums, at any depth, to the types that JSON has."""
     if is_dataclass(value):
         return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
     if isinstance(value, dict):
@@ -30,13 +36,18 @@ def plain(value: Any) -> Any:
 
 
 class Reportable:
+    """A base class that lets a dataclass be converted to JSON."""
+
     def to_json(self) -> JsonObject:
+        """Return the fields as a JSON object, as `--json` prints them."""
         result: JsonObject = plain(self)
         return result
 
 
 @dataclass(frozen=True, slots=True)
 class Identity:
+    """The publisher, id and version that an artifact gives itself. Any may be missing."""
+
     publisher: str | None = None
     id: str | None = None
     version: str | None = None
@@ -44,7 +55,10 @@ class Identity:
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Reportable):
-    """What `verify` found. The names and the key are filled only when a signature covers them."""
+    """The result of `verify`: whether the artifact is intact, and who signed it.
+
+    The publisher, id, version, keyid and signing time are set only if a signature covers them.
+    """
 
     ok: bool
     kind: str | None
@@ -55,16 +69,16 @@ class Report(Reportable):
     id: str | None = None
     version: str | None = None
     digest: str | None = None
-    """Always computed from the content."""
+    """The digest is always computed from the content, never taken from the file."""
     keyid: str | None = None
     signed_at: str | None = None
     claims: Identity | None = None
-    """What a file that is not intact says it is."""
+    """The name that a file which is not intact gives itself. Nothing vouches for it."""
     findings: tuple[Finding, ...] = ()
 
     @property
     def coordinate(self) -> Coordinate | None:
-        """The release that the signature names, whoever made it."""
+        """Return the name of the signed release, or None. The signer may be untrusted."""
         if self.kind in KINDS and self.publisher and self.id and self.version:
             return Coordinate(self.kind, self.publisher, self.id, self.version)
         return None

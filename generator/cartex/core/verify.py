@@ -1,10 +1,13 @@
-"""Verify any artifact.
+"""Verify an artifact of any kind, given its bytes. This module does no I/O.
 
 Verification always takes the same steps:
 
-1. Detect the kind from the content, and parse it. Failing that, it is `malformed`.
-2. Check that a signature covers exactly the content: `intact`, `tampered` or `unsigned`.
-3. Only then ask who signed, under the caller's policy.
+1. Detect the kind from the content, and parse the file. If that fails, it is `malformed`.
+2. Check that a signature covers exactly the content. It is `intact`, `tampered` or `unsigned`.
+3. Only then decide how far the signer is trusted, under the caller's policy.
+
+`verify` and `examine` report a failure. The `load` functions raise `Refused` instead, so that a
+caller who goes on to use the content can't forget to check.
 """
 
 from collections.abc import Iterable
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Verified(NamedTuple):
-    """An artifact that passed every step."""
+    """An artifact that is intact, and whose signer the caller's policy accepts."""
 
     artifact: Artifact
     signature: Signature
@@ -34,13 +37,24 @@ class Verified(NamedTuple):
 
     @property
     def coordinate(self) -> Coordinate:
-        if (at := self.report.coordinate) is None:
+        """Return the release's name. Raise `Refused` if it lacks an id or a version."""
+        if (coordinate := self.report.coordinate) is None:
             raise Refused(error("name-invalid", "The signature covers no id and version."))
-        return at
+        return coordinate
 
 
-def examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Signature | None]:
-    """The report, with the artifact unless it is damaged, and the signature if one holds."""
+class Examination(NamedTuple):
+    """A verification's report, with the objects that it was made from."""
+
+    report: Report
+    artifact: Artifact | None
+    """None if the file is malformed or was tampered with."""
+    signature: Signature | None
+    """None unless the file is intact."""
+
+
+def examine(data: bytes, context: Context) -> Examination:
+    """Verify `data`, and return the report with the parsed artifact and its signature."""
     artifact = None
     try:
         artifact = read_artifact(data, context.limits)  # Step 1
@@ -50,19 +64,18 @@ def examine(data: bytes, context: Context) -> tuple[Report, Artifact | None, Sig
         report = _not_intact(integrity, artifact, refusal.findings)
         if data.startswith(SQLITE_MAGIC):
             report = replace(report, kind=CARTRIDGE.name)
-        return report, None, None
-    return _report(artifact, signature, context), artifact, signature
+        return Examination(report, None, None)
+    return Examination(_report(artifact, signature, context), artifact, signature)  # Step 3
 
 
 def _report(artifact: Artifact, signature: Signature | None, context: Context) -> Report:
-    """Report on an artifact that has passed steps 1 and 2."""
+    """Take step 3 for an artifact that was parsed, and is either intact or unsigned."""
     if signature is None:
         message = "There is no signature. Get a signed copy, or sign your own with `cartex sign`."
         return _not_intact(Integrity.UNSIGNED, artifact, (error("unsigned", message),))
-    own, remarks = artifact.identity, artifact.remarks(context.now)
-    return judged(
-        artifact.kind.name, own.id, own.version, artifact.digest, signature, context, remarks
-    )
+    identity, notes = artifact.identity, artifact.remarks(context.now)
+    kind = artifact.kind.name
+    return judged(kind, identity.id, identity.version, artifact.digest, signature, context, notes)
 
 
 def judged(
@@ -72,17 +85,20 @@ def judged(
     digest: str,
     signature: Signature,
     context: Context,
-    remarks: Iterable[Finding] = (),
+    extra_findings: Iterable[Finding] = (),
 ) -> Report:
-    """Step 3 alone, for content that `signature` is known to cover."""
-    standing = judge(signature, context.policy, context.now)
-    findings = (*standing.findings, *remarks)
+    """Take step 3 alone, and return the report.
+
+    The caller must already know that `signature` covers the content that has this digest.
+    """
+    assessment = judge(signature, context.policy, context.now)
+    findings = (*assessment.findings, *extra_findings)
     return Report(
         ok=passes(findings),
         kind=kind,
         integrity=Integrity.INTACT,
-        trust=standing.label,
-        trust_reason=standing.reason,
+        trust=assessment.label,
+        trust_reason=assessment.reason,
         publisher=signature.publisher,
         id=name,
         version=version,
@@ -96,6 +112,7 @@ def judged(
 def _not_intact(
     integrity: Integrity, artifact: Artifact | None, findings: tuple[Finding, ...]
 ) -> Report:
+    """Return the report for a file that is malformed, tampered with or unsigned."""
     unsigned = integrity is Integrity.UNSIGNED
     return Report(
         ok=False,
@@ -110,11 +127,12 @@ def _not_intact(
 
 
 def verify(data: bytes, context: Context) -> Report:
-    return examine(data, context)[0]
+    """Report whether `data` is an intact artifact, and who signed it."""
+    return examine(data, context).report
 
 
 def load(data: bytes, context: Context) -> Verified:
-    """The verified artifact. Raises `Refused` wherever `verify` would report `ok: false`."""
+    """Return the verified artifact. Raise `Refused` wherever `verify` would not report `ok`."""
     artifact = read_artifact(data, context.limits)  # Step 1
     signature = artifact.authenticate(context)  # Step 2
     report = _report(artifact, signature, context)  # Step 3
@@ -124,7 +142,7 @@ def load(data: bytes, context: Context) -> Verified:
 
 
 def load_or_draft(data: bytes, context: Context) -> tuple[Artifact, Report]:
-    """As `load`, but an artifact with no signature passes too."""
+    """Return the artifact and its report. Refuse what `load` does, unless it is unsigned."""
     artifact = read_artifact(data, context.limits)
     report = _report(artifact, artifact.authenticate(context), context)
     if report.integrity is not Integrity.UNSIGNED:
@@ -133,12 +151,12 @@ def load_or_draft(data: bytes, context: Context) -> tuple[Artifact, Report]:
 
 
 def unreadable(findings: tuple[Finding, ...]) -> Report:
-    """The report for an input whose bytes could not be had."""
+    """Return the report for an input whose bytes could not be read at all."""
     return _not_intact(Integrity.MALFORMED, None, findings)
 
 
 def load_cartridge(data: bytes, context: Context) -> tuple[Verified, "Cartridge"]:
-    """Verify `data`, and refuse it unless it is a cartridge."""
+    """Verify `data` as `load` does, and also raise `Refused` unless it is a cartridge."""
     from cartex.core.artifacts.cartridge.artifact import Cartridge
 
     verified = load(data, context)

@@ -1,1 +1,7 @@
-"""The five kinds of artifact, with a package for each, and what they have in common."""
+"""Parse and describe the five kinds of artifact, the files that Cartex signs.
+
+Each kind has a package: `cartridge`, `workflow`, `graph`, `capsule` and `plan`. `reading` detects a
+file's kind, and returns a subclass of the `Artifact` in `base`. The four JSON kinds share
+`json_artifact` and the metadata in `discovery`. The other modules define types that describe an
+artifact, its status and the results of checking it.
+"""

@@ -1,4 +1,9 @@
-"""What every kind of artifact can do."""
+"""The interface that every kind of artifact implements.
+
+An artifact is a file that Cartex signs, such as a cartridge of skills or a plan. Verifying,
+linting, inspecting and comparing all work through this interface, on content that is already in
+memory.
+"""
 
 from abc import ABC, abstractmethod
 from datetime import datetime
@@ -18,63 +23,69 @@ if TYPE_CHECKING:
 
 
 class Artifact(ABC):
-    """A file that could be parsed. Until `authenticate` returns a signature, it is all claims."""
+    """A file that was parsed. Trust nothing in it until `authenticate` returns a signature."""
 
     kind: Kind
 
     @property
     @abstractmethod
     def digest(self) -> str:
-        """The digest that a signature must be for, computed from the content."""
+        """Return the digest that a signature must cover, computed from the content."""
 
     @property
     @abstractmethod
-    def identity(self) -> Identity: ...
+    def identity(self) -> Identity:
+        """Return the publisher, id and version that the artifact gives itself."""
 
     @property
     @abstractmethod
-    def card(self) -> "Card": ...
+    def card(self) -> "Card":
+        """Return its name, description, licence and other metadata for a listing."""
 
     @abstractmethod
     def authenticate(self, context: Context) -> Signature | None:
-        """The signature that covers all the content, or None if there isn't one.
+        """Verify and return the signature over the content, or None if it is unsigned.
 
-        Raises `Tampered` if signature and content disagree, and `Refused` if it is malformed.
+        Raise `Tampered` if the signature and the content disagree, and `Refused` if the signature
+        is malformed.
         """
 
     @abstractmethod
     def remarks(self, now: datetime) -> list[Finding]:
-        """What a reader should know though the signature holds, such as unsigned parts."""
+        """Return what a user should know despite a valid signature, such as unsigned parts."""
 
     @abstractmethod
     def lint(self) -> list[Finding]:
-        """Whether it is fit to publish, the signature aside."""
+        """Check the rules for publishing, other than those on signatures and secrets."""
 
     @abstractmethod
     def scan(self) -> list[Finding]:
-        """The secrets in it. Apart from `lint`, because it reads every byte."""
+        """Scan the content for secrets. It is separate from `lint` because it reads every byte."""
 
     @abstractmethod
     def facts(self) -> list["Fact"]:
-        """What a reviewer must see before using it."""
+        """Return what a reviewer should see before using it, such as hosts and scripts."""
 
     @abstractmethod
     def comparable(self) -> dict[str, bytes]:
-        """Its content as named parts, less what the date, version or key alone would change."""
+        """Return the content as named parts, for comparing two versions.
+
+        The parts leave out whatever would change with only a new date, version or signing key.
+        """
 
     @property
     def credentials(self) -> list[JsonObject]:
-        """The level credentials that it carries, outside its signature."""
+        """Return the levels (signed ratings) that it carries. Its signature doesn't cover them."""
         return []
 
     def properties(self, limits: Limits) -> dict[str, "Outcome"]:
-        """What `plan check` decides, for the kinds that can be run."""
+        """Check a plan's or workflow's properties, as `plan check` does. Other kinds have none."""
         return {}
 
     def diagram(self) -> str | None:
-        """SVG, for the kinds that have a shape. Raises `Refused` as `contents` does."""
+        """Return an SVG diagram, or None if it has none. Raise `Refused` as `contents` does."""
         return None
 
     @abstractmethod
     def contents(self) -> "Contents":
-        """Raises `Refused` if it is too far from its schema to describe."""
+        """Describe what it holds. Raise `Refused` if it is too far from its schema for that."""

@@ -1,4 +1,8 @@
-"""What an artifact holds, in forms that every kind shares."""
+"""The types in which an artifact of any kind is described to a person.
+
+A `Card` holds its metadata, a `Fact` is something that a reviewer should see, and a `Section` is a
+table of its contents. They hold plain data; the command line and the site's pages display them.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +13,7 @@ from cartex.core.parsing.jsontext import JsonObject
 
 @dataclass(frozen=True, slots=True)
 class Card:
-    """The discovery fields that every kind shares."""
+    """The metadata by which people find an artifact of any kind."""
 
     name: str = ""
     description: str = ""
@@ -20,7 +24,9 @@ class Card:
 
     @classmethod
     def of(cls, values: JsonObject) -> "Card":
-        """Take each field that has the right type. Telling of the others is lint's job."""
+        """Make a card from a JSON object, skipping the fields of the wrong type, which lint
+        reports.
+        """
 
         def text(key: str) -> str | None:
             return value if isinstance(value := values.get(key), str) and value else None
@@ -40,7 +46,7 @@ class Card:
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """A titled table of plain text, which the terminal and the pages each draw in their way."""
+    """A table of plain text with a title, to be shown in a terminal or on a page."""
 
     title: str
     columns: tuple[str, ...]
@@ -51,7 +57,7 @@ class Section:
 def table(
     title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], note: str = ""
 ) -> list[Section]:
-    """One section, or none if there are no rows."""
+    """Return a list of one section with every cell as text, or an empty list if there are no rows."""
     cells = tuple(tuple(_cell(value) for value in row) for row in rows)
     return [Section(title, tuple(columns), cells, note)] if cells else []
 
@@ -64,26 +70,26 @@ def _cell(value: object) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """Something in an artifact that a reviewer must see. It is no verdict on safety."""
+    """Something in an artifact that a reviewer should see. It is not a judgement of safety."""
 
     kind: str
-    """download-and-run, hidden-text, hook, tool, waiver, script, binary or host."""
+    """One of download-and-run, hidden-text, hook, tool, waiver, script, binary and host."""
     detail: str
     path: str
     line: int | None = None
 
     @property
     def where(self) -> str:
+        """Return the place as `path:line`, or as the path alone if there is no line."""
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
 def fact_sections(title: str, facts: Iterable[Fact]) -> list[Section]:
-    """A host or a tool that many files name gets one row."""
+    """Return the facts as a table. A host or a tool that many files name gets only one row."""
     rows: dict[object, list[Fact]] = {}
     for fact in facts:
-        rows.setdefault(
-            (fact.kind, fact.detail) if fact.kind in ("host", "tool") else fact, []
-        ).append(fact)
+        row_key = (fact.kind, fact.detail) if fact.kind in ("host", "tool") else fact
+        rows.setdefault(row_key, []).append(fact)
     cells = [
         (first.kind, first.detail, first.where + (f" and {len(rest)} more" if rest else ""))
         for first, *rest in rows.values()
@@ -92,6 +98,7 @@ def fact_sections(title: str, facts: Iterable[Fact]) -> list[Section]:
 
 
 class Contents(Protocol):
-    """What one kind of artifact holds. Each kind has its own dataclass."""
+    """A description of what an artifact holds. Each kind has its own dataclass for this."""
 
-    def sections(self) -> list[Section]: ...
+    def sections(self) -> list[Section]:
+        """Return the description as tables to display."""

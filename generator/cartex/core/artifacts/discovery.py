@@ -1,4 +1,10 @@
-"""The discovery fields of the JSON kinds, and the rules for publishing one (ACX 14.1, 17.3)."""
+"""The metadata of workflows, graphs, capsules and plans, and the rules it must meet to be
+published.
+
+ACX calls these the discovery fields (14.1, 17.3): the name, description, licence, authors and tags
+by which people find an artifact. Its lineage lists the artifacts that it was derived from. This
+module does no I/O.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,11 +38,15 @@ from cartex.core.review.secrets import acx_scan
 
 
 class Author(NoNullModel):
+    """A person or organisation that wrote the artifact."""
+
     name: Text120
     url: Uri | None = None
 
 
 class Parent(NoNullModel):
+    """An artifact that this one was derived from, identified by its name and digest."""
+
     artifact_type: ArtifactType
     publisher_id: Publisher
     id: Id
@@ -50,12 +60,14 @@ class Parent(NoNullModel):
 
 
 class Lineage(NoNullModel):
+    """The artifacts that this one was derived from."""
+
     parents: Annotated[list[Parent], Field(min_length=1, max_length=8)]
     note: Text1000 | None = None
 
 
 class Discoverable(NoNullModel):
-    """A draft needs only an id. `publishing_rules` says what a release needs."""
+    """The metadata fields of a JSON artifact. A draft needs only an id; a release needs more."""
 
     id: Id
     version: Version | None = None
@@ -71,39 +83,53 @@ class Discoverable(NoNullModel):
 
     @property
     def parents(self) -> list[dict[str, Any]]:
+        """Return the parents in the lineage as JSON objects, if there are any."""
         return [parent.to_json() for parent in self.lineage.parents] if self.lineage else []
 
 
 def lineage_sections(parents: list[dict[str, Any]]) -> list[Section]:
-    rows = [(p["relation"], Parent.read(p), p["digest"]) for p in parents]
+    """Return an artifact's parents as a table to display."""
+    rows = [(parent["relation"], Parent.read(parent), parent["digest"]) for parent in parents]
     return table("Lineage", ("Relation", "Parent", "Digest"), rows)
 
 
-def publishing_rules(kind: Kind, body: JsonObject, identity: Identity) -> Iterator[Finding]:
-    # ACX demands a licence, an author and a tag. Our kinds don't, so that nobody must invent them.
+def publishing_findings(kind: Kind, body: JsonObject, identity: Identity) -> Iterator[Finding]:
+    """Yield an error for each way in which the metadata is not fit to publish.
+
+    For the kinds that ACX defines, this also runs ACX's secret scan over the whole body.
+    """
+    # ACX requires a description, a licence, an author and a tag for the kinds that it defines.
+    # Capsules and plans don't need them, so that nobody has to invent them.
     is_acx = kind.acx_type is not None
-    needed = ["version", "name", *(["description", "license", "authors", "tags"] if is_acx else [])]
-    for key in needed:
+    required = [
+        "version",
+        "name",
+        *(["description", "license", "authors", "tags"] if is_acx else []),
+    ]
+    for key in required:
         if key not in body:
             yield error("metadata-missing", f"A published {kind.name} needs this key.", key)
     card = Card.of(body)
     if card.license and not is_spdx_expression(card.license):
         message = f"{quoted(card.license)} is not an SPDX expression, such as MIT OR Apache-2.0."
         yield error("license-invalid", message, "license")
-    yield from _lineage_rules(kind, body, identity)
+    yield from _lineage_findings(kind, body, identity)
     if is_acx:
-        for key, text, least in (("name", card.name, 3), ("description", card.description, 20)):
-            if body.get(key) == text and len(text.strip()) < least:
-                yield error("metadata-missing", f"Write at least {least} characters.", key)
+        for key, text, minimum in (("name", card.name, 3), ("description", card.description, 20)):
+            if body.get(key) == text and len(text.strip()) < minimum:
+                yield error("metadata-missing", f"Write at least {minimum} characters.", key)
         yield from acx_scan.scan(body)
 
 
-def _lineage_rules(kind: Kind, body: JsonObject, own: Identity) -> Iterator[Finding]:
+def _lineage_findings(kind: Kind, body: JsonObject, identity: Identity) -> Iterator[Finding]:
     try:
         parents = Lineage.model_validate(body.get("lineage")).parents
     except ValidationError:
-        return  # Absent, or reported with the rest of the schema.
-    yield from repeated("lineage.parents", (f"{p.artifact_type} {p} {p.digest}" for p in parents))
+        return  # There is no lineage, or the schema check reports what is wrong with it.
+    yield from repeated(
+        "lineage.parents",
+        (f"{parent.artifact_type} {parent} {parent.digest}" for parent in parents),
+    )
     acx_types = {other.acx_type for other in KINDS.values()}
     for index, parent in enumerate(parents):
         where = f"lineage.parents[{index}]"
@@ -111,8 +137,8 @@ def _lineage_rules(kind: Kind, body: JsonObject, own: Identity) -> Iterator[Find
             yield error("lineage-invalid", "ACX allows only its own kinds as parents.", where)
         if (
             parent.artifact_type == kind.artifact_type
-            and (parent.publisher_id, parent.id) == (own.publisher, own.id)
-            and parent.version in (own.version, None)
+            and (parent.publisher_id, parent.id) == (identity.publisher, identity.id)
+            and parent.version in (identity.version, None)
         ):
             message = "The parent has this artifact's own coordinate. Give it a new id or version."
             yield error("lineage-invalid", message, where)

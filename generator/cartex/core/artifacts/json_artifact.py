@@ -1,4 +1,8 @@
-"""The base class of the kinds that are stored as JSON: workflows, graphs, capsules and plans."""
+"""The base class of the artifacts that are stored as JSON: workflows, graphs, capsules and plans.
+
+It implements what they share: checking the embedded signature, linting the metadata, scanning for
+secrets, and splitting the content for a comparison. It works on parsed JSON, and does no I/O.
+"""
 
 import json
 from abc import abstractmethod
@@ -19,6 +23,7 @@ from cartex.core.trust.context import Context
 
 
 def _normal_form(value: object) -> bytes:
+    """Return indented JSON with sorted keys and `1.0` as `1`, so equal values look equal."""
     return jsontext.pretty(json.loads(jsontext.compact(value), parse_float=_whole_if_possible))
 
 
@@ -28,10 +33,11 @@ def _whole_if_possible(literal: str) -> float:
 
 
 class JsonArtifact(SignedJson, Artifact):
-    """A JSON artifact. A kind supplies the predicate's names, its rules and its description."""
+    """A JSON artifact. A subclass adds the names in its signature, its rules and its contents."""
 
     @property
     def identity(self) -> Identity:
+        """Return the id and version in the body, and the publisher beside the signature."""
         block = self.content.get("integrity")
         publisher = block.get("publisherId") if isinstance(block, dict) else None
         values = (publisher, self.body.get("id"), self.body.get("version"))
@@ -39,39 +45,51 @@ class JsonArtifact(SignedJson, Artifact):
 
     @property
     def card(self) -> Card:
+        """Return the metadata at the top level of the body."""
         return Card.of(self.body)
 
     def authenticate(self, context: Context) -> Signature | None:
+        """Verify the signature under the `integrity` key, if there is one."""
         return self.signature(context.ed25519)
 
     @abstractmethod
     def rules(self) -> list[Finding]:
-        """The kind's own rules. Raises `Refused` if the document doesn't fit its schema."""
+        """Check the rules of this kind alone. Raise `Refused` if the body doesn't fit its schema."""
 
     def lint(self) -> list[Finding]:
-        from cartex.core.artifacts.discovery import publishing_rules
+        """Check the metadata, the schema and the rules of this kind."""
+        from cartex.core.artifacts.discovery import publishing_findings
 
-        findings = list(publishing_rules(self.kind, self.body, self.identity))
+        findings = list(publishing_findings(self.kind, self.body, self.identity))
         try:
             return findings + self.rules()
         except Refused as refusal:
             return findings + list(refusal.findings)
 
     def scan(self) -> list[Finding]:
+        """Scan every key and string in the body for secrets."""
         from cartex.core.review.secrets.scan import scan_json
 
         return scan_json(self.body)
 
     def readable(self) -> JsonObject:
-        """The body, as a person would want to read it."""
+        """Return the body as a reviewer should see it. A subclass may unpack parts of it."""
         return self.body
 
     def facts(self) -> list[Fact]:
-        texts = ((where, v) for where, _, v in jsontext.walk(self.readable()) if isinstance(v, str))
-        return in_order(replace(fact, line=None) for item in texts for fact in text_facts(*item))
+        """Return the facts in every string, each located by its JSON path."""
+        return in_order(
+            replace(fact, line=None)
+            for where, _, value in jsontext.walk(self.readable())
+            if isinstance(value, str)
+            for fact in text_facts(where, value)
+        )
 
     def comparable(self) -> dict[str, bytes]:
-        """One part for each key, and for each item of a list whose items all have their own id."""
+        """Return one part for each top-level key but `version`.
+
+        A list whose items all have distinct ids gives one part for each item instead.
+        """
         parts: dict[str, bytes] = {}
         for key, value in self.readable().items():
             items = value if isinstance(value, list) else []
@@ -83,10 +101,11 @@ class JsonArtifact(SignedJson, Artifact):
         return parts
 
     def remarks(self, now: datetime) -> list[Finding]:
-        faults = errors_in(self.lint())
-        if not faults:
+        """Return a warning if the artifact has lint errors."""
+        errors = errors_in(self.lint())
+        if not errors:
             return []
         message = (
-            f"It is signed, but breaks {count(len(faults), 'rule')}; `cartex lint` lists them."
+            f"It is signed, but breaks {count(len(errors), 'rule')}; `cartex lint` lists them."
         )
         return [warning("not-publishable", message)]

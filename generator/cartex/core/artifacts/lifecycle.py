@@ -1,4 +1,8 @@
-"""A release's standing in a registry (ACX 17.5). It is advice, and never changes the artifact."""
+"""The status that a registry gives a release: active, deprecated, superseded or withdrawn.
+
+The status is advice from the registry's operator (ACX 17.5). It is stored apart from the signed
+artifact, and never changes it. This module only defines the models.
+"""
 
 from typing import Literal
 
@@ -8,7 +12,7 @@ from cartex.core.parsing.models import CamelModel, Digest, HttpsUri, Id, Publish
 
 
 class Pin(CamelModel):
-    """One release, down to its content."""
+    """A reference to one release, by its name and by the digest of its content."""
 
     artifact_type: ArtifactType
     publisher_id: Publisher
@@ -17,19 +21,23 @@ class Pin(CamelModel):
     digest: Digest
 
     @classmethod
-    def of(cls, at: Coordinate, digest: str) -> "Pin":
-        kind = KINDS[at.kind]
-        names = {"publisherId": at.publisher, "id": at.id, "version": at.version}
+    def of(cls, release: Coordinate, digest: str) -> "Pin":
+        """Return the reference to a release. Raise `Refused` if a name or the digest is invalid."""
+        kind = KINDS[release.kind]
+        names = {"publisherId": release.publisher, "id": release.id, "version": release.version}
         return cls.read({"artifactType": kind.artifact_type, **names, "digest": digest})
 
     @property
     def coordinate(self) -> Coordinate:
+        """Return the release's kind, publisher, id and version."""
         return Coordinate(
             kind_of_type(self.artifact_type).name, self.publisher_id, self.id, self.version
         )
 
 
 class Lifecycle(CamelModel):
+    """A release's status, with its reason, and any successor or security advisory."""
+
     status: Literal["active", "deprecated", "withdrawn", "superseded"] = "active"
     reason: str | None = None
     recorded_at: Time | None = None

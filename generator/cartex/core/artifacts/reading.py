@@ -1,4 +1,8 @@
-"""Tell the kind of an artifact from its content, and parse it. No signature is checked here."""
+"""Detect the kind of an artifact from its content, and parse it.
+
+No signature is checked here; `cartex.core.verify` does that. This module is given bytes, and opens
+no file. It imports the code for a kind only when it meets one, which keeps start-up quick.
+"""
 
 import re
 from importlib import import_module
@@ -14,7 +18,6 @@ from cartex.core.parsing.text import decode
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 
-
 _PLAN_IN_YAML = r"(?m)(^|[{,] *)(nodes|steps|plan):"
 
 
@@ -23,7 +26,10 @@ class UnknownKind(Refused):
 
 
 def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
-    """Step 1 alone. Nothing in the result has been authenticated."""
+    """Parse a cartridge, a JSON artifact or a draft in YAML. Raise `Refused` for anything else.
+
+    Nothing in the result has been verified.
+    """
     if data.startswith(SQLITE_MAGIC):
         from cartex.core.artifacts.cartridge.artifact import Cartridge
 
@@ -42,12 +48,14 @@ def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
 
 
 def read_document(content: object) -> Artifact:
+    """Return the artifact for a parsed JSON or YAML value, or raise `UnknownKind`.
+
+    A bare plan, which has steps but no `schemaVersion`, is wrapped as a draft plan artifact.
+    """
     fields: JsonObject = content if isinstance(content, dict) else {}
-    if (
-        "schemaVersion" not in fields
-        and {"nodes", "steps"} & fields.keys()
-        and "edges" not in fields
-    ):
+    has_steps = "nodes" in fields or "steps" in fields
+    is_bare_plan = has_steps and "schemaVersion" not in fields and "edges" not in fields
+    if is_bare_plan:
         from cartex.core.artifacts.plan.artifact import wrap
 
         fields = wrap(fields)
@@ -57,6 +65,7 @@ def read_document(content: object) -> Artifact:
 
 
 def _document_kind(content: JsonObject) -> Kind:
+    """Return the kind that the `schemaVersion` names, or raise `UnknownKind`."""
     declared = content.get("schemaVersion")
     known = {kind.schema_version: kind for kind in KINDS.values() if kind.schema_version}
     if isinstance(declared, str) and declared in known:
@@ -66,5 +75,5 @@ def _document_kind(content: JsonObject) -> Kind:
     elif {"capsule", "capsule_type"} & content.keys():
         message = "This is a bare OACS capsule. Sign it with `cartex capsule bundle`."
     else:
-        message = f"This JSON is no artifact: it lacks a schemaVersion ({', '.join(known)})."
+        message = f"This JSON is not an artifact: it lacks a schemaVersion ({', '.join(known)})."
     raise UnknownKind(error("kind-unknown", message))

@@ -1,1 +1,6 @@
-"""The basic types that the rest of the core uses: findings, limits, names, times and digests."""
+"""The small types and helpers that all the rest of Cartex uses.
+
+`findings` defines how a problem is reported, `messages` helps to word it, and `limits` caps the
+size of input. `kinds`, `names`, `coordinates`, `specs` and `versions` say how artifacts are named.
+The other modules are general helpers for digests, times, graphs and token counts.
+"""

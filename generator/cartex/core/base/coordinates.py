@@ -1,4 +1,7 @@
-"""The coordinate that names one release: its kind, publisher, id and version (ACX 17.1)."""
+"""A coordinate, which is the full name of one version of an artifact (ACX 17.1).
+
+This module also works out, from a coordinate, where a registry stores that release.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +10,8 @@ from cartex.core.base.kinds import CARTRIDGE, KINDS
 
 @dataclass(frozen=True, slots=True, order=True)
 class Coordinate:
+    """The name of one release. It prints as `PUBLISHER/ID@VERSION`, without the kind."""
+
     kind: str
     publisher: str
     id: str
@@ -14,22 +19,24 @@ class Coordinate:
 
     @property
     def series(self) -> tuple[str, str, str]:
+        """Return the kind, publisher and id, which all versions of the artifact share."""
         return self.kind, self.publisher, self.id
 
     @property
     def owner(self) -> str:
-        """PUBLISHER/ID, of which a project installs one version."""
+        """Return `PUBLISHER/ID`. A project installs only one version under each such name."""
         return f"{self.publisher}/{self.id}"
 
     @property
     def registry_path(self) -> str:
+        """Return the path of the release's file, relative to a registry's root."""
         kind = KINDS[self.kind]
-        leaf = "/cartridge.acx" if kind is CARTRIDGE else kind.suffix
-        return f"{kind.folder}/{self.publisher}/{self.id}/{self.version}{leaf}"
+        ending = "/cartridge.acx" if kind is CARTRIDGE else kind.suffix
+        return f"{kind.folder}/{self.publisher}/{self.id}/{self.version}{ending}"
 
     @property
     def file_name(self) -> str:
-        """What a download is saved as."""
+        """Return the name under which a download of the release is saved."""
         return f"{self.id}-{self.version}{KINDS[self.kind].suffix}"
 
     def __str__(self) -> str:

@@ -1,4 +1,8 @@
-"""The few graph algorithms that the kinds share. None recurses, so depth is no concern."""
+"""General algorithms on directed graphs, such as the steps of a plan or a workflow.
+
+A graph is a mapping from each node to its successors. No function here recurses, so a long chain of
+nodes can't overflow the stack.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -10,6 +14,7 @@ V = TypeVar("V")
 
 
 def adjacency(edges: Iterable[tuple[N, V]]) -> dict[N, list[V]]:
+    """Group pairs by their first item, in order. For edges, that gives each node's successors."""
     successors: dict[N, list[V]] = defaultdict(list)
     for source, target in edges:
         successors[source].append(target)
@@ -17,6 +22,7 @@ def adjacency(edges: Iterable[tuple[N, V]]) -> dict[N, list[V]]:
 
 
 def reachable(starts: Iterable[N], successors: Mapping[N, Iterable[N]]) -> set[N]:
+    """Return the nodes that can be reached from any of `starts`, including those."""
     seen = set(starts)
     stack = list(seen)
     while stack:
@@ -28,7 +34,11 @@ def reachable(starts: Iterable[N], successors: Mapping[N, Iterable[N]]) -> set[N
 
 
 def components(successors: Mapping[N, Iterable[N]]) -> dict[N, int]:
-    """A number for each node. Two nodes share one exactly if each can reach the other."""
+    """Number the strongly connected components, and return each node's number.
+
+    Two nodes have the same number exactly if each can reach the other. This is Kosaraju's
+    algorithm.
+    """
     finished: list[N] = []
     seen: set[N] = set()
     for root in successors:
@@ -42,23 +52,26 @@ def components(successors: Mapping[N, Iterable[N]]) -> dict[N, int]:
                     break
             else:
                 finished.append(stack.pop()[0])
-    backwards = adjacency(
+    predecessors = adjacency(
         (target, source) for source in successors for target in successors[source]
     )
-    group: dict[N, int] = {}
+    component_of: dict[N, int] = {}
     for number, root in enumerate(reversed(finished)):
         pending = [root]
         while pending:
-            if (node := pending.pop()) not in group:
-                group[node] = number
-                pending += backwards.get(node, ())
-    return group
+            if (node := pending.pop()) not in component_of:
+                component_of[node] = number
+                pending += predecessors.get(node, ())
+    return component_of
 
 
 def find_cycle(successors: Mapping[N, Iterable[N]]) -> list[N] | None:
-    """Some cycle, in the edges' direction, with its first node repeated at the end."""
+    """Return one cycle, or None if there is none.
+
+    The nodes are listed in the direction of the edges, and the first is repeated at the end.
+    """
     try:
         TopologicalSorter(successors).prepare()
-    except CycleError as found:
-        return list(reversed(found.args[1]))
+    except CycleError as cycle_error:
+        return list(reversed(cycle_error.args[1]))
     return None

@@ -1,4 +1,8 @@
-"""Findings, and the three errors that end a job early."""
+"""Findings, which are the errors, warnings and notes that Cartex reports, and its exceptions.
+
+The three kinds of exception differ in what the caller should do next: change the request
+(`UsageError`), try again (`Unreachable`), or accept that the answer is no (`Refused`).
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +13,11 @@ Severity = Literal["error", "warning", "info"]
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One thing worth telling the user. `code` is stable; `message` names the cause and mend."""
+    """One error, warning or note about an input.
+
+    `code` is for programs, and never changes between releases. `message` tells a person the cause
+    and the fix. `where` is the place in the input, such as a path, a key or a line.
+    """
 
     code: str
     severity: Severity
@@ -17,7 +25,7 @@ class Finding:
     where: str = ""
 
     def within(self, place: str) -> "Finding":
-        """The same finding, located inside `place`, such as a file's path."""
+        """Return a copy whose location starts with `place`, such as the file's path."""
         where = f"{place}: {self.where}" if self.where else place
         return replace(self, where=where)
 
@@ -26,27 +34,32 @@ class Finding:
 
 
 def error(code: str, message: str, where: str = "") -> Finding:
+    """Return a finding that makes the result not `ok`."""
     return Finding(code, "error", message, where)
 
 
 def warning(code: str, message: str, where: str = "") -> Finding:
+    """Return a finding that deserves attention, but leaves the result `ok`."""
     return Finding(code, "warning", message, where)
 
 
 def info(code: str, message: str, where: str = "") -> Finding:
+    """Return a finding that only informs."""
     return Finding(code, "info", message, where)
 
 
 def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings that are errors, without the warnings and notes."""
     return [finding for finding in findings if finding.severity == "error"]
 
 
 def passes(findings: Iterable[Finding]) -> bool:
+    """Return whether none of the findings is an error."""
     return not errors_in(findings)
 
 
 class CartexError(Exception):
-    """Base of every error that Cartex raises on purpose."""
+    """The base class of every error that Cartex raises on purpose."""
 
 
 class UsageError(CartexError):
@@ -58,13 +71,14 @@ class Unreachable(CartexError):
 
 
 class Refused(CartexError):
-    """The input was read, and the answer is no."""
+    """The input was read, and the answer is no. `findings` says why."""
 
     def __init__(self, *findings: Finding) -> None:
         super().__init__(*findings)
         self.findings = findings
 
     def within(self, place: str) -> "Refused":
+        """Return an exception of the same type, with each finding located inside `place`."""
         return type(self)(*(finding.within(place) for finding in self.findings))
 
     def __str__(self) -> str:
@@ -72,8 +86,8 @@ class Refused(CartexError):
 
 
 def refuse_errors(findings: Iterable[Finding]) -> list[Finding]:
-    """Raise `Refused` if any finding is an error; otherwise give the findings back."""
-    found = list(findings)
-    if not passes(found):
-        raise Refused(*found)
-    return found
+    """Raise `Refused` with all the findings if any is an error. Otherwise return them."""
+    collected = list(findings)
+    if not passes(collected):
+        raise Refused(*collected)
+    return collected

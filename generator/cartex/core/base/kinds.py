@@ -1,4 +1,8 @@
-"""The five kinds of artifact, with the names, folders and media types of each (ACX 17.1)."""
+"""The table of the five kinds of artifact, with the names that each is stored and served under.
+
+Cartridges, workflows and graphs are defined by the ACX specification (17.1). Capsules and plans are
+Cartex's own. A cartridge is an SQLite file, and the other four are JSON.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -6,23 +10,26 @@ from cartex.core.base import names
 
 
 class Kind(NamedTuple):
+    """One kind of artifact, with its folder in a registry, its file suffix and its media type."""
+
     name: str
-    """Also the name of the package under `cartex.core.artifacts` that reads it."""
+    """This is also the name of the package under `cartex.core.artifacts` that reads it."""
     folder: str
     suffix: str
     schema_version: str | None
-    """What a JSON kind calls itself; this, never the file's name, decides the kind."""
+    """The `schemaVersion` of a JSON kind. It decides a file's kind; the file's name never does."""
     media_type: str
     acx_type: str | None = None
-    """ACX's own word for the kind, if it is one of theirs."""
+    """ACX's name for the kind, or None if ACX doesn't define it."""
 
     @property
     def artifact_type(self) -> str:
-        """In pins and lineage: ACX's word where it has one, and otherwise ours."""
+        """Return the kind's `artifactType` in JSON: ACX's name if it has one, or else ours."""
         return self.acx_type or self.name
 
     @property
     def id_pattern(self) -> str:
+        """Return the regular expression that an id of this kind must match."""
         return names.DOCUMENT_ID if self.schema_version else names.CARTRIDGE_ID
 
 
@@ -57,4 +64,5 @@ ArtifactType = Literal["agent", "workflow", "agent-graph", "capsule", "plan"]
 
 
 def kind_of_type(artifact_type: str) -> Kind:
+    """Return the kind that a valid `artifactType` value stands for."""
     return next(kind for kind in KINDS.values() if kind.artifact_type == artifact_type)

@@ -1,4 +1,7 @@
-"""Every size and count limit, in one place."""
+"""The limits on the size of untrusted input, which keep it from using up time and memory.
+
+`LIMITS` holds the defaults. A caller of the library can pass other values.
+"""
 
 from dataclasses import dataclass
 
@@ -13,24 +16,28 @@ class LimitExceeded(Refused):
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """Past any of these, input is refused at once, with the limit's name."""
+    """How large an input may be. Larger input is refused at once, with the name of the limit."""
 
     cartridge_bytes: int = 512 * MIB
-    """A cartridge file, and separately the sum of its files once inflated."""
+    """The size of a cartridge, and separately the total size of its files once decompressed."""
     cartridge_objects: int = 100_000
-    """Rows in any one table of a cartridge."""
+    """The number of rows in any one table of a cartridge."""
     document_bytes: int = 32 * MIB
-    """A JSON, YAML or TOML file. A YAML alias counts as the text that it stands for."""
+    """The size of a JSON, YAML or TOML file. A YAML alias counts as the text it stands for."""
     document_depth: int = 100
-    """Nesting of lists and objects in such a file."""
+    """How deeply lists and objects may nest in such a file."""
     exchange_bytes: int = 64 << 30
-    """An Exchange that is pulled or mirrored, with 4 KiB added for each file."""
+    """The size of an Exchange that is pulled or mirrored, with 4 KiB added for each file."""
     plan_steps: int = 100_000
+    """The number of steps in one plan."""
     search_budget: int = 200_000
-    """States or candidates tried for one property. Past it, the verdict is `unknown`."""
+    """How many states or candidates to try for one property before its verdict is `unknown`."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
-        """Refuse if `amount`, which measures `what`, is past the limit called `name`."""
+        """Raise `LimitExceeded` if `amount` is greater than the limit called `name`.
+
+        `what` starts the message, and says what was measured, as in "The file's size".
+        """
         limit: int = getattr(self, name)
         if amount > limit:
             message = f"{what} is past the limit {name} = {limit:,}. Make it smaller or split it."

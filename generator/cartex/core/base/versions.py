@@ -1,8 +1,11 @@
-"""SemVer precedence."""
+"""Order version strings by the rules of Semantic Versioning."""
 
 from semver import Version
 
 
 def precedence(version: str) -> tuple[Version, str]:
-    """A sort key. Build metadata has no precedence, so it only breaks ties."""
+    """Return a key that sorts versions from oldest to newest.
+
+    SemVer gives build metadata (after `+`) no precedence, so it only breaks ties.
+    """
     return Version.parse(version), version

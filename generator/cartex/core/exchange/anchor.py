@@ -1,4 +1,10 @@
-"""What a client remembers of an Exchange, and whether a new root may follow it."""
+"""Decide whether a client may accept an Exchange's new root, given the last one that it accepted.
+
+An Exchange is a published static site, and its root is the signed `exchange.json`. A new root must
+not be an older build. It must have the same id and signing key, unless it includes a handover: a
+signed statement that names the next key. If the Exchange has a recovery key, only that key can sign
+a handover. This module does no I/O; the caller stores the `Anchor`.
+"""
 
 from datetime import datetime
 
@@ -11,16 +17,19 @@ from cartex.core.signing.rotation import Rotation, of_exchange
 
 
 class Anchor(CamelModel):
+    """What a client remembers of the last root that it accepted from one Exchange."""
+
     id: str
     keyid: KeyId
     recovery: KeyId | None = None
     handed_over_at: Time | None = None
-    """Only a later handover counts, so that an old one can't be played again."""
+    """When the last handover was signed. Only a later one counts, which prevents a replay."""
     sequence: Natural
     digest: Digest
 
     @classmethod
     def of(cls, signed: SignedRoot, handed_over_at: str | None) -> "Anchor":
+        """Return the anchor that records `signed`, without comparing it with any earlier root."""
         root = signed.root
         recovery = PublicKey.from_pem(root.keys.recovery).keyid if root.keys.recovery else None
         keys = {"keyid": signed.signature.key.keyid, "recovery": recovery}
@@ -29,41 +38,55 @@ class Anchor(CamelModel):
 
     @classmethod
     def first(cls, signed: SignedRoot, ed25519: Ed25519Verify) -> "Anchor":
+        """Return the anchor for an Exchange that the client sees for the first time."""
         handovers = _handovers(signed, ed25519)
         return cls.of(signed, handovers[-1].signed_at if handovers else None)
 
     def follow(self, signed: SignedRoot, ed25519: Ed25519Verify) -> "Anchor":
-        """The anchor once `signed` has been seen. Raises `Refused` if it may not follow."""
-        keyid, recovery, since = self.keyid, self.recovery, self.handed_over_at
-        for step in _handovers(signed, ed25519):
-            is_later = since is None or _instant(step.signed_at) > _instant(since)
-            if is_later and step.old.keyid == (recovery or keyid):
-                keyid, since = step.new.keyid, step.signed_at
-                recovery = step.recovery.keyid if step.recovery else None
-        new = Anchor.of(signed, since)
+        """Return the anchor that replaces this one after `signed` is accepted.
+
+        Raise `Refused` if the id changed, if a key changed without a valid handover, or if it is an
+        older build.
+        """
+        keyid, recovery, last_handover_at = self.keyid, self.recovery, self.handed_over_at
+        for handover in _handovers(signed, ed25519):
+            is_later = _is_later(handover.signed_at, last_handover_at)
+            if is_later and handover.old.keyid == (recovery or keyid):
+                keyid, last_handover_at = handover.new.keyid, handover.signed_at
+                recovery = handover.recovery.keyid if handover.recovery else None
+        new = Anchor.of(signed, last_handover_at)
         if new.keyid != keyid:
-            raise _changed(f"It is signed by {new.keyid}, and {keyid} never handed it over")
+            raise _identity_changed(
+                f"It is signed by {new.keyid}, and {keyid} never handed it over"
+            )
         if recovery not in (None, new.recovery):
-            raise _changed(f"It no longer names the recovery key {recovery}, which never agreed")
+            raise _identity_changed(
+                f"It dropped the recovery key {recovery} without that key's consent"
+            )
         if new.id != self.id:
-            raise _changed(f"It is the Exchange {quoted(new.id)}, where {quoted(self.id)} was")
-        if since == self.handed_over_at:  # A thief may have run the sequence up before a handover.
+            raise _identity_changed(
+                f"The Exchange's id changed from {quoted(self.id)} to {quoted(new.id)}"
+            )
+        # After a handover the sequence may go down, because whoever stole the old key could have
+        # published a very high one.
+        if last_handover_at == self.handed_over_at:
             refuse_errors(signed.rollback_faults(self.sequence, self.digest))
         return new
 
 
-def _instant(time: str) -> datetime:
-    return datetime.fromisoformat(time)
+def _is_later(time: str, other: str | None) -> bool:
+    return other is None or datetime.fromisoformat(time) > datetime.fromisoformat(other)
 
 
 def _handovers(signed: SignedRoot, ed25519: Ed25519Verify) -> list[Rotation]:
+    """Verify the rotations in a root, and return those that are for this Exchange."""
     rotations = (Rotation.read(document, ed25519) for document in signed.root.handovers or ())
     return [rotation for rotation in rotations if rotation.subject == of_exchange(signed.root.id)]
 
 
-def _changed(what: str) -> Refused:
+def _identity_changed(change: str) -> Refused:
     message = (
-        f"{what}. Someone else may be answering for it. Ask its operator; if the change is theirs, "
+        f"{change}. Someone else may be answering for it. Ask its operator; if the change is theirs, "
         "`cartex source remove` it, and add it again with --signer."
     )
     return Refused(error("exchange-key-changed", message, ROOT_FILE))

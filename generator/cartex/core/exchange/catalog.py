@@ -1,4 +1,10 @@
-"""The catalog: what an Exchange says of each release, in shards that a client reads one at a time."""
+"""The format of an Exchange's catalog, which lists its releases, and a reader for it.
+
+An Exchange is a published static site. Its catalog is split into JSON files called shards, by a
+hash of each artifact's name, so that a client that looks up one name downloads one shard. This
+module also defines the file that holds a cartridge's levels (signed ratings). Files are read only
+through a `Manifest`, which checks each against the Exchange's signature.
+"""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -21,16 +27,18 @@ from cartex.core.parsing.models import (
     Version,
 )
 
-_SHARD_SIZE = 100
+_RELEASES_PER_SHARD = 100
 
 
 class CatalogEntry(CamelModel):
+    """What an Exchange says about one release."""
+
     kind: str
     publisher: Namespace
     id: Id
     version: Version
     digest: Digest
-    """Of the signed content."""
+    """The digest of the signed content, which is not that of the whole file."""
     size: Natural
     keyid: KeyId
     signed_at: Time
@@ -44,10 +52,11 @@ class CatalogEntry(CamelModel):
     properties: dict[str, Literal["pass", "fail", "skipped", "unknown"]] = {}
     """The build's verdicts on a plan or a workflow."""
     profile: Profile | None = None
-    """A cartridge's. Its level is one that the build found proven."""
+    """For a cartridge, what it offers a team. It has a level only if the build verified one."""
 
     @property
     def coordinate(self) -> Coordinate:
+        """Return the release's kind, publisher, id and version."""
         return Coordinate(self.kind, self.publisher, self.id, self.version)
 
 
@@ -59,22 +68,24 @@ class CatalogShard(CamelModel):
 
 
 class CatalogTop(CamelModel):
-    """The shards of an Exchange's catalog."""
+    """The file that lists the digests of the shards of an Exchange's catalog."""
 
     schema_version: Literal["cartex.catalog/1"] = "cartex.catalog/1"
     shards: Some[Digest]
 
 
 def catalog_path(digest: str) -> str:
+    """Return the path in an Exchange of the catalog file that has this digest."""
     return f"data/catalog/{bare(digest)}.json"
 
 
 def levels_path(rom_digest: str) -> str:
+    """Return the path in an Exchange of the levels of the cartridge that has this digest."""
     return f"data/levels/{bare(rom_digest)}.json"
 
 
 class LevelsFile(CamelModel):
-    """The credentials that a registry keeps beside one cartridge, and their status lists."""
+    """The level credentials for one cartridge, and the lists that say which are revoked."""
 
     schema_version: Literal["cartex.levels/1"] = "cartex.levels/1"
     credentials: list[jsontext.JsonObject] = []
@@ -82,39 +93,52 @@ class LevelsFile(CamelModel):
 
     @classmethod
     def of(cls, manifest: Manifest, rom_digest: str) -> "LevelsFile":
+        """Read a cartridge's levels from an Exchange. The result is empty if it has none."""
         path = levels_path(rom_digest)
         return cls.read(jsontext.parse(manifest.read(path)), path) if manifest.find(path) else cls()
 
 
 def shard_count(items: int, per_shard: int) -> int:
-    """A power of two, so that one more item rarely moves the others."""
+    """Return how many shards are needed for an average of at most `per_shard` items.
+
+    The number is a power of two, so adding an item rarely changes it and moves the other items.
+    """
     return 1 << (max(0, items - 1) // per_shard).bit_length()
 
 
-def _shard_of(publisher: str, name: str, shards: int) -> int:
+def _shard_index(publisher: str, name: str, shards: int) -> int:
     return int(sha256_hex(f"{publisher}/{name}".encode())[:8], 16) % shards
 
 
 def shards_of(releases: list[Coordinate]) -> list[list[Coordinate]]:
-    shards: list[list[Coordinate]] = [[] for _ in range(shard_count(len(releases), _SHARD_SIZE))]
-    for at in releases:
-        shards[_shard_of(at.publisher, at.id, len(shards))].append(at)
+    """Divide releases into shards. All the versions of one name go into the same shard."""
+    shards: list[list[Coordinate]] = [
+        [] for _ in range(shard_count(len(releases), _RELEASES_PER_SHARD))
+    ]
+    for release in releases:
+        shards[_shard_index(release.publisher, release.id, len(shards))].append(release)
     return shards
 
 
 class Catalog:
-    def __init__(self, top: str, manifest: Manifest) -> None:
-        self._manifest = manifest
-        self._shards = CatalogTop.read(jsontext.parse(manifest.read(catalog_path(top)))).shards
+    """Reads an Exchange's catalog, and fetches each shard only when it is needed."""
 
-    def _shard(self, digest: str) -> list[CatalogEntry]:
+    def __init__(self, top_digest: str, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._shard_digests = CatalogTop.read(
+            jsontext.parse(manifest.read(catalog_path(top_digest)))
+        ).shards
+
+    def _read_shard(self, digest: str) -> list[CatalogEntry]:
         return CatalogShard.read(jsontext.parse(self._manifest.read(catalog_path(digest)))).releases
 
     def versions(self, publisher: str, name: str) -> list[CatalogEntry]:
-        """Every release under this name, of any kind."""
-        shard = self._shard(self._shards[_shard_of(publisher, name, len(self._shards))])
-        return [r for r in shard if (r.publisher, r.id) == (publisher, name)]
+        """Return every release with this publisher and id, of any kind."""
+        shard = self._read_shard(
+            self._shard_digests[_shard_index(publisher, name, len(self._shard_digests))]
+        )
+        return [entry for entry in shard if (entry.publisher, entry.id) == (publisher, name)]
 
     def __iter__(self) -> Iterator[CatalogEntry]:
-        for digest in dict.fromkeys(self._shards):
-            yield from self._shard(digest)
+        for digest in dict.fromkeys(self._shard_digests):
+            yield from self._read_shard(digest)

@@ -1,8 +1,12 @@
-"""The manifest: a Merkle tree over every file of an Exchange.
+"""Build and read the manifest of an Exchange: a Merkle tree of the digests of all its files.
 
-A file's place is set by the SHA-256 of its path, one hex digit for each level, so the tree stays
-balanced whatever the folders look like. Checking one file of 100,000 takes four small nodes. Nodes
-are named by their digest, so no cache can mix two builds.
+An Exchange is a published static site. Its operator signs the digest of the tree's top node, so a
+client can check any one file without downloading the whole list. For 100,000 files, that takes four
+small nodes.
+
+A file's place in the tree is set by the SHA-256 of its path, one hex digit for each level, so the
+tree stays balanced whatever the folders look like. Nodes are named by their digest, so no cache can
+mix two builds. This module does no I/O itself: it reads through the caller's `Fetch` function.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -19,29 +23,35 @@ from cartex.core.parsing.paths import collisions, path_flaw
 from cartex.core.signing.dsse import Tampered
 
 ROOT_FILE = "exchange.json"
-"""The one file that neither the manifest nor a digest names."""
-NODES = "data/manifest/"
+"""The signed root. It holds the manifest's digest, so the manifest can't list it."""
+_NODE_FOLDER = "data/manifest/"
 _VERSION = "cartex.manifest/1"
-_LEAF_SIZE, _DISK_BLOCK = 64, 4096
+_MAX_LEAF_FILES = 64
+_DISK_BLOCK_BYTES = 4096  # Added to the size of each file, so that many tiny files count too.
 LARGEST_NODE = 1 << 20
 
 
 class Entry(NamedTuple):
+    """The digest and size of one file."""
+
     digest: str
     size: int
 
     @classmethod
     def of(cls, data: bytes) -> "Entry":
+        """Return the entry for a file with this content."""
         return cls(digest_of(data), len(data))
 
 
 class Listed(CamelModel):
+    """The digest and size of one file in an Exchange's manifest."""
+
     digest: Digest
     size: Natural
 
 
 class Node(CamelModel):
-    """One node of an Exchange's manifest: files if it is a leaf, and otherwise children."""
+    """One node of an Exchange's manifest. A leaf lists files, and any other node its children."""
 
     schema_version: Literal["cartex.manifest/1"]
     files: dict[str, Listed] = {}
@@ -49,19 +59,29 @@ class Node(CamelModel):
 
 
 def node_path(digest: str) -> str:
-    return f"{NODES}{bare(digest)}.json"
+    """Return the path in an Exchange of the node that has this digest."""
+    return f"{_NODE_FOLDER}{bare(digest)}.json"
 
 
-def _place(path: str) -> str:
+def _path_hash(path: str) -> str:
     return sha256_hex(path.encode())
 
 
-def build_tree(files: Mapping[str, Entry]) -> tuple[str, dict[str, bytes]]:
-    """(the top node's digest, every node by its path)."""
+class ManifestTree(NamedTuple):
+    """A manifest that is ready to be written."""
+
+    top_digest: str
+    nodes: dict[str, bytes]
+    """The content of every node, by its path in the Exchange."""
+
+
+def build_tree(files: Mapping[str, Entry]) -> ManifestTree:
+    """Return the manifest for these files, which are given by their paths."""
     nodes: dict[str, bytes] = {}
 
     def store(members: list[tuple[str, str]], depth: int) -> str:
-        if len(members) <= _LEAF_SIZE:
+        """Add the subtree for these (path hash, path) pairs to `nodes`, and return its digest."""
+        if len(members) <= _MAX_LEAF_FILES:
             content: object = {"files": {path: files[path]._asdict() for _, path in members}}
         else:
             groups: dict[str, list[tuple[str, str]]] = {}
@@ -75,22 +95,29 @@ def build_tree(files: Mapping[str, Entry]) -> tuple[str, dict[str, bytes]]:
         nodes[node_path(digest := digest_of(data))] = data
         return digest
 
-    return store([(_place(path), path) for path in files], 0), nodes
+    return ManifestTree(store([(_path_hash(path), path) for path in files], 0), nodes)
 
 
 Fetch = Callable[[str, int], bytes]
-"""(path, the most bytes to accept) -> content. Raises `Refused` if there is no such file."""
+"""Takes a path in the Exchange and the most bytes to accept, and returns the file's content.
+
+It raises `Refused` if there is no such file.
+"""
 
 
 class Manifest:
-    """Reads nodes as they are needed, and admits only bytes that the top digest vouches for."""
+    """Reads an Exchange's files, and returns only bytes that match the top node's digest.
 
-    def __init__(self, top: str, fetch: Fetch) -> None:
-        self._top, self._fetch = top, fetch
+    Each node is fetched when it is first needed.
+    """
+
+    def __init__(self, top_digest: str, fetch: Fetch) -> None:
+        self._top_digest, self._fetch = top_digest, fetch
         self.nodes: dict[str, Node] = {}
-        """Those read so far, by digest."""
+        """The nodes that have been read so far, by digest."""
 
     def node(self, digest: str) -> Node:
+        """Return the node with this digest. Raise `Tampered` if the fetched file differs."""
         if digest not in self.nodes:
             path = node_path(digest)
             data = self._fetch(path, LARGEST_NODE)
@@ -100,8 +127,9 @@ class Manifest:
         return self.nodes[digest]
 
     def find(self, path: str) -> Entry | None:
-        node = self.node(self._top)
-        for digit in _place(path):
+        """Return the digest and size of a file, or None if the manifest doesn't list it."""
+        node = self.node(self._top_digest)
+        for digit in _path_hash(path):
             if digit not in node.children:
                 break
             node = self.node(node.children[digit])
@@ -109,20 +137,26 @@ class Manifest:
         return Entry(listed.digest, listed.size) if listed else None
 
     def read(self, path: str) -> bytes:
+        """Fetch a file. Raise `Tampered` if it isn't listed or doesn't match its digest."""
         entry = self.find(path)
         if entry is None:
             raise uncovered(path)
         return self.read_entry(path, entry)
 
     def read_entry(self, path: str, entry: Entry) -> bytes:
+        """Fetch a file whose entry is known. Raise `Tampered` if it doesn't match."""
         data = self._fetch(path, entry.size)
         if Entry.of(data) != entry:
             raise changed(path)
         return data
 
     def entries(self) -> Iterator[tuple[str, Entry]]:
-        """Every file. Each stands where `find` would look for it, so both tell the same story."""
-        pending, seen = [("", self._top)], set()
+        """Yield the path and entry of every file.
+
+        Raise `Refused` if a path is unsafe, if the nodes are not a tree, or if a file is not on the
+        branch where `find` looks for it. Otherwise a listing and a lookup could disagree.
+        """
+        pending, seen = [("", self._top_digest)], set()
         while pending:
             prefix, digest = pending.pop()
             node = self.node(digest)
@@ -133,29 +167,33 @@ class Manifest:
             seen.add(digest)
             pending += [(prefix + digit, child) for digit, child in node.children.items()]
             for path, listed in node.files.items():
-                if flaw := path_flaw(path):
+                if problem := path_flaw(path):
                     raise Refused(
-                        error("path-unsafe", f"The manifest lists a path that {flaw}.", path)
+                        error("path-unsafe", f"The manifest lists a path that {problem}.", path)
                     )
-                if not _place(path).startswith(prefix):
+                if not _path_hash(path).startswith(prefix):
                     raise Refused(
                         error("manifest-invalid", "It is listed in the wrong node.", path)
                     )
                 yield path, Entry(listed.digest, listed.size)
 
     def inventory(self, limits: Limits) -> dict[str, Entry]:
-        """Every file, if all of them can be written to one folder within the limits."""
+        """Return the entry of every file, for a caller that will copy them all to a folder.
+
+        Raise `Refused` if they are too large in total, or if two of their paths collide.
+        """
         files, total = {}, 0
         for path, entry in self.entries():
             files[path] = entry
-            total += entry.size + _DISK_BLOCK
+            total += entry.size + _DISK_BLOCK_BYTES
             limits.enforce("exchange_bytes", total, "The Exchange's size")
         for first, second in collisions([ROOT_FILE, *map(node_path, self.nodes), *files]):
-            raise Refused(error("manifest-invalid", f"It can't stand beside {first}.", second))
+            raise Refused(error("manifest-invalid", f"Its path collides with {first}.", second))
         return files
 
 
 def changed(path: str) -> Tampered:
+    """Return the error for a file whose content is not what the manifest lists."""
     message = (
         "It differs from what the Exchange's operator signed. "
         "If a new build is being uploaded, try again; otherwise get a fresh copy."
@@ -164,10 +202,12 @@ def changed(path: str) -> Tampered:
 
 
 def missing(path: str) -> Tampered:
+    """Return the error for a file that the manifest needs, but that isn't there."""
     return Tampered(
         error("file-missing", "The signed manifest needs it, but it isn't there.", path)
     )
 
 
 def uncovered(path: str) -> Tampered:
+    """Return the error for a file that the manifest doesn't list."""
     return Tampered(error("file-extra", "The Exchange's signed manifest doesn't list it.", path))

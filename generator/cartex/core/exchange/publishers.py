@@ -1,4 +1,8 @@
-"""What an Exchange says of a publisher's keys, under its signed root."""
+"""The file in which an Exchange (a published static site) lists one publisher's keys.
+
+It also holds the publisher's rotations, which are signed statements that one key succeeds another.
+The file is read only through a `Manifest`, which checks it against the Exchange's signature.
+"""
 
 from typing import Literal
 
@@ -12,6 +16,7 @@ from cartex.core.trust.registry import TrustedKey, TrustRegistry
 
 
 def keys_path(publisher: str) -> str:
+    """Return the path in an Exchange of the file that lists this publisher's keys."""
     return f"data/keys/{publisher}.json"
 
 
@@ -24,15 +29,20 @@ class PublisherKeys(CamelModel):
 
     @classmethod
     def of(cls, manifest: Manifest, publisher: str) -> "PublisherKeys":
+        """Read a publisher's keys from an Exchange. The result is empty if it lists none."""
         path = keys_path(publisher)
         return cls.read(jsontext.parse(manifest.read(path)), path) if manifest.find(path) else cls()
 
     @property
     def registry(self) -> TrustRegistry:
+        """Return the keys as a trust registry. Raise `Refused` if they are invalid."""
         return TrustRegistry.of(self.keys)
 
     def successors(self, publisher: str, keyids: set[str], ed25519: Ed25519Verify) -> set[str]:
-        """The keys that these signed for, directly or not. That takes no trust in the operator."""
+        """Return the ids of the keys that succeed `keyids`, directly or in a chain.
+
+        Each rotation is signed by the key before it, so the Exchange's operator can't forge one.
+        """
         rotations = [Rotation.read(document, ed25519) for document in self.rotations]
         chain = successions(of_publisher(publisher), keyids, rotations, self.registry.honours)
         return {rotation.new.keyid for rotation in chain}

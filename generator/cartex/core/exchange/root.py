@@ -1,4 +1,8 @@
-"""`exchange.json`, the one file of an Exchange that is signed and not named by its digest."""
+"""Parse and verify `exchange.json`, the signed root of an Exchange (a published static site).
+
+The root holds the digests through which every other file of the site is checked. This module is
+given the root's bytes, and does no I/O.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,9 +22,12 @@ from cartex.core.trust.context import Context
 
 ROOT_VERSION = "cartex.exchange/1"
 ARTIFACTS = "data/artifacts/"
+"""The folder of an Exchange that holds the artifacts themselves."""
 
 
 class RootKeys(CamelModel):
+    """The public keys that control an Exchange."""
+
     root: str
     """The operator's public key, in PEM. It signs this file."""
     recovery: str | None = None
@@ -34,21 +41,22 @@ class Root(CamelModel):
     id: Text
     name: str
     sequence: Natural
-    """Grows with each build, so that a client can refuse an older one."""
+    """This number grows with each build, so that a client can refuse an older one."""
     issued_at: Time
     expires_at: Time | None = None
     keys: RootKeys
     handovers: list[JsonObject] | None = None
     """The rotations that led to these keys, oldest first."""
     manifest: Digest
-    """The top node of the Merkle tree."""
+    """The digest of the top node of the manifest, a Merkle tree of all the other files."""
     catalog: Digest
-    """The file that lists the catalog's shards."""
+    """The digest of the file that lists the catalog's shards."""
     search: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
-    """The search index's top file."""
+    """The name of the search index's top file."""
     integrity: JsonObject | None = None
 
     def expiry_faults(self, now: datetime) -> list[Finding]:
+        """Return an error if the root has expired, or else no findings."""
         if self.expires_at and datetime.fromisoformat(self.expires_at) <= now:
             message = (
                 f"The Exchange expired at {self.expires_at}. Its operator must build it again."
@@ -58,6 +66,8 @@ class Root(CamelModel):
 
 
 class RootDocument(SignedJson):
+    """A root's JSON, with the names that its signature uses."""
+
     signature_version = "cartex.exchange-signature/1"
     predicate_type = "urn:cartex:attestation:exchange:1"
     subject_prefix = "urn:cartex:exchange:"
@@ -66,12 +76,17 @@ class RootDocument(SignedJson):
 
 @dataclass(frozen=True, slots=True)
 class SignedRoot:
+    """A root that was signed by the key that it names. That key may still be untrusted."""
+
     root: Root
     digest: str
     signature: Signature
 
     def rollback_faults(self, sequence: int, digest: str) -> list[Finding]:
-        """Whether this root may follow the one that had that sequence and digest."""
+        """Return an error unless this root is the one seen before, or a later build.
+
+        `sequence` and `digest` are those of the root that was seen before.
+        """
         if self.root.sequence > sequence or self.digest == digest:
             return []
         message = (
@@ -83,7 +98,10 @@ class SignedRoot:
 
 
 def read_root(data: bytes, context: Context) -> SignedRoot:
-    """The root, if the key that it names signed it. Whether to believe that key is a later step."""
+    """Parse a root. Raise `Refused` unless it was signed by the key that it names.
+
+    The caller must still decide whether to trust that key.
+    """
     try:
         document = RootDocument(jsontext.parse_object(data, context.limits))
         signature = document.signature(context.ed25519)
@@ -91,9 +109,7 @@ def read_root(data: bytes, context: Context) -> SignedRoot:
         if signature is None:
             raise Tampered(error("unsigned", "The Exchange's root has no signature."))
         if signature.key != PublicKey.from_pem(root.keys.root, "keys.root"):
-            raise Tampered(
-                error("keyid-mismatch", "It was signed by another key than the one it names.")
-            )
+            raise Tampered(error("keyid-mismatch", "It was not signed by the key that it names."))
     except Refused as refusal:
         raise refusal.within(ROOT_FILE) from None
     return SignedRoot(root, document.digest, signature)

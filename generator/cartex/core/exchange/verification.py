@@ -1,4 +1,9 @@
-"""Verify a whole Exchange: its root, every file, and every artifact."""
+"""Verify a whole Exchange, which is a static site that `cartex build` published.
+
+This checks the signature on its root (`exchange.json`), the digest of every file in its manifest,
+and each artifact's own signature. It reads through the caller's `fetch` function, and writes
+nothing.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -20,11 +25,16 @@ _ARTIFACT_FOLDERS = tuple(f"{ARTIFACTS}{kind.folder}/" for kind in KINDS.values(
 
 
 def is_artifact_path(path: str) -> bool:
+    """Return whether a path in an Exchange lies in one of the folders of artifacts."""
     return path.startswith(_ARTIFACT_FOLDERS)
 
 
 def load_listed(path: str, data: bytes, manifest: Manifest, context: Context) -> Verified:
-    """The artifact at `path`. A cartridge that carries no key gets it from the Exchange."""
+    """Verify the artifact that an Exchange has at `path`, or raise `Refused`.
+
+    If it is a cartridge that doesn't include its key, look for the key among those that the
+    Exchange lists for its publisher.
+    """
     try:
         return load(data, context)
     except KeyMissing:
@@ -32,43 +42,48 @@ def load_listed(path: str, data: bytes, manifest: Manifest, context: Context) ->
     return load(data, context.with_spare_keys(keys))
 
 
-def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> Report:
-    """`present` is every path in the copy at hand, so that an extra file is found too."""
+def verify_exchange(fetch: Fetch, present_paths: Iterable[str], context: Context) -> Report:
+    """Return one report for the whole Exchange.
+
+    `present_paths` lists every file in the copy being checked, so that an added file is found too.
+    """
     try:
         signed = read_root(fetch(ROOT_FILE, context.limits.document_bytes), context)
         manifest = Manifest(signed.root.manifest, fetch)
         entries = dict(manifest.entries())
     except Refused as refusal:
         integrity = Integrity.TAMPERED if isinstance(refusal, Tampered) else Integrity.MALFORMED
-        return _broken(integrity, refusal.findings)
+        return _not_intact(integrity, refusal.findings)
 
-    covered = {ROOT_FILE, *entries, *map(node_path, manifest.nodes)}
-    faults = [f for path in sorted(set(present) - covered) for f in uncovered(path).findings]
-    # A demand for one signer is about the root. Revocations apply to the artifacts too.
+    listed_paths = {ROOT_FILE, *entries, *map(node_path, manifest.nodes)}
+    extra_paths = sorted(set(present_paths) - listed_paths)
+    file_findings = [finding for path in extra_paths for finding in uncovered(path).findings]
+    # The caller's demands on the signer apply only to the root. The trust registry, with its
+    # revocations, applies to the artifacts too.
     artifact_context = replace(context, policy=TrustPolicy(context.policy.registry))
-    refused: list[Finding] = []
+    artifact_findings: list[Finding] = []
     for path, entry in sorted(entries.items()):
         try:
             data = manifest.read_entry(path, entry)
         except Refused as refusal:
-            faults += refusal.findings
+            file_findings += refusal.findings
             continue
         try:
             if is_artifact_path(path):
                 load_listed(path, data, manifest, artifact_context)
         except Refused as refusal:
-            refused += refusal.within(path).findings
-    if faults:
-        return _broken(Integrity.TAMPERED, tuple(faults))
+            artifact_findings += refusal.within(path).findings
+    if file_findings:
+        return _not_intact(Integrity.TAMPERED, tuple(file_findings))
 
-    standing = judge(signed.signature, context.policy, context.now)
-    findings = (*standing.findings, *signed.root.expiry_faults(context.now), *refused)
+    assessment = judge(signed.signature, context.policy, context.now)
+    findings = (*assessment.findings, *signed.root.expiry_faults(context.now), *artifact_findings)
     return Report(
         ok=passes(findings),
         kind="exchange",
         integrity=Integrity.INTACT,
-        trust=standing.label,
-        trust_reason=standing.reason,
+        trust=assessment.label,
+        trust_reason=assessment.reason,
         publisher=signed.signature.publisher,
         id=signed.root.id,
         version=str(signed.root.sequence),
@@ -79,7 +94,7 @@ def verify_exchange(fetch: Fetch, present: Iterable[str], context: Context) -> R
     )
 
 
-def _broken(integrity: Integrity, findings: tuple[Finding, ...]) -> Report:
+def _not_intact(integrity: Integrity, findings: tuple[Finding, ...]) -> Report:
     return Report(
         ok=False,
         kind="exchange",

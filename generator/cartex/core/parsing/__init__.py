@@ -1,1 +1,6 @@
-"""Readers of untrusted text, JSON, YAML and paths, which refuse bad input with a finding."""
+"""Parsers for untrusted input. They refuse bad input with a finding that says how to fix it.
+
+`text` turns bytes into text, and `jsontext` and `yamltext` turn text into plain values, with
+`nesting` to measure depth first. `models` checks those values against pydantic models, and
+`model_errors` words the failures. `paths` checks file names. Nothing here opens a file.
+"""

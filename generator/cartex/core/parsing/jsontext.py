@@ -1,4 +1,8 @@
-"""Strict JSON reading, and the forms in which Cartex writes JSON."""
+"""Parse untrusted JSON strictly, write JSON as bytes, and look inside parsed values.
+
+JSON is written in three forms: `canonical` for hashing and signing, `pretty` for people, and
+`compact` for programs. This module does no I/O.
+"""
 
 import json
 import math
@@ -16,7 +20,7 @@ from cartex.core.parsing.text import decode
 
 JsonObject = dict[str, Any]
 
-_COMPACT = json.JSONEncoder(
+_COMPACT_ENCODER = json.JSONEncoder(
     separators=(",", ":"), sort_keys=True, ensure_ascii=False, check_circular=False
 )
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -27,21 +31,27 @@ class InvalidJson(Refused):
 
 
 class _RepeatedKey(Exception):
-    pass
+    """Stops the decoder when an object has the same key twice."""
+
 
 
 def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = False) -> Any:
-    """Parse JSON, refusing what two readers could read differently, such as a repeated key."""
+    """Return the value in a JSON text, or raise `Refused`.
+
+    Besides bad syntax and input past the limits, this refuses what two parsers could read
+    differently: a repeated key, a lone surrogate and, unless `allow_nan` is set, NaN or infinity.
+    """
     limits.enforce("document_bytes", len(source), "The document's size")
     text = source if isinstance(source, str) else decode(source)
     if text.count("[") + text.count("{") > limits.document_depth:
         limits.enforce("document_depth", json_depth(text, limits.document_depth), "The nesting")
     try:
-        value = (_WITH_NAN if allow_nan else _STRICT).decode(text)
+        value = (_NAN_DECODER if allow_nan else _STRICT_DECODER).decode(text)
         if _SURROGATE_ESCAPE.search(text):
-            json.dumps(value, ensure_ascii=False).encode()
+            json.dumps(value, ensure_ascii=False).encode()  # This fails on a lone surrogate.
     except json.JSONDecodeError as problem:
-        message = f"Not valid JSON: {problem.msg.removesuffix(' at')}.{_mend(text, problem.pos)}"
+        reason = problem.msg.removesuffix(" at")
+        message = f"Not valid JSON: {reason}.{_syntax_advice(text, problem.pos)}"
         where = f"line {problem.lineno}, column {problem.colno}"
         raise InvalidJson(error("json-invalid", message, where)) from None
     except _RepeatedKey:
@@ -55,16 +65,18 @@ def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = Fal
 
 
 def parse_object(source: bytes | str, limits: Limits = LIMITS) -> JsonObject:
+    """Parse as `parse` does, and also refuse a top level that is not an object."""
     return require_object(parse(source, limits))
 
 
 def require_object(value: object) -> JsonObject:
+    """Return `value` if it is a JSON object. Otherwise raise `InvalidJson`."""
     if not isinstance(value, dict):
         raise InvalidJson(error("json-invalid", "The top level must be a JSON object."))
     return value
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> JsonObject:
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
     result = dict(pairs)
     if len(result) != len(pairs):
         raise _RepeatedKey
@@ -72,23 +84,29 @@ def _unique(pairs: list[tuple[str, Any]]) -> JsonObject:
 
 
 def _first_repeated_key(text: str) -> Finding:
-    """The parser's hook is told no position, so the text, valid up to that key, is read again."""
-    objects: list[set[str]] = []
+    """Return an error that gives the first repeated key and its line.
+
+    The decoder doesn't tell its hook the position, so this scans the text again. The text is known
+    to be valid up to that key.
+    """
+    keys_of_open_objects: list[set[str]] = []
+    # A token is a brace or a string. Group 2 is the colon that makes a string a key.
     for token in re.finditer(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}]', text):
         if token[0] == "{":
-            objects.append(set())
+            keys_of_open_objects.append(set())
         elif token[0] == "}":
-            objects.pop()
+            keys_of_open_objects.pop()
         elif token[2]:
-            if (key := json.loads(token[1])) in objects[-1]:
+            if (key := json.loads(token[1])) in keys_of_open_objects[-1]:
                 break
-            objects[-1].add(key)
+            keys_of_open_objects[-1].add(key)
     line = text.count("\n", 0, token.start()) + 1
     message = f"The key {quoted(key)} appears twice in one object. Keep one."
     return error("duplicate-key", message, f"line {line}")
 
 
-def _mend(text: str, position: int) -> str:
+def _syntax_advice(text: str, position: int) -> str:
+    """Return a sentence on how to fix a common mistake at `position`, or ""."""
     if text.startswith("```", position):
         return " Remove the Markdown fence around it."
     if text.startswith(("//", "/*", "#"), position):
@@ -98,23 +116,28 @@ def _mend(text: str, position: int) -> str:
     return ""
 
 
-def _not_finite(literal: str) -> NoReturn:
+def _refuse_non_finite(literal: str) -> NoReturn:
     raise InvalidJson(error("json-invalid", f"{quoted(literal)} is not a finite JSON number."))
 
 
-def _finite(literal: str) -> float:
+def _parse_finite_float(literal: str) -> float:
     number = float(literal)
-    return number if math.isfinite(number) else _not_finite(literal)
+    return number if math.isfinite(number) else _refuse_non_finite(literal)
 
 
-_STRICT = json.JSONDecoder(
-    object_pairs_hook=_unique, parse_constant=_not_finite, parse_float=_finite
+_STRICT_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object_without_repeats,
+    parse_constant=_refuse_non_finite,
+    parse_float=_parse_finite_float,
 )
-_WITH_NAN = json.JSONDecoder(object_pairs_hook=_unique)
+_NAN_DECODER = json.JSONDecoder(object_pairs_hook=_object_without_repeats)
 
 
 def canonical(value: Any) -> bytes:
-    """RFC 8785 (JCS), the form that ACX hashes."""
+    """Return the RFC 8785 canonical form, which is what ACX hashes and signs.
+
+    Raise `InvalidJson` if a value has no such form, such as an integer that JavaScript would round.
+    """
     try:
         try:
             return rfc8785.dumps(value)
@@ -137,22 +160,22 @@ def _as_doubles(value: Any) -> Any:
 
 
 def same(left: Any, right: Any) -> bool:
-    """JSON equality, in which `1.0` is `1` and `true` is not."""
+    """Return whether two values are equal as JSON, where `1.0` equals `1` and `true` does not."""
     return left == right if isinstance(left, str) else canonical(left) == canonical(right)
 
 
 def pretty(value: Any) -> bytes:
-    """For files that people read and diff."""
+    """Return indented JSON with a final newline, for files that people read and compare."""
     return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def compact(value: Any) -> bytes:
-    """For files that programs read. Keys are sorted, so equal values give equal bytes."""
-    return _COMPACT.encode(value).encode()
+    """Return JSON without spaces. Keys are sorted, so equal values give equal bytes."""
+    return _COMPACT_ENCODER.encode(value).encode()
 
 
 def dig(value: Any, *steps: str | int) -> Any:
-    """`value[step][step]...`, or None where the shape is anything else."""
+    """Return `value[step][step]...`, or None if a step is missing or meets the wrong type."""
     for step in steps:
         try:
             value = None if isinstance(value, str) else value[step]
@@ -162,7 +185,11 @@ def dig(value: Any, *steps: str | int) -> Any:
 
 
 def walk(value: Any, path: str = "") -> Iterator[tuple[str, str, Any]]:
-    """Every value inside `value`, as (path, the nearest key above it, value)."""
+    """Yield `value` and everything inside it, in document order, as (path, key, value).
+
+    A path looks like `steps[0].id`. The key is that of the nearest enclosing object member, so the
+    items of a list have the list's key.
+    """
     stack = [(path, "", value)]
     while stack:
         where, key, item = stack.pop()

@@ -1,4 +1,8 @@
-"""What changed between two versions of an artifact, with the new facts first."""
+"""Compare two versions of an artifact that are already in memory, as `cartex diff` does.
+
+The result has a patch for each part that changed. It also lists the facts that appeared or went
+away: things that a reviewer should see, such as a network host or a script.
+"""
 
 import difflib
 from dataclasses import dataclass
@@ -10,8 +14,8 @@ from cartex.core.base.findings import Refused, error
 from cartex.core.parsing.text import decode_losslessly, is_binary
 from cartex.core.reports import Reportable
 
-_LONGEST_PATCHED = 20_000  # Lines. difflib is quadratic at worst.
-_LABELS = {
+_MAX_DIFF_LINES = 20_000  # difflib takes quadratic time in the worst case.
+_LABEL_BY_PREFIX = {
     "mode:": "the executable bit of ",
     "cartridge:acx.": "the cartridge's ",
     "cartridge:": "the cartridge's ",
@@ -23,26 +27,34 @@ _LABELS = {
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One part of an artifact, such as a file or a JSON key, that differs between versions."""
+
     path: str
     status: Literal["added", "removed", "changed"]
     patch: list[str]
-    """Lines of a unified diff, or one line saying why there is none."""
+    """The lines of a unified diff, or one line saying why there is none."""
 
     @property
     def label(self) -> str:
-        """The path in words, where it names no file."""
-        mark = next((mark for mark in _LABELS if self.path.startswith(mark)), None)
-        return _LABELS[mark] + self.path.removeprefix(mark) if mark else self.path
+        """Return the path for display, with a prefix such as `mode:` put into words."""
+        prefix = next((prefix for prefix in _LABEL_BY_PREFIX if self.path.startswith(prefix)), None)
+        return _LABEL_BY_PREFIX[prefix] + self.path.removeprefix(prefix) if prefix else self.path
 
 
 @dataclass(frozen=True, slots=True)
 class Diff(Reportable):
+    """All the differences between two versions of an artifact."""
+
     new_facts: list[Fact]
     removed_facts: list[Fact]
     changes: list[Change]
 
 
 def compare(old: Artifact, new: Artifact, *, patches: bool = True) -> Diff:
+    """Return what changed from `old` to `new`. Raise `Refused` if they differ in kind.
+
+    With `patches=False`, the changed parts are only listed, which is quicker.
+    """
     if old.kind != new.kind:
         raise Refused(
             error("kind-unknown", f"A {old.kind.name} can't be compared with a {new.kind.name}.")
@@ -61,18 +73,19 @@ def compare(old: Artifact, new: Artifact, *, patches: bool = True) -> Diff:
     return Diff(_only_in(new_facts, old_facts), _only_in(old_facts, new_facts), changes)
 
 
-def _only_in(these: list[Fact], those: list[Fact]) -> list[Fact]:
-    """A fact that merely moved to another line is not new."""
-    known = {(fact.kind, fact.detail, fact.path) for fact in those}
-    return [fact for fact in these if (fact.kind, fact.detail, fact.path) not in known]
+def _only_in(facts: list[Fact], other_facts: list[Fact]) -> list[Fact]:
+    """Return the facts that the other list lacks. Moving to another line is no difference."""
+    known = {(fact.kind, fact.detail, fact.path) for fact in other_facts}
+    return [fact for fact in facts if (fact.kind, fact.detail, fact.path) not in known]
 
 
 def _patch(before: bytes, after: bytes) -> list[str]:
+    """Return a unified diff, or one line that says why none can be shown."""
     sizes = f"{len(before):,} bytes, now {len(after):,}"
     if is_binary(before) or is_binary(after):
         return [f"binary: {sizes}"]
     old, new = (_lines(data) for data in (before, after))
-    if len(old) + len(new) > _LONGEST_PATCHED:
+    if len(old) + len(new) > _MAX_DIFF_LINES:
         return [f"too long to show: {sizes}"]
     patch = list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:]
     return patch or ([f"only its encoding or line ends: {sizes}"] if before and after else [])

@@ -1,4 +1,7 @@
-"""Look past the signature: what an artifact holds, and whether it is fit to publish."""
+"""Verify an artifact and describe what it holds, as `cartex inspect` does.
+
+This module is given the artifact's bytes. It does no I/O, and runs nothing that it finds.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -16,27 +19,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection(Report):
-    """A report, and what the artifact holds. A tampered or malformed one shows no content."""
+    """A verification report, together with what the artifact holds.
+
+    If the artifact is malformed or was tampered with, the fields for its content are empty.
+    """
 
     card: Card = field(default_factory=Card)
     facts: tuple[Fact, ...] = ()
     properties: dict[str, Outcome] = field(default_factory=dict)
     contents: Contents | None = None
     levels: tuple["Level", ...] = ()
-    """Those of the credentials that a cartridge holds."""
+    """The result of checking each level credential (a signed rating) that a cartridge holds."""
 
     def sections(self) -> list[Section]:
+        """Return the facts, property verdicts, contents and levels as tables to display."""
         from cartex.core.level.check import level_sections
 
-        own = self.contents.sections() if self.contents else []
-        verdicts = ((name, o.verdict, o.message) for name, o in self.properties.items())
-        checked = table("Properties", ("Property", "Verdict", "Why"), verdicts)
-        return (
-            fact_sections("What's inside", self.facts) + checked + own + level_sections(self.levels)
+        contents = self.contents.sections() if self.contents else []
+        verdicts = (
+            (name, outcome.verdict, outcome.message) for name, outcome in self.properties.items()
         )
+        properties = table("Properties", ("Property", "Verdict", "Why"), verdicts)
+        facts = fact_sections("What's inside", self.facts)
+        return facts + properties + contents + level_sections(self.levels)
 
 
 def inspect(data: bytes, context: Context) -> Inspection:
+    """Verify `data` and describe it. Bad input gives findings, not an exception."""
     report, artifact, _ = examine(data, context)
     result = Inspection(**vars(report))
     if artifact is None:

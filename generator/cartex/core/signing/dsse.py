@@ -1,4 +1,10 @@
-"""DSSE envelopes around in-toto statements: the one signature format of every kind (ACX 4.2)."""
+"""Make and check DSSE envelopes, the signature format of every kind of artifact (ACX 4.2).
+
+DSSE (Dead Simple Signing Envelope) wraps a payload and a signature over it. Here the payload is an
+in-toto statement: JSON that names a subject by its digest, and makes claims about it in a
+predicate. The caller supplies the signer or the Ed25519 check, so this module does no I/O and never
+sees a private key. In each function, `where` is the location to give in an error.
+"""
 
 import base64
 from collections.abc import Iterator, Set
@@ -22,7 +28,7 @@ class Tampered(Refused):
 
 
 class Signature(NamedTuple):
-    """A signature that holds, and what it says of itself."""
+    """A signature that was verified, with the publisher and time that the signer states."""
 
     key: PublicKey
     publisher: str
@@ -31,6 +37,7 @@ class Signature(NamedTuple):
 
 
 def statement(name: str, digest: str, predicate_type: str, predicate: JsonObject) -> JsonObject:
+    """Return an in-toto statement about the one subject that has this name and digest."""
     return {
         "_type": STATEMENT_TYPE,
         "subject": [{"name": name, "digest": {"sha256": bare(digest)}}],
@@ -40,11 +47,12 @@ def statement(name: str, digest: str, predicate_type: str, predicate: JsonObject
 
 
 def signing_input(payload: bytes) -> bytes:
-    """DSSE's pre-authentication encoding."""
+    """Return the bytes that are really signed, which DSSE calls pre-authentication encoding."""
     return b"DSSEv1 %d %s %d %s" % (len(PAYLOAD_TYPE), PAYLOAD_TYPE.encode(), len(payload), payload)
 
 
 def seal(claims: JsonObject, signer: Signer) -> JsonObject:
+    """Sign a statement, and return the envelope that holds it and its signature."""
     payload = jsontext.canonical(claims)
     signature = base64.b64encode(signer.sign(signing_input(payload))).decode()
     return {
@@ -55,13 +63,17 @@ def seal(claims: JsonObject, signer: Signer) -> JsonObject:
 
 
 def unseal(envelope: object, key: PublicKey, ed25519: Ed25519Verify, where: str) -> JsonObject:
-    """The statement that `key` signed. Raises `Tampered` unless the envelope is exactly that."""
-    fields = exact_object(envelope, {"payloadType", "payload", "signatures"}, where)
+    """Verify an envelope with `key`, and return the statement in it.
+
+    Raise `Tampered` unless the envelope holds exactly one valid signature by that key, and no other
+    fields. Raise `Refused` if what was signed is not a JSON object.
+    """
+    fields = require_exact_keys(envelope, {"payloadType", "payload", "signatures"}, where)
     signatures = fields["signatures"]
     if not isinstance(signatures, list) or len(signatures) != 1:
         message = "The envelope must hold exactly one signature."
         raise Tampered(error("envelope-invalid", message, where))
-    entry = exact_object(signatures[0], {"keyid", "sig"}, f"{where}.signatures[0]")
+    entry = require_exact_keys(signatures[0], {"keyid", "sig"}, f"{where}.signatures[0]")
     if fields["payloadType"] != PAYLOAD_TYPE:
         message = f"The payload type is {quoted(fields['payloadType'])}, not {PAYLOAD_TYPE}."
         raise Tampered(error("envelope-invalid", message, where))
@@ -82,18 +94,22 @@ def unseal(envelope: object, key: PublicKey, ed25519: Ed25519Verify, where: str)
 
 
 def claims_in(envelope: JsonObject) -> JsonObject:
-    """The statement in an envelope that has already been verified."""
+    """Return the statement in an envelope without checking it. Verify the envelope first."""
     return jsontext.parse_object(_from_base64(envelope["payload"], "payload"))
 
 
 def require_keyid(recorded: object, key: PublicKey, where: str) -> None:
+    """Raise `Tampered` unless the keyid that a file records is that of `key`."""
     if recorded != key.keyid:
         message = f"The recorded keyid is {quoted(recorded)}, but the key's own is {key.keyid}."
         raise Tampered(error("keyid-mismatch", message, where))
 
 
-def exact_object(value: object, keys: Set[str], where: str) -> JsonObject:
-    """`value`, if it has these keys and no others. An extra key here would be unsigned content."""
+def require_exact_keys(value: object, keys: Set[str], where: str) -> JsonObject:
+    """Return `value` if it is an object with exactly these keys, or raise `Tampered`.
+
+    An extra key is refused because it would be content that no signature covers.
+    """
     if not isinstance(value, dict):
         raise Tampered(error("envelope-invalid", "It must be a JSON object.", where))
     if missing := keys - value.keys():
@@ -105,40 +121,49 @@ def exact_object(value: object, keys: Set[str], where: str) -> JsonObject:
 
 
 def require_statement(signed: JsonObject, expected: JsonObject, where: str) -> None:
-    """Raise `Tampered` unless `signed` says all that `expected` does. Its predicate may add more."""
+    """Raise `Tampered` unless the signed statement says all that `expected` does.
+
+    The signed predicate may have further fields.
+    """
     if findings := list(_differences(signed, expected, where)):
         raise Tampered(*findings)
 
 
 def _differences(signed: JsonObject, expected: JsonObject, where: str) -> Iterator[Finding]:
+    """Yield an error for each way in which `signed` differs from `expected`."""
     subjects = signed.get("subject")
     if not isinstance(subjects, list) or len(subjects) != 1 or not isinstance(subjects[0], dict):
         yield error("statement-mismatch", "The statement must have exactly one subject.", where)
         return
-    subject, wanted = subjects[0], expected["subject"][0]
+    subject, expected_subject = subjects[0], expected["subject"][0]
     if not isinstance(digests := subject.get("digest"), dict):
         digests = {}
-    if digests.get("sha256") != wanted["digest"]["sha256"]:
+    if digests.get("sha256") != expected_subject["digest"]["sha256"]:
         message = (
             f"The signature is for digest {quoted(digests.get('sha256'))}, but the content hashes "
-            f"to '{wanted['digest']['sha256']}'. It changed after signing: get a fresh copy."
+            f"to '{expected_subject['digest']['sha256']}'. It changed after signing: get a fresh copy."
         )
         yield error("digest-mismatch", message, where)
         return
     if not isinstance(predicate := signed.get("predicate"), dict):
         predicate = {}
-    pairs = [(key, signed.get(key), expected[key]) for key in ("_type", "predicateType")]
-    pairs.append(("subject name", subject.get("name"), wanted["name"]))
-    pairs += [(key, predicate.get(key), value) for key, value in expected["predicate"].items()]
-    for field, found, value in pairs:
-        if not jsontext.same(found, value):
-            said = "missing" if found is None else quoted(found)
-            message = f"The statement's {field} is {said}, where {quoted(value)} is required."
+    comparisons = [(key, signed.get(key), expected[key]) for key in ("_type", "predicateType")]
+    comparisons.append(("subject name", subject.get("name"), expected_subject["name"]))
+    comparisons += [
+        (key, predicate.get(key), required) for key, required in expected["predicate"].items()
+    ]
+    for field, actual, required in comparisons:
+        if not jsontext.same(actual, required):
+            shown = "missing" if actual is None else quoted(actual)
+            message = f"The statement's {field} is {shown}, where {quoted(required)} is required."
             yield error("statement-mismatch", message, where)
 
 
 def _from_base64(value: object, where: str) -> bytes:
-    """Standard or URL-safe base64, padded or not, and nothing else: no junk, no spare bits."""
+    """Decode standard or URL-safe base64, padded or not.
+
+    Raise `Tampered` if there are other characters, or if the unused bits at the end are not zero.
+    """
     if isinstance(value, str):
         text = value.replace("-", "+").replace("_", "/")
         padded = text if text.endswith("=") else text + "=" * (-len(text) % 4)
@@ -155,7 +180,11 @@ def _from_base64(value: object, where: str) -> bytes:
 def checked_signature(
     key: PublicKey, publisher: object, signed_at: object, envelope: JsonObject, where: str
 ) -> Signature:
-    """Check the two fields that a signer is free to choose."""
+    """Return the `Signature` for an envelope that was verified.
+
+    The signer is free to choose the publisher and the time, so raise `Refused` if either is
+    malformed.
+    """
     findings = names.check_name(names.PUBLISHER, publisher, f"{where}.publisherId")
     if parse_time(signed_at) is None:
         message = f"The signing time {quoted(signed_at)} is not an RFC 3339 time."

@@ -1,4 +1,8 @@
-"""Ed25519 public keys. The arithmetic is passed in; what counts as a key is decided here."""
+"""Read, write and identify Ed25519 public keys, and refuse the ones that allow forgery.
+
+This module does no signature arithmetic and holds no private key. It defines the two interfaces,
+`Ed25519Verify` and `Signer`, through which callers supply those.
+"""
 
 import base64
 import re
@@ -10,32 +14,37 @@ from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Refused, error
 
 Ed25519Verify = Callable[[bytes, bytes, bytes], bool]
-"""(raw public key, message, signature) -> whether the signature holds."""
+"""Takes a raw public key, a message and a signature, and returns whether the signature is valid."""
 
+# In DER form (SubjectPublicKeyInfo), an Ed25519 key is these bytes and then its own 32.
 _SPKI_PREFIX = bytes.fromhex("302a300506032b6570032100")
 _PEM = re.compile(r"\s*-----BEGIN PUBLIC KEY-----([A-Za-z0-9+/=\s]+)-----END PUBLIC KEY-----\s*")
 
-_P = 2**255 - 19
+_FIELD_PRIME = 2**255 - 19
+# The eight points of small order on the curve have only five y coordinates between them.
 _ORDER_8_Y = 0x7A03AC9277FDC74EC6CC392CFA53202A0F67100D760B3CBA4FD84D3D706A17C7
-_SMALL_ORDER_Y = frozenset({0, 1, _P - 1, _ORDER_8_Y, _P - _ORDER_8_Y})
+_SMALL_ORDER_Y = frozenset({0, 1, _FIELD_PRIME - 1, _ORDER_8_Y, _FIELD_PRIME - _ORDER_8_Y})
 
 
 def is_weak_point(encoded: bytes) -> bool:
-    """Whether 32 bytes name a small-order point, or name a point in a non-canonical way.
+    """Return whether 32 bytes encode a small-order point, or are a non-canonical encoding.
 
-    Under such a key, one signature holds for many messages. Libraries disagree on them, so they
-    are refused here, where the CLI and the browser share the answer.
+    Under such a key, one signature is valid for many messages. Libraries disagree on whether to
+    accept them, so they are refused here, in code that the command line and the browser share.
     """
     y = int.from_bytes(encoded, "little") & (2**255 - 1)
-    return y >= _P or y in _SMALL_ORDER_Y
+    return y >= _FIELD_PRIME or y in _SMALL_ORDER_Y
 
 
 @dataclass(frozen=True, slots=True)
 class PublicKey:
+    """An Ed25519 public key, held as its 32 raw bytes."""
+
     raw: bytes
 
     @classmethod
     def from_pem(cls, pem: object, where: str = "") -> "PublicKey":
+        """Parse a PEM public key. Raise `Refused` if it is anything else, or is weak."""
         match = _PEM.fullmatch(pem) if isinstance(pem, str) else None
         try:
             der = base64.b64decode("".join(match[1].split()), validate=True) if match else b""
@@ -54,19 +63,22 @@ class PublicKey:
 
     @property
     def keyid(self) -> str:
-        """Always derived from the key (ACX 4.2), never taken from a file."""
+        """Return the key's id, which is computed from the key and never read (ACX 4.2)."""
         return "ed25519:" + sha256_hex(_SPKI_PREFIX + self.raw)
 
     @property
     def pem(self) -> str:
+        """Return the key as PEM text, as a `.pub` file holds it."""
         body = base64.b64encode(_SPKI_PREFIX + self.raw).decode()
         return f"-----BEGIN PUBLIC KEY-----\n{body}\n-----END PUBLIC KEY-----\n"
 
 
 class Signer(Protocol):
-    """Holds a private key somewhere, and signs with it."""
+    """An object that can sign with a private key, wherever that key is kept."""
 
     @property
-    def public(self) -> PublicKey: ...
+    def public(self) -> PublicKey:
+        """Return the public key that verifies this signer's signatures."""
 
-    def sign(self, message: bytes) -> bytes: ...
+    def sign(self, message: bytes) -> bytes:
+        """Return the 64-byte Ed25519 signature of `message`."""

@@ -1,4 +1,8 @@
-"""A key's signed word on which key succeeds it."""
+"""Sign, verify and follow key rotations. This module does no I/O.
+
+A rotation is a JSON statement, signed by an old key, that names the key which succeeds it. Its
+subject is the owner of the keys: a publisher, or an Exchange (a published static site).
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,19 +18,21 @@ from cartex.core.signing.signed_json import SignedJson
 
 
 class RotationFile(CamelModel):
-    """A rotation, signed by the key that is handing over."""
+    """A statement that one key is succeeded by another, signed by the old key."""
 
     schema_version: Literal["cartex.rotation/1"]
     id: Text
-    """What is handed over: `publisher:` and its name, or `exchange:` and its id."""
+    """Whose key is replaced: `publisher:` and a name, or `exchange:` and an id."""
     successor: str
     """The new public key, in PEM."""
     recovery: str | None = None
-    """An Exchange's new recovery key."""
+    """For an Exchange, the new recovery key: an offline key that alone can sign the next rotation."""
     integrity: JsonObject | None = None
 
 
-class _Document(SignedJson):
+class _RotationDocument(SignedJson):
+    """The names that a rotation's signature uses."""
+
     signature_version = "cartex.rotation-signature/1"
     predicate_type = "urn:cartex:attestation:rotation:1"
     subject_prefix = "urn:cartex:rotation:"
@@ -35,6 +41,8 @@ class _Document(SignedJson):
 
 @dataclass(frozen=True, slots=True)
 class Rotation:
+    """A rotation with a valid signature by `old`. `document` is its signed JSON."""
+
     subject: str
     old: PublicKey
     new: PublicKey
@@ -44,7 +52,8 @@ class Rotation:
 
     @classmethod
     def read(cls, content: JsonObject, ed25519: Ed25519Verify) -> "Rotation":
-        signature, body = _Document(content).signature(ed25519), RotationFile.read(content)
+        """Verify a rotation's JSON. Raise `Refused` if it is malformed, altered or unsigned."""
+        signature, body = _RotationDocument(content).signature(ed25519), RotationFile.read(content)
         if signature is None:
             raise Refused(error("unsigned", "A rotation counts only if the old key signed it."))
         new = PublicKey.from_pem(body.successor, "successor")
@@ -61,17 +70,20 @@ class Rotation:
         when: datetime,
         recovery: PublicKey | None = None,
     ) -> "Rotation":
+        """Return a new rotation to the key `new`, signed by `old`."""
         body = {"schemaVersion": "cartex.rotation/1", "id": subject, "successor": new.pem}
         body |= {"recovery": recovery.pem} if recovery else {}
-        document = _Document(body).signed(old, publisher, when)
+        document = _RotationDocument(body).signed(old, publisher, when)
         return cls(subject, old.public, new, recovery, document["integrity"]["signedAt"], document)
 
 
 def of_publisher(name: str) -> str:
+    """Return the subject of the rotations of this publisher's keys."""
     return f"publisher:{name}"
 
 
 def of_exchange(identifier: str) -> str:
+    """Return the subject of the rotations of this Exchange's keys."""
     return f"exchange:{identifier}"
 
 
@@ -79,15 +91,20 @@ def successions(
     subject: str,
     keyids: Iterable[str],
     rotations: Iterable[Rotation],
-    counts: Callable[[Rotation], bool],
+    is_accepted: Callable[[Rotation], bool],
 ) -> Iterator[Rotation]:
-    """The rotations that lead on from these keys, each new key once."""
-    onward = adjacency((r.old.keyid, r) for r in rotations if r.subject == subject)
+    """Yield the rotations of `subject` that lead on from `keyids`, directly or in a chain.
+
+    Only those for which `is_accepted` returns true are followed, and each new key is yielded once.
+    """
+    by_old_keyid = adjacency(
+        (each.old.keyid, each) for each in rotations if each.subject == subject
+    )
     pending = sorted(keyids)
     reached = set(pending)
     while pending:
-        for rotation in onward.get(pending.pop(), ()):
-            if rotation.new.keyid not in reached and counts(rotation):
+        for rotation in by_old_keyid.get(pending.pop(), ()):
+            if rotation.new.keyid not in reached and is_accepted(rotation):
                 reached.add(rotation.new.keyid)
                 pending.append(rotation.new.keyid)
                 yield rotation

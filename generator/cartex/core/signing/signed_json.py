@@ -1,4 +1,8 @@
-"""Sign and verify a JSON object that carries its own signature (ACX 14.5, 16.8)."""
+"""Sign and verify a JSON object that carries its own signature (ACX 14.5, 16.8).
+
+The signature is a DSSE envelope under the key `integrity`. It holds an in-toto statement, whose
+predicate repeats the object's id, version and digest. This module does no I/O.
+"""
 
 from datetime import datetime
 from typing import ClassVar
@@ -19,15 +23,20 @@ _INTEGRITY_KEYS = frozenset(
 
 
 class SignedJson:
-    """A JSON object that carries, under `integrity`, a signature over the rest of itself."""
+    """A JSON object whose `integrity` key may hold a signature over all its other keys.
+
+    `content` is the whole object, and `body` is the object without `integrity`. Each type of
+    document is a subclass that sets the class variables, so that a signature for one type is never
+    valid for another.
+    """
 
     signature_version: ClassVar[str]
     predicate_type: ClassVar[str]
     subject_prefix: ClassVar[str]
     field_prefix: ClassVar[str]
-    """Starts the predicate's names for the id, version and digest."""
+    """With the prefix `plan`, the predicate has the fields `planId`, `planVersion` and `planDigest`."""
     counted: ClassVar[dict[str, str]] = {}
-    """Predicate field -> the list in the document whose length it binds."""
+    """Maps a predicate field to the key of a list in the document. The field holds its length."""
 
     def __init__(self, content: JsonObject) -> None:
         self.content = content
@@ -36,9 +45,11 @@ class SignedJson:
 
     @property
     def digest(self) -> str:
+        """Return the digest of the body in canonical JSON, which is what gets signed."""
         return self._digest
 
     def _statement(self, publisher: str, signed_at: str) -> JsonObject:
+        """Return the in-toto statement that a signature over this body must hold."""
         body, prefix = self.body, self.field_prefix
         predicate = {
             "acxSchemaVersion": body.get("schemaVersion"),
@@ -54,7 +65,7 @@ class SignedJson:
         return dsse.statement(name, self.digest, self.predicate_type, predicate)
 
     def signed(self, signer: Signer, publisher: str, when: datetime) -> JsonObject:
-        """The content under a new signature, which replaces any old one."""
+        """Return the object with a new signature, which replaces any old one."""
         signed_at = format_time(when)
         integrity = {
             "schemaVersion": self.signature_version,
@@ -68,9 +79,14 @@ class SignedJson:
         return {**self.body, "integrity": integrity}
 
     def signature(self, ed25519: Ed25519Verify) -> Signature | None:
+        """Verify the signature with the key beside it, and return it, or None if unsigned.
+
+        Raise `Tampered` if the signature doesn't match the body, and `Refused` if it is malformed.
+        Whether the key can be trusted is not decided here.
+        """
         if self.content.get("integrity") is None:
             return None
-        block = dsse.exact_object(self.content["integrity"], _INTEGRITY_KEYS, "integrity")
+        block = dsse.require_exact_keys(self.content["integrity"], _INTEGRITY_KEYS, "integrity")
         if block["schemaVersion"] != self.signature_version:
             message = f"It is {quoted(block['schemaVersion'])}, not {self.signature_version}."
             raise Tampered(error("envelope-invalid", message, "integrity.schemaVersion"))

@@ -1,4 +1,7 @@
-"""Everything that verification needs from the outside world."""
+"""The object through which a caller gives the core everything that it can't get by itself.
+
+The core reads no clock, file or setting, so that it behaves alike on a device and in a browser.
+"""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -14,10 +17,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Context:
+    """The current time, an Ed25519 implementation, whom to trust, and the limits on input."""
+
     now: datetime
     ed25519: Ed25519Verify
     policy: TrustPolicy = field(default_factory=TrustPolicy)
     limits: Limits = LIMITS
 
     def with_spare_keys(self, keys: "TrustRegistry") -> "Context":
+        """Return a copy that can also look in `keys` for a key that a cartridge lacks.
+
+        Being listed there doesn't make a key trusted.
+        """
         return replace(self, policy=replace(self.policy, spare_keys=keys))

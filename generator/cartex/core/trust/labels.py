@@ -1,4 +1,10 @@
-"""Who signed: ACX's signer labels (4.4, 4.5), kept apart from whether the content is intact."""
+"""Label the signer of a valid signature as trusted or not, under the caller's policy.
+
+The labels are those of the ACX specification (4.4, 4.5). Whether the content is intact is a
+separate question, which is answered first. A trust registry is a list of publishers' keys, and a
+namespace proof is its record that a key's holder controls the publisher's name. This module does no
+I/O.
+"""
 
 from datetime import datetime
 from enum import StrEnum
@@ -13,38 +19,46 @@ if TYPE_CHECKING:
 
 
 class Trust(StrEnum):
+    """How far a signer is trusted."""
+
     LOCAL = "local"
+    """The key is trusted, and is the caller's own."""
     TRUSTED = "trusted"
+    """A trust registry lists the key as valid, with proof that it is the publisher's."""
     PORTABLE = "portable"
+    """The signature is valid, but the key doesn't meet the conditions for `trusted`."""
     LEGACY = "legacy"
+    """The artifact is not signed."""
     TAMPERED = "tampered"
+    """No signature is valid, or the key is compromised or belongs to another publisher."""
 
 
-class Standing(NamedTuple):
-    """A signer's label, why it applies, and any demand that the signer fails."""
+class SignerAssessment(NamedTuple):
+    """A signer's label, the reason for it, and the findings about the signer."""
 
     label: Trust
     reason: str
     findings: tuple[Finding, ...] = ()
 
 
-def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> Standing:
+def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAssessment:
+    """Label the signer, and add an error for each demand of the policy that it doesn't meet."""
     keyid = signature.key.keyid
     entry = policy.registry.find(keyid) if policy.registry else None
     if entry:
-        label, doubt = _listed(entry, signature, now)
+        label, finding = _assess_listed_key(entry, signature, now)
     elif policy.signer == signature.key:
-        label, doubt = Trust.PORTABLE, info("signer-pinned", "It is the key that you named.")
+        label, finding = Trust.PORTABLE, info("signer-pinned", "It is the key that you named.")
     else:
         message = (
             "No trust registry in use lists this key, so the publisher's name is only the signer's "
             "claim. Compare the keyid with one you got from the publisher."
         )
-        label, doubt = Trust.PORTABLE, warning("signer-unknown", message)
+        label, finding = Trust.PORTABLE, warning("signer-unknown", message)
     if label is Trust.TRUSTED and keyid == policy.own_keyid:
         label = Trust.LOCAL
 
-    findings = [doubt] if doubt else []
+    findings = [finding] if finding else []
     if policy.signer and policy.signer != signature.key:
         message = f"It was signed by {keyid}, not by the demanded key {policy.signer.keyid}."
         findings.append(error("signer-mismatch", message))
@@ -55,28 +69,33 @@ def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> Standing:
         )
         findings.append(error("signer-not-trusted", message))
     proven = f"The trust registry lists this key for {signature.publisher}, with a namespace proof."
-    return Standing(label, doubt.message if doubt else proven, tuple(findings))
+    reason = finding.message if finding else proven
+    return SignerAssessment(label, reason, tuple(findings))
 
 
-def _listed(
+def _assess_listed_key(
     entry: "TrustedKey", signature: Signature, now: datetime
 ) -> tuple[Trust, Finding | None]:
+    """Return the label of a key in the trust registry, and why it is not trusted, if so."""
     if entry.revocation_reason == "key-compromise":
         message = "The key was revoked as compromised. Use nothing it signed, whatever the date."
         return Trust.TAMPERED, error("key-compromised", message)
     if entry.publisher_id != signature.publisher:
         message = f"The key belongs to {entry.publisher_id}, but signed as {signature.publisher}."
         return Trust.TAMPERED, error("publisher-mismatch", message)
-    doubt = _lifetime_doubt(entry, datetime.fromisoformat(signature.signed_at), now)
-    if doubt is None:
+    finding = _validity_finding(entry, datetime.fromisoformat(signature.signed_at), now)
+    if finding is None:
         proof = entry.namespace_proof
-        flaw = proof.flaw(signature.publisher, now) if proof else "it has no namespace proof"
-        if flaw:
-            doubt = warning("namespace-unproven", f"The trust registry lists the key, but {flaw}.")
-    return (Trust.PORTABLE if doubt else Trust.TRUSTED), doubt
+        problem = proof.flaw(signature.publisher, now) if proof else "it has no namespace proof"
+        if problem:
+            finding = warning(
+                "namespace-unproven", f"The trust registry lists the key, but {problem}."
+            )
+    return (Trust.PORTABLE if finding else Trust.TRUSTED), finding
 
 
-def _lifetime_doubt(entry: "TrustedKey", signed: datetime, now: datetime) -> Finding | None:
+def _validity_finding(entry: "TrustedKey", signed: datetime, now: datetime) -> Finding | None:
+    """Return a finding if the key is revoked or not valid, now or when it signed."""
     revoked = datetime.fromisoformat(entry.revoked_at) if entry.revoked_at else None
     successor = f" Its successor is {entry.rotated_to}." if entry.rotated_to else ""
     if entry.status == "revoked" or (revoked and revoked <= now):

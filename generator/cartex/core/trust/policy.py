@@ -1,4 +1,7 @@
-"""Which keys the caller of a verification trusts, and which signers it accepts."""
+"""The settings that say which keys a caller trusts, and which signers it accepts.
+
+`cartex.core.trust.labels` applies them to a signature. This module reads no file.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class TrustPolicy:
-    """Whom the caller knows, and what they demand."""
+    """The keys that the caller knows, and what it demands. By default any signer passes."""
 
     registry: "TrustRegistry | None" = None
     signer: PublicKey | None = None
@@ -21,14 +24,15 @@ class TrustPolicy:
     require_trusted: bool = False
     """Accept only the labels `trusted` and `local`."""
     own_keyid: str | None = None
-    """The key that turns `trusted` into `local`."""
+    """The caller's own key. If it is trusted, it gets the label `local`."""
     issuers: frozenset[str] | None = None
-    """Which of the registry's publishers may issue levels. By default, all."""
+    """The publishers in `registry` that may issue levels (signed ratings). None means all."""
     issuer_keys: tuple[PublicKey, ...] = ()
-    """Keys that may issue levels, whatever name they give."""
+    """Further keys that may issue levels, under any name."""
     status_lists: tuple[JsonObject, ...] = ()
+    """The signed lists in which issuers mark the levels that they have revoked."""
     spare_keys: "TrustRegistry | None" = None
-    """Where else to find the key of a cartridge that carries none. It earns no trust there."""
+    """More keys, for verifying a cartridge that doesn't include its own. They gain no trust."""
 
     @classmethod
     def parse(
@@ -38,7 +42,10 @@ class TrustPolicy:
         *,
         require_trusted: bool = False,
     ) -> "TrustPolicy":
-        """From a trust registry's JSON and a public key's PEM."""
+        """Make a policy from a trust registry's JSON and a public key's PEM.
+
+        Either may be None. Raise `Refused` if one can't be read.
+        """
         registry = None
         if trust is not None:
             from cartex.core.trust.registry import TrustRegistry
@@ -48,7 +55,7 @@ class TrustPolicy:
         return cls(registry, None if pem is None else PublicKey.from_pem(pem), require_trusted)
 
     def key_for(self, keyid: object) -> PublicKey | None:
-        """The key with this id, for a cartridge that carries none of its own."""
+        """Return the key with this id, or None, for a cartridge that doesn't include its key."""
         if self.signer and self.signer.keyid == keyid:
             return self.signer
         for keys in (self.registry, self.spare_keys):

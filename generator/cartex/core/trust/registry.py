@@ -1,4 +1,9 @@
-"""The public-keys-only trust registry, `acx.trust-registry/1` (ACX 4.3, 4.4)."""
+"""Parse and query a trust registry, the JSON file that lists publishers' public keys.
+
+The format is `acx.trust-registry/1` (ACX 4.3, 4.4). A key may have a namespace proof, which records
+that its holder was shown to control the publisher's name, through DNS or GitHub. This module only
+reads that record. It opens no file, and contacts neither DNS nor GitHub.
+"""
 
 import re
 from collections.abc import Iterable
@@ -19,17 +24,24 @@ GITHUB_ISSUER = "https://token.actions.githubusercontent.com"
 
 
 def github_owner(publisher: str) -> str | None:
-    """The account behind an `io.github` name. Any other name is proven through DNS."""
+    """Return the GitHub account in an `io.github.` name, or None for any other name.
+
+    Control of any other name is proven through DNS.
+    """
     match = re.match(r"io\.github\.([^./]+)", publisher)
     return match[1] if match else None
 
 
 def challenge_record(publisher: str) -> str:
+    """Return the name of the DNS TXT record that proves control of a publisher's name.
+
+    For `com.example`, it is `_acx-challenge.example.com`.
+    """
     return ".".join(["_acx-challenge", *reversed(publisher.partition("/")[0].split("."))])
 
 
 class NamespaceProof(CamelModel):
-    """The registrar's record that it checked who controls a namespace."""
+    """A record that the keeper of the trust registry checked who controls a name."""
 
     method: Literal["dns-txt", "github-oidc"]
     verified_at: Time
@@ -38,23 +50,24 @@ class NamespaceProof(CamelModel):
     oidc_issuer: str | None = None
 
     def flaw(self, publisher: str, now: datetime) -> str | None:
-        """Why this record proves nothing about `publisher`, if so."""
+        """Return why this record proves nothing about `publisher`, or None if it is valid."""
         if datetime.fromisoformat(self.verified_at) > now:
             return "its namespace proof is dated in the future"
         if owner := github_owner(publisher):
-            binds = (
+            subject = (self.oidc_subject or "").lower()
+            matches = (
                 self.method == "github-oidc"
                 and self.oidc_issuer == GITHUB_ISSUER
-                and (self.oidc_subject or "")
-                .lower()
-                .startswith((f"repo:{owner}/", f"repo:{owner}@"))
+                and subject.startswith((f"repo:{owner}/", f"repo:{owner}@"))
             )
         else:
-            binds = self.method == "dns-txt" and self.txt_record == challenge_record(publisher)
-        return None if binds else f"its namespace proof is not for {publisher}"
+            matches = self.method == "dns-txt" and self.txt_record == challenge_record(publisher)
+        return None if matches else f"its namespace proof is not for {publisher}"
 
 
 class TrustedKey(CamelModel):
+    """One key in a trust registry, with its publisher, validity period and any revocation."""
+
     keyid: KeyId
     publisher_id: Publisher
     algorithm: Literal["ed25519"]
@@ -71,17 +84,22 @@ class TrustedKey(CamelModel):
 
     @property
     def is_revoked(self) -> bool:
+        """Return whether any field records a revocation, even one dated in the future."""
         return self.status == "revoked" or bool(self.revoked_at or self.revocation_reason)
 
     def is_current(self, now: datetime) -> bool:
+        """Return whether the key is active, not revoked, and within its validity period."""
         start, end = map(datetime.fromisoformat, (self.not_before, self.not_after))
         return self.status == "active" and not self.is_revoked and start <= now <= end
 
     def changed(self, **fields: object) -> "TrustedKey":
+        """Return a validated copy with these fields replaced. Name them by their JSON keys."""
         return TrustedKey.read(self.to_json() | fields)
 
 
 class TrustRegistry(CamelModel):
+    """A list of public keys, and the publisher that each belongs to."""
+
     schema_version: Literal["acx.trust-registry/1"]
     registry_id: str | None = None
     updated_at: Time | None = None
@@ -89,18 +107,25 @@ class TrustRegistry(CamelModel):
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        """Read a registry. A broken one is refused, since ignoring it would drop revocations."""
+        """Parse a trust registry's JSON. Raise `Refused` if it is invalid in any way.
+
+        Ignoring a broken file, or a broken entry, could drop a revocation.
+        """
         document = jsontext.parse_object(data)
         if b"PRIVATE KEY" in jsontext.compact(document):
             message = "The trust registry holds a private key. Remove it, and replace that key."
             raise Refused(error("trust-registry-invalid", message))
-        return cls.read(document).checked()
+        return cls.read(document)._validate_keys()
 
     @classmethod
     def of(cls, keys: Iterable[TrustedKey]) -> Self:
-        return cls.read({"schemaVersion": "acx.trust-registry/1", "keys": list(keys)}).checked()
+        """Return a trust registry of these keys. Raise `Refused` if they are invalid."""
+        return cls.read(
+            {"schemaVersion": "acx.trust-registry/1", "keys": list(keys)}
+        )._validate_keys()
 
-    def checked(self) -> Self:
+    def _validate_keys(self) -> Self:
+        """Return self. Raise `Refused` if a key is repeated, unusable or has the wrong keyid."""
         refuse_errors(repeated("keys", (entry.keyid for entry in self.keys)))
         for index, entry in enumerate(self.keys):
             key = PublicKey.from_pem(entry.public_key_pem, f"keys[{index}].publicKeyPem")
@@ -114,10 +139,15 @@ class TrustRegistry(CamelModel):
         return {entry.keyid: entry for entry in self.keys}
 
     def find(self, keyid: object) -> TrustedKey | None:
+        """Return the entry for a keyid, or None if it isn't listed."""
         return self._by_keyid.get(keyid)
 
     def honours(self, rotation: "Rotation") -> bool:
-        """A thief can backdate, so nothing that a compromised key signed counts."""
+        """Return whether a rotation is still valid, given any revocation of its old key.
+
+        It must have been signed before the key was revoked. If the key was compromised, nothing
+        that it signed is valid, because a thief can backdate a signature.
+        """
         old = self.find(rotation.old.keyid)
         if old is None or not old.is_revoked:
             return True

@@ -1,12 +1,15 @@
-"""What counts as a secret: a vendor's key format, a private key, or a real-looking assigned value.
+"""The patterns and heuristics that find secrets in a text.
 
-A random string on its own is not one. Hashes, ids and test vectors look the same, and a scan that
-stops them gets turned off.
+A secret is a token in a vendor's known format, a private key, or a real-looking value that is given
+as a password, key or token. A random string on its own is not one: hashes, ids and test vectors
+look the same, and people turn off a scan that refuses those. No match is ever tried against a
+service.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from cartex.core.review.secrets.acx_scan import entropy
 from cartex.core.review.secrets.words import reads_as_words
@@ -29,77 +32,97 @@ FORMATS = {
     "digitalocean-token": r"do[opr]_v1_[0-9a-f]{64}",
     "docker-token": rf"dckr_pat_{_B64}{{27,}}",
     "age-key": r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
-    # The look back keeps a long run of these letters from being read once for each `eyJ` in it.
+    # The lookbehind stops a long run of base64 from being read again for each `eyJ` in it.
     "jwt": rf"eyJ(?<!{_B64}{{40}}){_B64}{{10,}}+\.{_B64}{{10,}}+\.{_B64}{{10,}}",
-    # The header alone is how scanners and manuals name a key; a body must follow.
+    # Manuals and scanners quote the header alone, so it counts only if key data follows.
     "private-key": (
         r"BEGIN[A-Z ]{1,16}PRIVATE KEY(?: BLOCK)?-----"
         r"""(?:[\s"'+,>#*]|\\+[rn]|[\w-]{1,20}: [^\n\\]{0,80}){0,80}+[A-Za-z0-9+/]{16,}"""
     ),
 }
-# Each alternative is searched for alone: one that starts with a literal is found far faster.
-_FORMATS = [(rule, re.compile(pattern, re.ASCII)) for rule, pattern in FORMATS.items()]
+# Each format is searched for separately, because a pattern that starts with a literal is far faster.
+_COMPILED_FORMATS = [(rule, re.compile(pattern, re.ASCII)) for rule, pattern in FORMATS.items()]
 
-_NAME = (
+_SECRET_NAME = (
     r"(?:secret(?! key)|token(?<!publickeytoken)|passw(?:or)?d|passphrase|pwd|credential|(?<=[a-z]_)pass(?![a-z_])"
     r"|(?:api|access|private|account|auth|signing|encryption|master|secret)[_ -]?key)"
 )
-# It ends where the next pair of a query or connection string, or a closing tag, begins.
+# A value also ends at a closing tag, or at the next pair of a query or connection string.
 _VALUE = r"""(?P<value>(?:(?![&;,][\w-]{1,40}=|</)[^\s"'`\\]){6,500}+)"""
 _ASSIGNED = re.compile(
-    rf"""(?P<name>{_NAME}(?P<rest>[\w-]{{0,40}}+))\\?["'`\]*]{{0,3}}[ \t]*+"""
+    rf"""(?P<name>{_SECRET_NAME}(?P<rest>[\w-]{{0,40}}+))\\?["'`\]*]{{0,3}}[ \t]*+"""
     rf"""(?::[ \t]*+&?str(?:ing)?[ \t]*+=|=>|:=|[=:>]|(?<= )\||\|(?= ))\*{{0,2}}"""
     rf"""(?:[ \t]*+[|>]-?\r?\n)?[ \t]*+(?:[br](?=["']))?\\?["'`]?{_VALUE}"""
 )
-_FLAG = re.compile(rf"""--(?:[a-z]{{1,20}}-){{0,3}}?(?P<name>{_NAME}) ["']?(?!-){_VALUE}""")
+_FLAG = re.compile(rf"""--(?:[a-z]{{1,20}}-){{0,3}}?(?P<name>{_SECRET_NAME}) ["']?(?!-){_VALUE}""")
 _BEARER = re.compile(rf"(?P<name>bearer) {_VALUE}")
 _URL = re.compile(r"://[^/\s:@]{0,100}+:(?P<value>[^/\s@]{6,200}+)@")
-# Most fields are short words, and this one look spares them all the rules.
-_MAY_HOLD_ONE = re.compile(r"\S{14}|(?i:pass|pwd|://|private key)")
+# Most JSON fields are short words. If this pattern finds nothing, the rules are skipped.
+_MAY_HOLD_SECRET = re.compile(r"\S{14}|(?i:pass|pwd|://|private key)")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
-_OBVIOUS = re.compile(
+_PLACEHOLDER = re.compile(
     r"example|placeholder|redacted|changeme|your[-_]|[-_]here\b|[-_]token\b|x{6}|0{10}|"
     r"123456789|abcdefghi|\.\.\.|\*\*\*",
     re.I,
 )
-_PROSE = re.compile(
+_SAMPLE_PASSWORD = re.compile(
     r"passw|secret|token|sample|dummy|your|\bmy|(?:^|[-_])(?:test|fake|mock|demo)|abc123|123456",
     re.I,
 )
+# This matches a variable, a template, a call or a URL, none of which is a literal secret.
 _CODE = re.compile(
     r"^[$%<{\[(@&*!~.]|[({\[<]\w*[\])}>]?$|\$\{|\{\{|://|^[A-Za-z_][\w.]*[(\[<]|^[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?$"
 )
-_NOT_THE_SECRET = re.compile(
+# A name such as `token_url` or `secretId` holds something about a secret, not the secret itself.
+_HARMLESS_NAME_ENDING = re.compile(
     r"(?:^|(?<=[_-])|(?<=[a-z])(?=[A-Z]))"  # A whole last word: `SENDGRID` doesn't end in `ID`.
     r"(?i:hash|sha\d*|digest|checksum|(?:uu)?id|(?:file)?(?:name|path)|ur[il]|file|type|arn|ref"
     r"|address|izer)s?$"
 )
 
 
-def secrets_in(text: str) -> Iterator[tuple[str, int, int]]:
-    """(rule, start, end) of each secret, in order. No two overlap."""
-    end = 0
-    for start, _, stop, rule in sorted(_candidates(text)):
-        if start >= end:
-            yield rule, start, stop
-            end = stop
+class SecretSpan(NamedTuple):
+    """Where a secret lies in a text, and the name of the rule that found it."""
+
+    rule: str
+    start: int
+    end: int
+
+
+class _Candidate(NamedTuple):
+    """A match that may overlap others. Of two with the same start, the lower precedence wins."""
+
+    start: int
+    precedence: int
+    end: int
+    rule: str
+
+
+def secrets_in(text: str) -> Iterator[SecretSpan]:
+    """Yield each secret in `text`, in order of position. No two overlap."""
+    previous_end = 0
+    for start, _, end, rule in sorted(_candidates(text)):
+        if start >= previous_end:
+            yield SecretSpan(rule, start, end)
+            previous_end = end
 
 
 def secrets_in_field(key: str, value: str) -> Iterator[str]:
-    """The rules that one string of a JSON document breaks, given the key that it stands under."""
+    """Yield the name of the rule for each secret in one JSON key and its string value."""
     text = f"{key}: {value}"
-    return (rule for rule, _, _ in (secrets_in(text) if _MAY_HOLD_ONE.search(text) else ()))
+    secrets = secrets_in(text) if _MAY_HOLD_SECRET.search(text) else ()
+    return (secret.rule for secret in secrets)
 
 
-def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
-    """(start, precedence, end, rule)."""
-    for rule, pattern in _FORMATS:
+def _candidates(text: str) -> Iterator[_Candidate]:
+    """Yield the matches of the vendors' formats, and then the real-looking assigned values."""
+    for rule, pattern in _COMPILED_FORMATS:
         for match in pattern.finditer(text):
             before = text[max(0, match.start() - 2) : match.start()]
             inside_word = before[-1:].isascii() and before[-1:].isalnum() and before[:1] != "\\"
-            if not inside_word and (rule == "private-key" or not _OBVIOUS.search(match[0])):
-                yield match.start(), 0, match.end(), rule
+            if not inside_word and (rule == "private-key" or not _PLACEHOLDER.search(match[0])):
+                yield _Candidate(match.start(), 0, match.end(), rule)
     lowered = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
     for rule, pattern in (
         ("assigned-secret", _ASSIGNED),
@@ -113,12 +136,13 @@ def _candidates(text: str) -> Iterator[tuple[int, int, int, str]]:
             value = text[start:end]
             is_password = name.startswith(("pass", "pwd")) and not name.endswith("s")
             rest = text[slice(*match.span("rest"))] if pattern is _ASSIGNED else ""
-            if not _NOT_THE_SECRET.search(rest) and _looks_real(value, is_password):
-                yield start, 1, end, rule
+            if not _HARMLESS_NAME_ENDING.search(rest) and _looks_real(value, is_password):
+                yield _Candidate(start, 1, end, rule)
 
 
 def _looks_real(value: str, is_password: bool) -> bool:
-    if not value.isascii() or _OBVIOUS.search(value):
+    """Return whether an assigned value looks like a secret, and not a placeholder or code."""
+    if not value.isascii() or _PLACEHOLDER.search(value):
         return False
     value = value.rstrip(",;.)}")
     if _is_hex_key(value) or _looks_random(value):
@@ -126,24 +150,29 @@ def _looks_real(value: str, is_password: bool) -> bool:
     if _CODE.search(value):
         return False
     has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
-    is_stand_in = _PROSE.search(value) or re.fullmatch(r"[A-Z0-9]++(?:_[A-Z0-9]*+)+", value)
-    if is_password and has_digit_and_letter and not is_stand_in:
+    is_placeholder = _SAMPLE_PASSWORD.search(value) or re.fullmatch(
+        r"[A-Z0-9]++(?:_[A-Z0-9]*+)+", value
+    )
+    if is_password and has_digit_and_letter and not is_placeholder:
         return True  # People choose passwords, so they needn't look random.
     return _is_gibberish(max(re.split(r"[.:]", value), key=len))
 
 
 def _is_hex_key(value: str) -> bool:
-    """A UUID counts. Digits alone must be more than any id or time has."""
+    """Return whether `value` is a long, varied hex string, such as a UUID.
+
+    If it has only decimal digits, it needs 20, which is more than an id or a timestamp has.
+    """
     digits = value.replace("-", "").removeprefix("0x")
     return (
         re.fullmatch("[0-9]{20,}|(?!\\d+$)[0-9a-fA-F]{16,}", digits) is not None
         and len(set(digits)) >= 5
-        and not _is_counting(digits)
+        and not _is_sequential(digits)
     )
 
 
-def _is_counting(value: str) -> bool:
-    """Whether it mostly runs along the alphabet or the digits, as `abcdef123456` does."""
+def _is_sequential(value: str) -> bool:
+    """Return whether `value` mostly follows the alphabet or the digits, as `abcdef123456` does."""
     codes = value.lower().encode()
     steps = [second - first for first, second in pairwise(codes)]
     alternating = [second - first for first, second in zip(codes, codes[2:], strict=False)]
@@ -151,7 +180,7 @@ def _is_counting(value: str) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Long, varied, and switching between capitals, small letters and digits as no name does."""
+    """Return whether `value` is gibberish that often switches between cases and digits."""
     classes = [(char.isupper(), char.isdigit()) for char in value if char.isalnum()]
     switches = sum(first != second for first, second in pairwise(classes))
     is_code = re.search(r"://|\$\{|\{\{|[a-z]{3}\.[a-z]{3}", value)
@@ -159,9 +188,10 @@ def _looks_random(value: str) -> bool:
 
 
 def _is_gibberish(value: str) -> bool:
+    """Return whether `value` is long and varied, and is neither a sequence nor words."""
     return (
         len(value) >= 16
         and entropy(value) >= 2.5
-        and not _is_counting(value)
+        and not _is_sequential(value)
         and not reads_as_words(value)
     )

@@ -1,4 +1,8 @@
-"""An agent graph as a signed artifact."""
+"""An agent graph as an artifact (`acx.agent-graph/1`): how it is checked, summarised and drawn.
+
+An agent graph describes a team: its actors, the knowledge that each is responsible for, and the
+routes along which they pass it on. The base class handles the signature. Nothing here does any I/O.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +21,7 @@ from cartex.core.review.diagrams import Arrow, Box, draw
 
 @dataclass(frozen=True, slots=True)
 class GraphContents:
-    """The graph's own objects, as ACX 16 defines them."""
+    """The lists of a graph, as they are written in it, for `cartex inspect` and the graph's page."""
 
     actors: list[JsonObject]
     knowledge: list[JsonObject]
@@ -25,23 +29,28 @@ class GraphContents:
     loops: list[JsonObject]
     convergence: list[JsonObject]
     lineage: list[JsonObject]
+    """The artifacts that this one was derived from."""
 
     def sections(self) -> list[Section]:
-        def rows(title: str, items: list[JsonObject], *keys: str) -> list[Section]:
+        """Return a table for each of the lists, leaving out any that is empty."""
+
+        def table_of(title: str, items: list[JsonObject], *keys: str) -> list[Section]:
             columns = [key.capitalize() for key in keys]
             return table(title, columns, ([item.get(key) for key in keys] for item in items))
 
         return [
-            *rows("Actors", self.actors, "id", "kind", "description"),
-            *rows("Knowledge", self.knowledge, "id", "kind", "stewards", "description"),
-            *rows("Routes", self.routes, "from", "to", "obligation", "intent", "carries"),
-            *rows("Loops", self.loops, "id", "kind", "description"),
-            *rows("Convergence", self.convergence, "id", "steward", "outputs", "description"),
+            *table_of("Actors", self.actors, "id", "kind", "description"),
+            *table_of("Knowledge", self.knowledge, "id", "kind", "stewards", "description"),
+            *table_of("Routes", self.routes, "from", "to", "obligation", "intent", "carries"),
+            *table_of("Loops", self.loops, "id", "kind", "description"),
+            *table_of("Convergence", self.convergence, "id", "steward", "outputs", "description"),
             *lineage_sections(self.lineage),
         ]
 
 
 class GraphDocument(JsonArtifact):
+    """An agent graph artifact, signed or a draft."""
+
     kind = GRAPH
     signature_version = "acx.agent-graph-signature/1"
     predicate_type = "https://acx.dev/attestation/agent-graph/v1"
@@ -57,22 +66,29 @@ class GraphDocument(JsonArtifact):
 
     @cached_property
     def model(self) -> Graph:
+        """Return the validated graph. Raise `Refused` if it doesn't fit the schema."""
         return Graph.read(self.body)
 
     def rules(self) -> list[Finding]:
+        """Return the errors in the graph's references, routes, loops and convergence points."""
         return rules.structure(self.model)
 
     def diagram(self) -> str | None:
+        """Draw the actors and the routes between them as SVG."""
         boxes = [
-            Box(a.id, a.kind, "round" if a.kind == "human" else "plain") for a in self.model.actors
+            Box(actor.id, actor.kind, "round" if actor.kind == "human" else "plain")
+            for actor in self.model.actors
         ]
         arrows = [
-            Arrow(r.source, target, r.intent) for r in self.model.routes for target in r.targets
+            Arrow(route.source, target, route.intent)
+            for route in self.model.routes
+            for target in route.targets
         ]
         return draw("The graph's actors and the routes between them", boxes, arrows)
 
     def contents(self) -> GraphContents:
-        parents = self.model.parents  # Reading the model checks the shape of everything below.
+        """Return the graph's lists. Raise `Refused` if it doesn't fit the schema."""
+        parents = self.model.parents  # Reading the model also validates the lists that follow.
         keys = ("actors", "knowledge", "routes", "loops", "convergence")
         return GraphContents(**{key: self.body.get(key, []) for key in keys}, lineage=parents)
 

@@ -1,1 +1,13 @@
-"""Plans: steps with dependencies, locks and retries, and exact checks of what they can do."""
+"""Read plans, check what their runs can do, and monitor a run.
+
+A plan lists the tool calls (steps) that an agent means to make, with their dependencies, locks,
+retries and timeouts. Nothing in this package calls a tool or does any I/O.
+
+- Reading: `source` parses the YAML or JSON, `model` validates it, and `plan` resolves its names.
+- The seven built-in properties: `builtin` gives their verdicts, using the graph algorithms in
+  `dag`, `overlap`, `deadlock` and `data_flow`.
+- A user's own formulas, in computation tree logic (CTL): `formula` parses one, `reduction` and
+  `state_graph` build the states that it needs, and `ctl` model-checks it.
+- Entry points: `check` checks a file, `sarif` formats its report for CI, `monitor` follows a real
+  run, and `artifact` is a plan as a signed artifact.
+"""

@@ -1,4 +1,9 @@
-"""`plan check`: decide the properties of a plan or a workflow."""
+"""Check the properties of a plan or a workflow, given the bytes of its file.
+
+This is the work of `cartex plan check`. The file may be a bare plan, which has no `schemaVersion`,
+or an artifact. If it has a signature, that must match the content; who signed is not judged here.
+Nothing is executed, and no file is read or written.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +16,6 @@ from cartex.core.artifacts.plan.source import PlanSource
 from cartex.core.artifacts.properties import Outcome
 from cartex.core.artifacts.reading import read_document
 from cartex.core.artifacts.workflow.artifact import WorkflowDocument
-from cartex.core.base.collector import collector_paused
 from cartex.core.base.findings import Finding, Refused, UsageError, error, info, passes
 from cartex.core.base.messages import quoted, suggestion
 from cartex.core.reports import Reportable
@@ -20,14 +24,17 @@ from cartex.core.trust.context import Context
 
 @dataclass(frozen=True, kw_only=True)
 class PlanReport(Reportable):
+    """The result of checking one plan or workflow."""
+
     ok: bool
+    """True if the file could be checked, and every property passed or was skipped."""
     kind: str | None = None
+    """Either "plan" or "workflow", or None if the file could not be checked."""
     name: str | None = None
     properties: dict[str, Outcome] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
 
 
-@collector_paused()
 def check_plan(
     data: bytes,
     context: Context,
@@ -36,13 +43,18 @@ def check_plan(
     only: Collection[str] = (),
     reduce: bool = True,
 ) -> PlanReport:
-    """`formulas` are checked beside the file's own. `only` picks properties by name."""
+    """Decide the properties of a plan or a workflow. A faulty file gives a report with findings.
+
+    `formulas` maps names to CTL formulas to check as well as the file's own. `only` picks
+    properties by name. `reduce` leaves out the states that can't affect a formula's verdict.
+    Raise `UsageError` for an unknown name in `only`, or for `formulas` with a workflow.
+    """
     try:
         source = PlanSource(data, context.limits)
     except Refused as refusal:
         return PlanReport(ok=False, findings=refusal.findings)
     try:
-        subject = _subject(source.value, context)
+        subject = _read_plan_or_workflow(source.value, context)
         if isinstance(subject, Plan):
             kind, name = "plan", subject.name
             properties = decide(subject, context.limits, formulas or {}, only, reduce=reduce)
@@ -52,41 +64,46 @@ def check_plan(
             kind, name = subject.kind.name, subject.model.id
             properties = subject.properties(context.limits)
     except Refused as refusal:
-        return PlanReport(ok=False, findings=tuple(map(source.locate, refusal.findings)))
-    for unknown in sorted(set(only) - properties.keys()):
+        return PlanReport(ok=False, findings=source.locate_all(refusal))
+    if unknown_names := set(only) - properties.keys():
+        unknown = min(unknown_names)
         known = [*properties, *(subject.formulas if isinstance(subject, Plan) else ()), *BUILT_IN]
         raise UsageError(
             f"There is no property {quoted(unknown)} here.{suggestion(unknown, known)}"
         )
     properties = {key: outcome for key, outcome in properties.items() if not only or key in only}
     findings = []
-    written = source.value.get("plan") if "schemaVersion" in source.value else source.value
-    if kind == "plan" and "verification" in written:
+    # Plans written for OAK, another plan verifier, may have a `verification` block.
+    bare_plan = source.value.get("plan") if "schemaVersion" in source.value else source.value
+    if kind == "plan" and "verification" in bare_plan:
         message = "This block is about the world's state, and is not checked."
         findings.append(info("not-checked", message, "verification"))
     ok = passes(findings) and all(outcome.ok for outcome in properties.values())
     return PlanReport(ok=ok, kind=kind, name=name, properties=properties, findings=tuple(findings))
 
 
-@collector_paused()
 def load_plan(data: bytes, context: Context) -> Plan:
-    """The plan in a file, signed or not. Raises `Refused`, with lines, if there is none."""
+    """Return the plan in a file, signed or not, without checking its properties.
+
+    Raise `Refused`, with line numbers where possible, if the file doesn't hold a valid plan.
+    """
     source = PlanSource(data, context.limits)
     try:
-        subject = _subject(source.value, context)
+        subject = _read_plan_or_workflow(source.value, context)
     except Refused as refusal:
-        raise Refused(*map(source.locate, refusal.findings)) from None
+        raise Refused(*source.locate_all(refusal)) from None
     if not isinstance(subject, Plan):
         raise Refused(error("kind-unknown", "This is a workflow, not a plan."))
     return subject
 
 
-def _subject(value: object, context: Context) -> Plan | WorkflowDocument:
+def _read_plan_or_workflow(value: object, context: Context) -> Plan | WorkflowDocument:
     if not isinstance(value, dict) or "schemaVersion" not in value:
         return read_plan(value, context.limits)
     document = read_document(value)
     assert isinstance(document, JsonArtifact)
-    document.authenticate(context)  # Or a verdict on a tampered file could pass for the signed.
+    # Without this, a verdict on a tampered file could be taken for a verdict on what was signed.
+    document.authenticate(context)
     if isinstance(document, PlanDocument):
         return read_plan(document.body.get("plan"), context.limits, "plan.")
     if isinstance(document, WorkflowDocument):

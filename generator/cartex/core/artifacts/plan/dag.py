@@ -1,8 +1,12 @@
-"""A plan's dependencies, and ancestor sets as integer bitsets.
+"""The dependency graph of a plan's steps: its topological order, its cycles and its ancestor sets.
 
-All the ancestor sets of 100,000 steps would fill more than a gigabyte. So only the steps in question
-get a bit, a set is dropped after its last use, and if that is still too much, the bits are taken in
-several sweeps.
+A step is identified by its index in the plan, and its parents are the steps that it waits for. Two
+steps are ordered if one is an ancestor of the other.
+
+Ancestor sets (the transitive closure) are bitsets, stored as integers. For 100,000 steps they would
+fill more than a gigabyte. So only the steps that the caller asks about get a bit, and each set is
+freed after its last use. If that still needs too much memory, the bits are divided among several
+sweeps, each of which is one pass over the graph.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,132 +15,151 @@ from functools import cached_property
 
 from cartex.core.base.digraph import find_cycle, reachable
 
-_MOST_LIVE_BITS = 8 * (200 << 20)
-_NARROWEST_SWEEP = 1024
+_MOST_LIVE_BITS = 8 * (200 << 20)  # The bitsets in memory at one time should fit in 200 MiB.
+_NARROWEST_SWEEP = 1024  # A sweep may always use this many bits, so that there aren't too many.
 
 
 class Dag:
+    """A dependency graph. It should be acyclic, but a faulty plan's is not: see `cycle`."""
+
     def __init__(self, parents: Sequence[Sequence[int]]) -> None:
+        """Index the children of each step, and sort the steps with Kahn's algorithm."""
         self.parents = parents
         self.children: list[list[int]] = [[] for _ in parents]
-        for child, own in enumerate(parents):
-            for parent in own:
+        for child, its_parents in enumerate(parents):
+            for parent in its_parents:
                 self.children[parent].append(child)
-        waiting = [len(own) for own in parents]
-        self.order = [node for node, count in enumerate(waiting) if not count]
-        """Topological. A step on or behind a cycle never begins, and is not in it."""
-        for node in self.order:
-            for child in self.children[node]:
-                waiting[child] -= 1
-                if not waiting[child]:
+        in_degree = [len(its_parents) for its_parents in parents]
+        self.order = [step for step, degree in enumerate(in_degree) if not degree]
+        """The steps in topological order. One in or after a cycle never begins, and is left out."""
+        for step in self.order:
+            for child in self.children[step]:
+                in_degree[child] -= 1
+                if not in_degree[child]:
                     self.order.append(child)
 
     @cached_property
     def cycle(self) -> list[int]:
-        """Some cycle, in which each step waits for the next; empty if there is none."""
+        """Return one cycle, in which each step waits for the next, or [] if there is none."""
         if len(self.order) == len(self.parents):
             return []
         blocked = sorted(set(range(len(self.parents))) - set(self.order))
-        return (find_cycle({node: self.parents[node] for node in blocked}) or [])[:-1]
+        cycle = find_cycle({step: self.parents[step] for step in blocked})
+        return cycle[:-1] if cycle else []  # `find_cycle` repeats the first step at the end.
 
     @cached_property
-    def solitary(self) -> set[int]:
-        """The steps that are ordered with every other, and so never run beside one."""
-        return _after_all_others(self.order, self.parents) & _after_all_others(
-            self.order[::-1], self.children
-        )
+    def ordered_with_all(self) -> set[int]:
+        """Return the steps that are ordered with every other step, and so always run alone."""
+        after_all_earlier = _descendants_of_all_earlier(self.order, self.parents)
+        before_all_later = _descendants_of_all_earlier(self.order[::-1], self.children)
+        return after_all_earlier & before_all_later
 
-    def ancestors(self, nodes: Iterable[int]) -> list[int]:
-        """The proper ancestors of any of `nodes`, in topological order."""
-        found = reachable(
-            (p for node in nodes for p in self.parents[node]), dict(enumerate(self.parents))
-        )
-        return [node for node in self.order if node in found]
+    def ancestors(self, steps: Iterable[int]) -> list[int]:
+        """Return the proper ancestors of any of `steps`, in topological order."""
+        parents = (parent for step in steps for parent in self.parents[step])
+        ancestors = reachable(parents, dict(enumerate(self.parents)))
+        return [step for step in self.order if step in ancestors]
 
-    def upside_down(self) -> "Dag":
-        """Its ancestors are this one's descendants, among the steps that can begin."""
-        live = set(self.order)
-        return Dag([[child for child in children if child in live] for children in self.children])
+    def transposed(self) -> "Dag":
+        """Return the graph with its edges reversed, keeping those between steps that can begin."""
+        can_begin = set(self.order)
+        return Dag(
+            [[child for child in children if child in can_begin] for children in self.children]
+        )
 
     def sweeps(self, owners: Sequence[int], extra_sets: int = 0) -> Iterator["Sweep"]:
-        """Bit number `n` stands for something that belongs to the step `owners[n]`.
+        """Divide a numbered list of items among as few sweeps as the memory limit allows.
 
-        `extra_sets` is how many sets of the same width the caller will keep.
+        Item `n` belongs to the step `owners[n]`, and a step may own several. `extra_sets` is how
+        many bitsets of its own the caller keeps during a sweep.
         """
         width = len(owners)
         if width * (len(self.order) + extra_sets) > _MOST_LIVE_BITS:
-            width = max(_NARROWEST_SWEEP, _MOST_LIVE_BITS // (self._most_live_sets() + extra_sets))
-        for first in range(0, len(owners), width or 1):
-            yield Sweep(self, first, owners[first : first + width])
+            sets_in_memory = self._peak_live_sets() + extra_sets
+            width = max(_NARROWEST_SWEEP, _MOST_LIVE_BITS // sets_in_memory)
+        for offset in range(0, len(owners), width or 1):
+            yield Sweep(self, offset, owners[offset : offset + width])
 
-    def _most_live_sets(self) -> int:
-        uses, live, most = [len(children) for children in self.children], 0, 1
-        for node in self.order:
-            for parent in self.parents[node]:
-                uses[parent] -= 1
-                live -= not uses[parent]
-            live += bool(uses[node])
-            most = max(most, live)
-        return most
+    def _peak_live_sets(self) -> int:
+        """Return the largest number of ancestor sets that a sweep keeps at one time."""
+        children_left = [len(children) for children in self.children]
+        live, peak = 0, 1
+        for step in self.order:
+            for parent in self.parents[step]:
+                children_left[parent] -= 1
+                if not children_left[parent]:
+                    live -= 1
+            if children_left[step]:
+                live += 1
+            peak = max(peak, live)
+        return peak
 
 
-def _after_all_others(order: list[int], parents: Sequence[Sequence[int]]) -> set[int]:
-    """The steps that descend from every step before them in `order`."""
-    found: set[int] = set()
-    childless: set[int] = set()
-    for node in order:
-        childless.difference_update(parents[node])
-        if not childless:
-            found.add(node)
-        childless.add(node)
-    return found
+def _descendants_of_all_earlier(order: list[int], parents: Sequence[Sequence[int]]) -> set[int]:
+    """Return the steps that descend from every step before them in `order`."""
+    descendants: set[int] = set()
+    leaves: set[int] = set()  # The steps visited so far that have no visited child.
+    for step in order:
+        leaves.difference_update(parents[step])
+        if not leaves:
+            descendants.add(step)
+        leaves.add(step)
+    return descendants
 
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
+    """One pass over the graph, which computes ancestor bitsets for one range of the items."""
+
     dag: Dag
-    first: int
-    """The number that this sweep's lowest bit has among all the owners."""
+    offset: int
+    """The number of the item that bit 0 stands for."""
     owners: Sequence[int]
+    """For each bit, the step that owns its item."""
 
-    def bit(self, number: int) -> int:
-        """The set that holds only `number`; empty if that belongs to another sweep."""
-        return 1 << (number - self.first) if 0 <= number - self.first < len(self.owners) else 0
+    def bit(self, item: int) -> int:
+        """Return the bitset that holds only `item`, or 0 if `item` belongs to another sweep."""
+        return 1 << (item - self.offset) if 0 <= item - self.offset < len(self.owners) else 0
 
-    def holds(self, mask: int, number: int) -> bool:
-        """Quicker than `mask & bit(number)`: it reads only the bits from `number` up."""
-        return number >= self.first and bool(mask >> (number - self.first) & 1)
+    def contains(self, bitset: int, item: int) -> bool:
+        """Return whether `bitset` holds `item`.
+
+        This is faster than `bitset & bit(item)`, because it reads only the bits from `item` up.
+        """
+        return item >= self.offset and bool(bitset >> (item - self.offset) & 1)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        """(step, the bits of its proper ancestors), in topological order."""
-        own: dict[int, list[int]] = {}
+        """Yield each step, in topological order, with the bitset of its proper ancestors' items."""
+        own_bits: dict[int, list[int]] = {}
         for position, owner in enumerate(self.owners):
-            own.setdefault(owner, []).append(position)
+            own_bits.setdefault(owner, []).append(position)
         dag = self.dag
-        uses, closed = [len(children) for children in dag.children], [0] * len(dag.parents)
-        for node in dag.order:
-            above = 0
-            for parent in dag.parents[node]:
-                above = above | closed[parent] if above else closed[parent]
-                uses[parent] -= 1
-                if not uses[parent]:
-                    closed[parent] = 0
-            yield node, above
-            if uses[node]:
-                for position in own.get(node, ()):
-                    above |= 1 << position
-                closed[node] = above
+        children_left = [len(children) for children in dag.children]
+        closure = [0] * len(dag.parents)  # The items of each step and of its ancestors.
+        for step in dag.order:
+            items = 0
+            for parent in dag.parents[step]:
+                # `0 | x` would copy a long integer.
+                items = items | closure[parent] if items else closure[parent]
+                children_left[parent] -= 1
+                if not children_left[parent]:
+                    closure[parent] = 0
+            yield step, items
+            if children_left[step]:
+                for position in own_bits.get(step, ()):
+                    items |= 1 << position
+                closure[step] = items
 
 
-def bits(mask: int) -> Iterator[int]:
-    """The positions of the set bits, lowest first."""
-    while mask:
-        lowest = mask & -mask
+def bit_positions(bitset: int) -> Iterator[int]:
+    """Yield the positions of the bits that are set, lowest first."""
+    while bitset:
+        lowest = bitset & -bitset
         yield lowest.bit_length() - 1
-        mask ^= lowest
+        bitset ^= lowest
 
 
-def without(mask: int, others: int) -> int:
-    """`mask & ~others`, which is slow on long integers because `~others` is negative."""
-    common = mask & others
-    return 0 if common == mask else mask ^ common
+def difference(bitset: int, others: int) -> int:
+    """Return `bitset & ~others`, without `~`: long negative integers are slow."""
+    common = bitset & others
+    return 0 if common == bitset else bitset ^ common

@@ -1,4 +1,16 @@
-"""CTL formulas over a plan's states, and their parser."""
+"""Parse formulas in computation tree logic (CTL), in which users state their own rules for a plan.
+
+An example is `AG (node.pay.executing -> node.confirm.completed)`. `A` means on every run and `E` on
+some run; `G` means always, `F` eventually, `X` after the next event, and `U` until.
+
+    implication = disjunction ["->" implication]
+    disjunction = conjunction {"||" conjunction}
+    conjunction = unary {"&&" unary}
+    unary       = ("!" | "AG" | "AF" | "AX" | "EG" | "EF" | "EX") unary
+                | ("A" | "E") "[" implication "U" implication "]"
+                | "(" implication ")" | atom
+    atom        = node.ID.STATE | lock.NAME.held | plan.completed | plan.failed | true | false
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,118 +18,151 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn
 
-from cartex.core.artifacts.plan.plan import Plan
+from cartex.core.artifacts.plan.plan import MAX_SUGGESTION_CANDIDATES, Plan
 from cartex.core.base.findings import Refused, error
 from cartex.core.base.limits import LIMITS
 from cartex.core.base.messages import quoted, suggestion
 
-PHASES = ("pending", "waiting", "executing", "completed", "failed", "skipped")
-PREFIXES = ("AG", "AF", "AX", "EG", "EF", "EX")
-_CONSTANTS = ("true", "false", "plan.completed", "plan.failed")
+_STEP_STATES = ("pending", "waiting", "executing", "completed", "failed", "skipped")
+_UNARY_TEMPORAL = ("AG", "AF", "AX", "EG", "EF", "EX")
+_TEMPORAL = (*_UNARY_TEMPORAL, "AU", "EU")
+_FIXED_ATOMS = ("true", "false", "plan.completed", "plan.failed")
+# A token is a two-character operator, a word (parts of which may be quoted), or any one character.
 _TOKEN = re.compile(r'->|&&|\|\||(?:[\w.:/@]|-(?!>)|"(?:[^"\\]|\\.)*+")++|\S')
+_END = ""  # The token after the last one.
 
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    op: str
-    """An operator, `AU` or `EU`; or for an atom, a phase, `held` or one of the constants."""
-    args: tuple["Formula", ...] = ()
-    subject: int | str | None = None
-    """An atom's step or lock."""
+    """A node of a formula's syntax tree. `p -> q` is stored as `!p || q`."""
 
-    def parts(self) -> Iterator["Formula"]:
+    operator: str
+    """`!`, `&&`, `||` or a temporal operator, with `AU` and `EU` for the two forms of until.
+
+    For an atom it is a step's state, `held`, `plan.completed`, `plan.failed`, `true` or `false`.
+    """
+    operands: tuple["Formula", ...] = ()
+    subject: int | str | None = None
+    """The index of the step, or the name of the lock, that an atom is about."""
+
+    def subformulas(self) -> Iterator["Formula"]:
+        """Yield this formula and every formula inside it."""
         yield self
-        for argument in self.args:
-            yield from argument.parts()
+        for operand in self.operands:
+            yield from operand.subformulas()
 
     @property
     def is_temporal(self) -> bool:
-        return any(part.op in (*PREFIXES, "AU", "EU") for part in self.parts())
+        """Return whether the formula has a temporal operator anywhere in it."""
+        return any(part.operator in _TEMPORAL for part in self.subformulas())
 
 
 def parse_formula(text: str, plan: Plan) -> Formula:
+    """Parse `text`. Raise `Refused` if it is malformed, or names a step or lock that `plan` lacks."""
     parser = _Parser(text, plan)
-    formula = parser.implication(1)
-    parser.expect("")
+    formula = parser.implication(depth=1)
+    parser.expect(_END)
     return formula
 
 
 class _Parser:
+    """A recursive-descent parser, with a method for each rule of the grammar above."""
+
     def __init__(self, text: str, plan: Plan) -> None:
         self.plan = plan
         self._tokens = ((match[0], match.start()) for match in _TOKEN.finditer(text))
         self.advance()
 
     @cached_property
-    def locks(self) -> set[str]:
+    def lock_names(self) -> set[str]:
         return {lock for step in self.plan.steps for lock in step.locks}
 
     def advance(self) -> None:
-        self.token, self.offset = next(self._tokens, ("", 0))
+        self.token, self.offset = next(self._tokens, (_END, 0))
 
     def accept(self, *wanted: str) -> str | None:
+        """Consume and return the current token if it is one of `wanted`."""
         if (token := self.token) not in wanted:
             return None
         self.advance()
         return token
 
     def expect(self, wanted: str) -> None:
+        """Consume the current token, or raise `Refused` if it isn't `wanted`."""
         if self.accept(wanted) is None:
-            self.refuse(f"Expected {quoted(wanted) if wanted else '&&, || or ->'}")
+            self.refuse(f"Expected {'&&, || or ->' if wanted == _END else quoted(wanted)}")
 
     def refuse(self, problem: str, advice: str = "") -> NoReturn:
-        found = f"{quoted(self.token)}, character {self.offset + 1}" if self.token else "the end"
-        raise Refused(error("formula-invalid", f"{problem} at {found} of the formula.{advice}"))
+        """Raise `Refused` for a problem at the current token."""
+        place = f"{quoted(self.token)}, character {self.offset + 1}" if self.token else "the end"
+        raise Refused(error("formula-invalid", f"{problem} at {place} of the formula.{advice}"))
 
     def implication(self, depth: int) -> Formula:
-        left = self.chain("||", depth)
+        left = self.disjunction(depth)
         if self.accept("->"):
             return Formula("||", (Formula("!", (left,)), self.implication(depth + 1)))
         return left
 
-    def chain(self, op: str, depth: int) -> Formula:
-        args: list[Formula] = []
-        while not args or self.accept(op):
-            args.append(self.chain("&&", depth) if op == "||" else self.unary(depth))
-        return args[0] if len(args) == 1 else Formula(op, tuple(args))
+    def disjunction(self, depth: int) -> Formula:
+        operands = [self.conjunction(depth)]
+        while self.accept("||"):
+            operands.append(self.conjunction(depth))
+        return operands[0] if len(operands) == 1 else Formula("||", tuple(operands))
+
+    def conjunction(self, depth: int) -> Formula:
+        operands = [self.unary(depth)]
+        while self.accept("&&"):
+            operands.append(self.unary(depth))
+        return operands[0] if len(operands) == 1 else Formula("&&", tuple(operands))
 
     def unary(self, depth: int) -> Formula:
-        LIMITS.enforce("document_depth", 2 * depth, "Twice the formula's nesting")
-        if op := self.accept("!", *PREFIXES):
-            return Formula(op, (self.unary(depth + 1),))
+        what = "The formula's nesting, with each level counted twice,"
+        LIMITS.enforce("document_depth", 2 * depth, what)
+        if operator := self.accept("!", *_UNARY_TEMPORAL):
+            return Formula(operator, (self.unary(depth + 1),))
         if self.accept("("):
             inner = self.implication(depth + 1)
             self.expect(")")
             return inner
         if quantifier := self.accept("A", "E"):
             self.expect("[")
-            holds = self.implication(depth + 1)
+            left = self.implication(depth + 1)
             self.expect("U")
-            until = self.implication(depth + 1)
+            right = self.implication(depth + 1)
             self.expect("]")
-            return Formula(f"{quantifier}U", (holds, until))
+            return Formula(f"{quantifier}U", (left, right))
         atom = self.atom(self.token)
         self.advance()
         return atom
 
     def atom(self, token: str) -> Formula:
-        if token in _CONSTANTS:
+        if token in _FIXED_ATOMS:
             return Formula(token)
-        family, _, rest = token.partition(".")
+        prefix, _, rest = token.partition(".")
         name, _, state = rest.rpartition(".")
         if len(name) > 1 and name[0] == name[-1] == '"':
             name = re.sub(r"\\(.)", r"\1", name[1:-1])
-        if family == "node" and name:
-            if name not in self.plan.index:
-                self.refuse("There is no such step", suggestion(name, list(self.plan.index)[:2000]))
-            if state not in PHASES:
-                self.refuse(
-                    f"A step is one of {', '.join(PHASES)}; not so", suggestion(state, PHASES)
-                )
-            return Formula(state, subject=self.plan.index[name])
-        if family != "lock" or state != "held":
-            atoms = " Atoms are node.ID.STATE, lock.NAME.held, plan.completed, plan.failed, true and false."
-            self.refuse("Expected a formula", suggestion(token, (*_CONSTANTS, *PREFIXES)) or atoms)
-        if name not in self.locks:
-            self.refuse("No step takes this lock", suggestion(name, sorted(self.locks)[:2000]))
+        if prefix == "node" and name:
+            return self.step_atom(name, state)
+        if prefix == "lock" and state == "held":
+            return self.lock_atom(name)
+        atoms = (
+            " Atoms are node.ID.STATE, lock.NAME.held, plan.completed, plan.failed, true and false."
+        )
+        hint = suggestion(token, (*_FIXED_ATOMS, *_UNARY_TEMPORAL))
+        self.refuse("Expected a formula", hint or atoms)
+
+    def step_atom(self, name: str, state: str) -> Formula:
+        if name not in self.plan.index:
+            known = list(self.plan.index)[:MAX_SUGGESTION_CANDIDATES]
+            self.refuse("There is no such step", suggestion(name, known))
+        if state not in _STEP_STATES:
+            states = f" A step is one of {', '.join(_STEP_STATES)}."
+            self.refuse("There is no such state", states + suggestion(state, _STEP_STATES))
+        return Formula(state, subject=self.plan.index[name])
+
+    def lock_atom(self, name: str) -> Formula:
+        if name not in self.lock_names:
+            known = sorted(self.lock_names)[:MAX_SUGGESTION_CANDIDATES]
+            self.refuse("No step takes this lock", suggestion(name, known))
         return Formula("held", subject=name)

@@ -1,13 +1,21 @@
-"""Which steps and interleavings a formula can't tell apart. With AX or EX, it can tell them all.
+"""Work out which of a plan's states can be left out when a CTL formula is model-checked.
 
-- **Cone of influence.** Only steps that the formula names matter, with their ancestors and whoever
-  shares their locks. A step with unbounded retries stays too: with no fairness, it can starve the rest.
-- **Beginning** is a step's own affair, so if the formula can't see it, it happens at once.
-- A **moot** step, whose outcome can reach nothing that matters any more, just completes.
-- If the formula speaks of single runs, unseen lock-free steps finish in one order and not in all.
+An event is invisible if it changes no atom of the formula. These reductions never change a verdict:
 
-`plan.completed` and `plan.failed` see whichever event comes last. A formula that mixes them with
-other atoms therefore gets only the first two.
+1. Cone of influence. Only the steps that the formula names are kept, with their ancestors and the
+   steps that share their locks. A step with unbounded retries is kept too, because no fairness is
+   assumed, so it can starve the others.
+2. Partial-order reduction of beginnings. Beginning disables no other step's event, so an invisible
+   beginning happens at once.
+3. A step whose outcome can no longer affect anything visible just completes, and never fails.
+4. Partial-order reduction of endings. If the formula makes claims only about single runs (it is
+   linear-time), invisible steps without locks finish in one order instead of in every order.
+
+`plan.completed` and `plan.failed` can be changed by whichever event comes last, so a formula that
+mixes them with other atoms gets neither 3 nor 4. `AX` and `EX` count single events, so a formula
+that has them gets no reduction.
+
+This module only classifies the steps. `state_graph` applies the result.
 """
 
 from dataclasses import dataclass
@@ -16,75 +24,102 @@ from cartex.core.artifacts.plan.formula import Formula
 from cartex.core.artifacts.plan.plan import Plan
 from cartex.core.base.digraph import adjacency, reachable
 
-_SEES_BEGINNING = ("pending", "waiting", "executing")
+_CHANGED_BY_BEGINNING = ("pending", "waiting", "executing")
 
 
 @dataclass(frozen=True, slots=True)
 class Reduction:
+    """The steps to model, and those to which each reduction applies, by their index in the plan."""
+
     steps: list[int]
-    """The cone: those that can begin in topological order, and then those that can't."""
-    begins_unseen: frozenset[int] = frozenset()
-    finishes_unseen: frozenset[int] = frozenset()
-    plain: frozenset[int] = frozenset()
-    """Unnamed, lock-free and finite: moot as soon as no other kind of step depends on them."""
-    sees_end: bool = False
+    """The steps to model: those that can begin, in topological order, and then those that can't."""
+    invisible_begin: frozenset[int] = frozenset()
+    """The steps that begin as soon as they can (reduction 2)."""
+    invisible_finish: frozenset[int] = frozenset()
+    """The steps that finish in one order only (reduction 4)."""
+    independent: frozenset[int] = frozenset()
+    """The steps that the formula doesn't name, and that have no locks and bounded retries.
+
+    Reduction 3 applies to one when every step that may yet run after it is independent too.
+    """
+    has_plan_atom: bool = False
+    """Whether the formula uses `plan.*`. If so, every outcome matters until one step has failed."""
 
 
-def whole(plan: Plan) -> Reduction:
+def no_reduction(plan: Plan) -> Reduction:
+    """Return the `Reduction` that keeps every step and every order of events."""
     order = plan.dag.order
-    return Reduction([*order, *sorted(set(range(len(plan.steps))) - set(order))])
+    never_begin = sorted(set(range(len(plan.steps))) - set(order))
+    return Reduction([*order, *never_begin])
 
 
-def reduce_for(plan: Plan, formula: Formula) -> Reduction:
-    parts, everything = list(formula.parts()), whole(plan)
-    if any(part.op in ("AX", "EX") for part in parts):
-        return everything
-    named = [part for part in parts if part.subject is not None]
-    sees_end = any(part.op.startswith("plan.") for part in parts)
-    cone = everything.steps
-    if not sees_end:
-        inside = _cone(plan, named)
-        cone = [index for index in cone if index in inside]
-    begins_unseen = frozenset(cone) - {part.subject for part in named if part.op in _SEES_BEGINNING}
-    if sees_end and named:
-        return Reduction(cone, begins_unseen)
+def reduction_for(plan: Plan, formula: Formula) -> Reduction:
+    """Return all the reductions that are sound for this formula."""
+    subformulas, unreduced = list(formula.subformulas()), no_reduction(plan)
+    if any(part.operator in ("AX", "EX") for part in subformulas):
+        return unreduced
+    atoms = [part for part in subformulas if part.subject is not None]  # About a step or a lock.
+    has_plan_atom = any(part.operator.startswith("plan.") for part in subformulas)
+    steps = unreduced.steps
+    if not has_plan_atom:
+        cone = _cone_of_influence(plan, atoms)
+        steps = [index for index in steps if index in cone]
+    visible_begin = {atom.subject for atom in atoms if atom.operator in _CHANGED_BY_BEGINNING}
+    invisible_begin = frozenset(steps) - visible_begin
+    if has_plan_atom and atoms:
+        return Reduction(steps, invisible_begin)
 
-    finite = {
-        i for i in plan.dag.order if not plan.steps[i].locks and plan.steps[i].retries is not None
-    }
-    plain = frozenset(finite - {part.subject for part in named})
-    # A failure is seen at once in the `skipped` of every descendant.
-    watched = [
-        part.subject for part in named if part.op == "skipped" and isinstance(part.subject, int)
-    ]
-    finishes_unseen = (
-        plain.difference(plan.dag.ancestors(watched)) if _speaks_of_runs(formula) else frozenset()
+    named = {atom.subject for atom in atoms}
+    independent = frozenset(
+        index
+        for index in plan.dag.order
+        if index not in named
+        and not plan.steps[index].locks
+        and plan.steps[index].retries is not None
     )
-    return Reduction(cone, begins_unseen, finishes_unseen, plain, sees_end)
+    invisible_finish: frozenset[int] = frozenset()
+    if _is_linear_time(formula):
+        # A failure is visible at once in the `skipped` atom of any descendant.
+        tested_for_skipped = [
+            atom.subject
+            for atom in atoms
+            if atom.operator == "skipped" and isinstance(atom.subject, int)
+        ]
+        invisible_finish = independent.difference(plan.dag.ancestors(tested_for_skipped))
+    return Reduction(steps, invisible_begin, invisible_finish, independent, has_plan_atom)
 
 
-def _cone(plan: Plan, named: list[Formula]) -> set[int | str]:
-    """Steps are numbers and locks are names, so one graph holds both."""
-    edges: list[tuple[int | str, int | str]] = []
+def _cone_of_influence(plan: Plan, atoms: list[Formula]) -> set[int | str]:
+    """Return the steps (as indexes) and the locks (as names) that can affect these atoms."""
+    affected_by: list[tuple[int | str, int | str]] = []
     for index, step in enumerate(plan.steps):
-        edges += [(index, parent) for parent in step.after]
-        edges += [(index, lock) for lock in step.locks]
-        edges += [(lock, index) for lock in step.locks]
-    seeds = [part.subject for part in named if part.subject is not None]
-    seeds += [index for index, step in enumerate(plan.steps) if step.retries is None]
-    return reachable(seeds, adjacency(edges))
+        affected_by += [(index, parent) for parent in step.after]
+        affected_by += [(index, lock) for lock in step.locks]
+        affected_by += [(lock, index) for lock in step.locks]
+    roots = [atom.subject for atom in atoms if atom.subject is not None]
+    roots += [index for index, step in enumerate(plan.steps) if step.retries is None]
+    return reachable(roots, adjacency(affected_by))
 
 
-def _speaks_of_runs(formula: Formula) -> bool:
-    """Whether it only combines claims of the form "every run does..." or "some run does..."."""
-    if formula.op in ("!", "&&", "||"):
-        return all(map(_speaks_of_runs, formula.args))
-    return _is_linear(formula, "A") or _is_linear(formula, "E")
+def _is_linear_time(formula: Formula) -> bool:
+    """Return whether it only combines claims of the form "every run does" or "some run does"."""
+    if formula.operator in ("!", "&&", "||"):
+        return all(map(_is_linear_time, formula.operands))
+    return _needs_one_quantifier(formula, "A") or _needs_one_quantifier(formula, "E")
 
 
-def _is_linear(formula: Formula, quantifier: str) -> bool:
-    nesting, free, guarded = ("AG", "&&", "||") if quantifier == "A" else ("EF", "||", "&&")
-    temporal = [argument for argument in formula.args if argument.is_temporal]
-    if formula.op in (nesting, free) or (formula.op == guarded and len(temporal) == 1):
-        return all(_is_linear(argument, quantifier) for argument in temporal)
-    return not temporal and (formula.op.startswith(quantifier) or not formula.is_temporal)
+def _needs_one_quantifier(formula: Formula, quantifier: str) -> bool:
+    """Return whether its syntax shows that it equals `quantifier` applied to one LTL formula.
+
+    For example, `AG (p -> AF q)` equals `A G (p -> F q)`.
+    """
+    # `A` can be moved out of `AG` and `&&`, and out of an `||` that has one temporal operand.
+    # The rules for `E` are the duals.
+    always_allowed, allowed_once = (
+        (("AG", "&&"), "||") if quantifier == "A" else (("EF", "||"), "&&")
+    )
+    operator = formula.operator
+    temporal = [operand for operand in formula.operands if operand.is_temporal]
+    if operator in always_allowed or (operator == allowed_once and len(temporal) == 1):
+        return all(_needs_one_quantifier(operand, quantifier) for operand in temporal)
+    return not temporal and (operator.startswith(quantifier) or not formula.is_temporal)

@@ -1,4 +1,7 @@
-"""Plan reports as SARIF 2.1.0, which CI systems turn into annotations."""
+"""Convert the reports of `cartex plan check` to SARIF 2.1.0, which CI systems show as annotations.
+
+The result is a JSON object, which the caller prints. No file is read or written.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,9 +14,14 @@ from cartex.core.base.limits import LIMITS
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 
+_MAX_TRACE_EVENTS = 200  # A longer counterexample keeps only its last events.
+
 
 def sarif(checked: Iterable[tuple[str, bytes, PlanReport]], version: str) -> JsonObject:
-    """For each file: its URI, its content, and its report."""
+    """Return one SARIF log, given the URI, the content and the report of each file.
+
+    `version` is the version of Cartex.
+    """
     results = [result for uri, data, report in checked for result in _results(uri, data, report)]
     rules = [{"id": name} for name in sorted({result["ruleId"] for result in results})]
     return {
@@ -29,44 +37,47 @@ def sarif(checked: Iterable[tuple[str, bytes, PlanReport]], version: str) -> Jso
 
 
 def _results(uri: str, data: bytes, report: PlanReport) -> Iterator[JsonObject]:
-    def place(line: int | None) -> JsonObject:
-        return {
-            "physicalLocation": {
-                "artifactLocation": {"uri": uri},
-                "region": {"startLine": line or 1},
-            }
-        }
-
+    """Yield a result for each finding, and for each property that failed or is unknown."""
     for finding in report.findings:
         line = re.match(r"line (\d+)", finding.where)
         yield {
             "ruleId": finding.code,
             "level": "note" if finding.severity == "info" else finding.severity,
             "message": {"text": finding.message},
-            "locations": [place(int(line[1]) if line else None)],
+            "locations": [_location(uri, int(line[1]) if line else None)],
         }
     failing = {name: outcome for name, outcome in report.properties.items() if not outcome.ok}
-    lines = _step_lines(data) if failing else {}
+    line_of_step = _step_lines(data) if failing else {}
     for name, outcome in failing.items():
-        flow = [
-            {"location": place(lines.get(e.step)) | {"message": {"text": str(e)}}}
-            for e in outcome.trace[-200:]
-        ]
-        yield {
+        first_line = line_of_step.get(outcome.steps[0]) if outcome.steps else None
+        result: JsonObject = {
             "ruleId": name,
             "level": "error",
             "message": {"text": f"{outcome.message} {outcome.mend}"},
-            "locations": [place(lines.get(outcome.steps[0]) if outcome.steps else None)],
-            **({"codeFlows": [{"threadFlows": [{"locations": flow}]}]} if flow else {}),
+            "locations": [_location(uri, first_line)],
         }
+        flow = []
+        for event in outcome.trace[-_MAX_TRACE_EVENTS:]:
+            location = _location(uri, line_of_step.get(event.step))
+            flow.append({"location": location | {"message": {"text": str(event)}}})
+        if flow:
+            result["codeFlows"] = [{"threadFlows": [{"locations": flow}]}]
+        yield result
+
+
+def _location(uri: str, line: int | None) -> JsonObject:
+    return {
+        "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line or 1}}
+    }
 
 
 def _step_lines(data: bytes) -> dict[str, int | None]:
+    """Return the line on which each step or workflow node starts, by its id."""
     lines = {}
     with suppress(Refused):
         source = PlanSource(data, LIMITS)
         for path, _, value in jsontext.walk(source.value):
-            if step := re.fullmatch(r"(?:plan\.)?(?:nodes|steps)\[(\d+)\]", path):
-                name = value.get("id")
-                lines[f"step_{int(step[1]) + 1}" if name is None else str(name)] = source.line(path)
+            if match := re.fullmatch(r"(?:plan\.)?(?:nodes|steps)\[(\d+)\]", path):
+                written_id, default_id = value.get("id"), f"step_{int(match[1]) + 1}"
+                lines[default_id if written_id is None else str(written_id)] = source.line(path)
     return lines

@@ -1,8 +1,12 @@
-"""A workflow as a signed artifact."""
+"""A workflow as an artifact (`acx.cal/1`): how it is checked, summarised and drawn.
+
+A workflow is a flowchart of tasks for a team of agents, who are its participants. The base class
+handles the signature. Nothing here runs a task or does any I/O.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from cartex.core.artifacts.description import Section, table
 from cartex.core.artifacts.discovery import lineage_sections
@@ -26,9 +30,12 @@ from cartex.core.review.diagrams import Arrow, Box, draw
 
 
 @dataclass(frozen=True, slots=True)
-class Seat:
+class ParticipantSummary:
+    """One member of the team, as `cartex inspect` and the workflow's page show it."""
+
     alias: str
     bind: str
+    """Either "hash", if it pins the cartridge with `rom_digest`, or "slot", if it states needs."""
     role: str | None
     rom_digest: str | None
     needs: list[str]
@@ -37,6 +44,8 @@ class Seat:
 
 @dataclass(frozen=True, slots=True)
 class TaskSummary:
+    """One task, as `cartex inspect` and the workflow's page show it."""
+
     id: str
     agent: str
     action: str
@@ -45,19 +54,37 @@ class TaskSummary:
     capabilities: list[str]
 
 
+class EdgeSummary(NamedTuple):
+    """One edge, with its condition in words. In JSON it is a list of the three values."""
+
+    source: str
+    target: str
+    condition: str
+
+
+class ContextSummary(NamedTuple):
+    """Knowledge that the workflow needs, such as a wiki. In JSON it is a list of the three values."""
+
+    id: str
+    kind: str
+    description: str
+
+
 @dataclass(frozen=True, slots=True)
 class WorkflowContents:
-    participants: list[Seat]
+    """What a workflow holds, as `cartex inspect` and the workflow's page show it."""
+
+    participants: list[ParticipantSummary]
     tasks: list[TaskSummary]
     node_count: int
-    edges: list[tuple[str, str, str]]
-    """(from, to, the condition in words)."""
-    required_context: list[tuple[str, str, str]]
-    """(id, kind, description)."""
+    edges: list[EdgeSummary]
+    required_context: list[ContextSummary]
     lineage: list[JsonObject]
+    """The artifacts that this one was derived from."""
 
     def sections(self) -> list[Section]:
-        team = [(s.alias, s.role or s.rom_digest, s.needs) for s in self.participants]
+        """Return a table for each of the lists, leaving out any that is empty."""
+        team = [(p.alias, p.role or p.rom_digest, p.needs) for p in self.participants]
         tasks = [(t.id, t.agent, t.side_effects, t.approval, t.action) for t in self.tasks]
         return [
             *table("Team", ("Participant", "Role or pinned cartridge", "Needs"), team),
@@ -69,6 +96,8 @@ class WorkflowContents:
 
 
 class WorkflowDocument(JsonArtifact):
+    """A workflow artifact, signed or a draft."""
+
     kind = WORKFLOW
     signature_version = "acx.workflow-signature/1"
     predicate_type = "https://acx.dev/attestation/workflow/v1"
@@ -78,28 +107,33 @@ class WorkflowDocument(JsonArtifact):
 
     @cached_property
     def model(self) -> Workflow:
+        """Return the validated workflow. Raise `Refused` if it doesn't fit the schema."""
         return Workflow.read(self.body)
 
     def rules(self) -> list[Finding]:
+        """Return the errors in the workflow's names, paths and loops."""
         return rules.structure(self.model) + rules.loop_bound(self.model)
 
     def properties(self, limits: Limits) -> dict[str, Outcome]:
+        """Decide the five soundness properties. Raise `Refused` if a name or a path is wrong."""
         refuse_errors(rules.structure(self.model))
         return check_soundness(self.model, limits.search_budget)
 
     def diagram(self) -> str | None:
+        """Draw the flowchart as SVG."""
         workflow = self.model
-        boxes = [
-            _box(node)
-            for node in sorted(workflow.nodes, key=lambda node: node.id != workflow.start)
-        ]
+        start_first = sorted(workflow.nodes, key=lambda node: node.id != workflow.start)
+        boxes = [_box(node) for node in start_first]
         arrows = [Arrow(edge.source, edge.target, str(edge.when or "")) for edge in workflow.edges]
         return draw("The workflow's nodes and the edges between them", boxes, arrows)
 
     def contents(self) -> WorkflowContents:
+        """Summarise the team, the tasks, the edges, the required context and the lineage."""
         workflow = self.model
         return WorkflowContents(
-            participants=[_seat(participant) for participant in workflow.participants],
+            participants=[
+                _summarise_participant(participant) for participant in workflow.participants
+            ],
             tasks=[
                 TaskSummary(
                     t.id, t.agent, t.action, t.side_effects, t.approval, t.requires.capabilities
@@ -107,34 +141,41 @@ class WorkflowDocument(JsonArtifact):
                 for t in workflow.tasks
             ],
             node_count=len(workflow.nodes),
-            edges=[(edge.source, edge.target, str(edge.when or "")) for edge in workflow.edges],
-            required_context=[(item.id, item.kind, item.description) for item in workflow.rac],
+            edges=[
+                EdgeSummary(edge.source, edge.target, str(edge.when or ""))
+                for edge in workflow.edges
+            ],
+            required_context=[
+                ContextSummary(item.id, item.kind, item.description) for item in workflow.rac
+            ],
             lineage=workflow.parents,
         )
 
 
 def _box(node: Node) -> Box:
+    if isinstance(node, Gateway):
+        return Box(node.id, node.gateway, "branch")
     if not isinstance(node, Task):
-        return (
-            Box(node.id, node.gateway, "branch")
-            if isinstance(node, Gateway)
-            else Box(node.id, node.event, "round")
-        )
-    is_external, is_approved = node.side_effects == "external", node.approval == "always"
-    caption = node.agent + ", external" * is_external + ", asks" * is_approved
-    return Box(node.id, caption, "danger" if is_external else "guard" if is_approved else "plain")
+        return Box(node.id, node.event, "round")
+    needs_approval = node.approval == "always"
+    approval_note = ", asks" if needs_approval else ""
+    if node.side_effects == "external":
+        return Box(node.id, f"{node.agent}, external{approval_note}", "danger")
+    return Box(node.id, f"{node.agent}{approval_note}", "guard" if needs_approval else "plain")
 
 
-def _seat(participant: Participant) -> Seat:
+def _summarise_participant(participant: Participant) -> ParticipantSummary:
     if isinstance(participant, PinnedParticipant):
-        return Seat(
+        return ParticipantSummary(
             participant.alias, "hash", None, participant.rom_digest, [], participant.required
         )
     slot = participant.slot
     needs = [capability.task_type for capability in slot.capabilities]
     if slot.min_level:
         needs += [f"proven level {level} or higher" for level in slot.min_level.to_json().values()]
-    return Seat(participant.alias, "slot", slot.role, None, needs, participant.required)
+    return ParticipantSummary(
+        participant.alias, "slot", slot.role, None, needs, participant.required
+    )
 
 
 ARTIFACT = WorkflowDocument

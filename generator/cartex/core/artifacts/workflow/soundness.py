@@ -1,190 +1,201 @@
-"""The five soundness properties of a workflow, decided by playing its token game to the end."""
+"""Decide the five soundness properties of a workflow, by building its reachability graph.
+
+Every state that the workflow's token game can reach is explored, within a budget. Tokens on the
+edges mark where a run has got to, and a node fires by moving them. No task is really run.
+"""
 
 from collections import deque
 from dataclasses import replace
+from typing import NamedTuple
 
 from cartex.core.artifacts.properties import Event, Outcome, Verdict, failed, passed
 from cartex.core.artifacts.workflow import rules
-from cartex.core.artifacts.workflow.game import START, Firing, Game, State
 from cartex.core.artifacts.workflow.model import Task, Workflow
+from cartex.core.artifacts.workflow.token_game import START, Firing, State, TokenGame
 from cartex.core.base.digraph import adjacency, reachable
 from cartex.core.base.messages import listing
 
+_FINAL_STATES = (State(tokens=0, approved=False), State(tokens=0, approved=True))
+
 
 def check_soundness(workflow: Workflow, budget: int) -> dict[str, Outcome]:
-    """The workflow must keep ACX's structural rules, the bound on loops aside."""
-    play = _Play(workflow, budget)
-    found = {
-        "no-deadlock": play.dead_end or play.deadlock(),
-        "no-duplicate-tokens": play.duplicate,
-        "no-dead-tasks": play.dead_tasks(),
-        "approval-before-external": play.unapproved,
-        "bounded-loops": play.unbounded(),
+    """Return the outcome of each property, by name, after exploring about `budget` states at most.
+
+    The workflow must already have passed `rules.structure`. If some states were not explored, a
+    property that has not failed is unknown.
+    """
+    graph = _ReachabilityGraph(workflow, budget)
+    failures = {
+        "no-deadlock": graph.dead_end or graph.find_deadlock(),
+        "no-duplicate-tokens": graph.duplicate_token,
+        "no-dead-tasks": graph.find_dead_tasks(),
+        "approval-before-external": graph.unapproved_task,
+        "bounded-loops": graph.find_unbounded_loop() or graph.find_step_limit_too_low(),
     }
-    if play.duplicate:
-        otherwise = Outcome(
-            Verdict.UNKNOWN, [], "Runs with a duplicate token are not followed.", "Mend that first."
-        )
-    elif play.cut:
-        otherwise = Outcome(
-            Verdict.UNKNOWN,
-            [],
-            "The search budget ran out.",
-            "Raise --budget, or split the workflow.",
-        )
+    if graph.duplicate_token:
+        message = "Runs with a duplicate token are not followed."
+        otherwise = Outcome(Verdict.UNKNOWN, [], message, "Fix the duplicate token first.")
+    elif graph.unexplored:
+        fix = "Raise --budget, or split the workflow."
+        otherwise = Outcome(Verdict.UNKNOWN, [], "The search budget ran out.", fix)
     else:
         otherwise = passed()
     return {
-        name: replace(outcome or otherwise, states=len(play.came_from))
-        for name, outcome in found.items()
+        name: replace(failure or otherwise, states=len(graph.reached_by))
+        for name, failure in failures.items()
     }
 
 
-class _Play:
-    """Breadth first, so each counterexample is as short as any."""
+class _Transition(NamedTuple):
+    source: State
+    firing: Firing
+
+
+class _Successor(NamedTuple):
+    state: State
+    runs_a_task: bool
+
+
+class _ShortestRun(NamedTuple):
+    task_count: int
+    final_state: State
+
+
+class _ReachabilityGraph:
+    """The states that a workflow can reach, found breadth first so that traces are short.
+
+    Three kinds of failure show in a single firing, and the first of each kind is recorded during the
+    search. Each `find_` method looks for another kind, and returns None if it finds no failure.
+    """
 
     def __init__(self, workflow: Workflow, budget: int) -> None:
-        self.workflow, self.game = workflow, Game(workflow, budget)
-        self.came_from: dict[State, tuple[State, Firing] | None] = {START: None}
-        self.moves: dict[State, list[tuple[State, bool]]] = {}
-        """(the next state, whether a task fired), dead ends aside."""
-        self.cut: set[State] = set() if self.game.is_exact else {START}
-        """States whose future was not followed."""
-        self.fired: set[str] = set()
+        self.workflow, self.game = workflow, TokenGame(workflow, budget)
+        self.reached_by: dict[State, _Transition | None] = {START: None}
+        """Every state found, with the transition that first led to it."""
+        self.successors: dict[State, list[_Successor]] = {}
+        """Where each state leads, except through a dead end or a duplicate token."""
+        self.unexplored: set[State] = set() if self.game.is_exact else {START}
+        """The states from which some firing was not followed."""
+        self.fired_nodes: set[str] = set()
         self.dead_end: Outcome | None = None
-        self.duplicate: Outcome | None = None
-        self.unapproved: Outcome | None = None
+        self.duplicate_token: Outcome | None = None
+        self.unapproved_task: Outcome | None = None
         queue = deque([START] if self.game.is_exact else [])
-        while queue and len(self.came_from) <= budget:
+        while queue and len(self.reached_by) <= budget:
             state = queue.popleft()
-            self.moves[state] = []
+            successors = self.successors[state] = []
             for firing in self.game.firings(state):
-                self._judge(state, firing)
-                if firing.doubled:
-                    self.cut.add(state)
+                self.fired_nodes.add(firing.node.id)
+                self._record_failures(state, firing)
+                if firing.duplicated:  # Stopping here keeps the number of states finite.
+                    self.unexplored.add(state)
                     continue
                 if not firing.is_dead_end:
-                    self.moves[state].append((firing.state, isinstance(firing.node, Task)))
-                if firing.state not in self.came_from:
-                    self.came_from[firing.state] = (state, firing)
-                    queue.append(firing.state)
-        self.cut.update(queue)
+                    successors.append(_Successor(firing.next_state, isinstance(firing.node, Task)))
+                if firing.next_state not in self.reached_by:
+                    self.reached_by[firing.next_state] = _Transition(state, firing)
+                    queue.append(firing.next_state)
+        self.unexplored.update(queue)
 
-    def _trace(self, state: State, *last: Firing) -> list[Event]:
-        firings = list(last)
-        while step := self.came_from[state]:
-            state, firing = step
-            firings.append(firing)
-        return [Event(f.node.id, "fire", note=self._targets(f.given)) for f in reversed(firings)]
+    def _trace(self, state: State, last: Firing | None = None) -> list[Event]:
+        """Return the events of a shortest run to `state`, followed by `last` if it is given."""
+        firings = [last] if last else []
+        while transition := self.reached_by[state]:
+            state = transition.source
+            firings.append(transition.firing)
+        events = []
+        for firing in reversed(firings):
+            targets = self.game.targets(firing.produced)
+            note = f"on to {', '.join(targets)}" if targets else None
+            events.append(Event(firing.node.id, "fire", note=note))
+        return events
 
-    def _targets(self, edges: int) -> str | None:
-        return (
-            f"on to {', '.join(self.game.ends[n][1] for n in self.game.marked(edges))}"
-            if edges
-            else None
-        )
-
-    def _judge(self, state: State, firing: Firing) -> None:
+    def _record_failures(self, state: State, firing: Firing) -> None:
         node = firing.node
-        self.fired.add(node.id)
         if firing.is_dead_end and not self.dead_end:
-            mend = "Add an edge for the remaining case, such as `not` of the others."
-            self.dead_end = failed(
-                self._trace(state, firing),
-                f"{node.id} can find all its conditions false.",
-                mend,
-                node.id,
-            )
-        if firing.doubled and not self.duplicate:
-            target = self.game.ends[self.game.marked(firing.doubled)[0]][1]
+            message = f"{node.id} can find all its conditions false."
+            fix = "Add an edge for the remaining case, such as `not` of the others."
+            self.dead_end = failed(self._trace(state, firing), message, fix, node.id)
+        if firing.duplicated and not self.duplicate_token:
+            target = self.game.targets(firing.duplicated)[0]
             message = f"The edge from {node.id} to {target} can get a second token, so {target} would run twice."
-            self.duplicate = failed(
-                self._trace(state, firing),
-                message,
-                "Join parallel branches at a parallel gateway.",
-                node.id,
-                target,
-            )
-        if (
-            isinstance(node, Task)
-            and node.side_effects == "external"
-            and not firing.state[1]
-            and not self.unapproved
-        ):
+            fix = "Join parallel branches at a parallel gateway."
+            self.duplicate_token = failed(self._trace(state, firing), message, fix, node.id, target)
+        is_external = isinstance(node, Task) and node.side_effects == "external"
+        if is_external and not firing.next_state.approved and not self.unapproved_task:
             message = f"{node.id} has external effects, and can run with no approval before it."
-            mend = 'Give it, or a task that always comes before it, "approval": "always".'
-            self.unapproved = failed(self._trace(state, firing), message, mend, node.id)
+            fix = 'Give it, or a task that always comes before it, "approval": "always".'
+            self.unapproved_task = failed(self._trace(state, firing), message, fix, node.id)
 
-    def deadlock(self) -> Outcome | None:
-        backwards = adjacency(
-            (target, source) for source, moves in self.moves.items() for target, _ in moves
+    def find_deadlock(self) -> Outcome | None:
+        """Look for a state from which the run can never end: a deadlock or a livelock."""
+        predecessors = adjacency(
+            (successor.state, state)
+            for state, successors in self.successors.items()
+            for successor in successors
         )
-        hopeful = reachable([*self.cut, (0, False), (0, True)], backwards)
-        doomed = [state for state in self.came_from if state not in hopeful]
-        if not doomed:
+        may_end = reachable([*self.unexplored, *_FINAL_STATES], predecessors)
+        cannot_end = [state for state in self.reached_by if state not in may_end]
+        if not cannot_end:
             return None
-        state = next((state for state in doomed if not self.moves[state]), doomed[-1])
-        waiting = list(
-            dict.fromkeys(self.game.ends[number][1] for number in self.game.marked(state[0]))
-        )
+        # Report a state in which nothing can fire, if there is one.
+        state = next((state for state in cannot_end if not self.successors[state]), cannot_end[-1])
+        waiting = list(dict.fromkeys(self.game.targets(state.tokens)))
         trace = self._trace(state) + [Event(name, "stuck") for name in waiting]
-        if self.moves[state]:
-            return failed(
-                trace,
-                f"From {listing(waiting)} the run can go on, but never end.",
-                "Give the loop a way out.",
-                *waiting,
-            )
-        mend = "Join branches with the same kind of gateway that split them."
-        return failed(
-            trace, f"{listing(waiting)} can wait for a token that never comes.", mend, *waiting
-        )
+        if self.successors[state]:
+            message = f"From {listing(waiting)} the run can go on, but never end."
+            fix = "Give the loop a way out."
+        else:
+            message = f"{listing(waiting)} can wait for a token that never comes."
+            fix = "Join branches with the same kind of gateway that split them."
+        return failed(trace, message, fix, *waiting)
 
-    def dead_tasks(self) -> Outcome | None:
-        dead = [task.id for task in self.workflow.tasks if task.id not in self.fired]
-        if not dead or self.cut:
+    def find_dead_tasks(self) -> Outcome | None:
+        """Look for tasks that no run reaches. That can be shown only if every state was explored."""
+        dead = [task.id for task in self.workflow.tasks if task.id not in self.fired_nodes]
+        if not dead or self.unexplored:
             return None
         trace = [Event(name, "stuck", note="no run reaches it") for name in dead]
-        return failed(
-            trace,
-            f"{listing(dead)} can never run.",
-            "Check the conditions and joins on the way there.",
-            *dead,
-        )
+        fix = "Check the conditions and joins on the way there."
+        return failed(trace, f"{listing(dead)} can never run.", fix, *dead)
 
-    def unbounded(self) -> Outcome | None:
-        limit = self.workflow.max_steps
-        if cycle := rules.unbounded_cycle(self.workflow):
-            entered = (
-                step for step in self.came_from.values() if step and step[1].node.id in cycle
-            )
-            trace = self._trace(*first) if (first := next(entered, None)) else []
-            return failed(
-                trace,
-                f"The loop through {listing(cycle)} has no bound.",
-                "Set limits.maxSteps.",
-                *cycle,
-            )
-        if (
-            limit is None
-            or self.cut
-            or (shortest := self._fewest_tasks()) is None
-            or shortest[0] <= limit
-        ):
+    def find_unbounded_loop(self) -> Outcome | None:
+        """Look for a cycle in a workflow that doesn't set `limits.maxSteps`."""
+        cycle = rules.unbounded_cycle(self.workflow)
+        if not cycle:
             return None
-        message = (
-            f"The shortest complete run takes {shortest[0]} tasks, and limits.maxSteps is {limit}."
-        )
-        return failed(self._trace(shortest[1]), message, f"Raise it to at least {shortest[0]}.")
+        trace = []
+        for transition in self.reached_by.values():
+            if transition and transition.firing.node.id in cycle:
+                trace = self._trace(transition.source, transition.firing)
+                break
+        message = f"The loop through {listing(cycle)} has no bound."
+        return failed(trace, message, "Set limits.maxSteps.", *cycle)
 
-    def _fewest_tasks(self) -> tuple[int, State] | None:
-        queue, done = deque([(0, START)]), set()
+    def find_step_limit_too_low(self) -> Outcome | None:
+        """Look for a `limits.maxSteps` that even the run with the fewest tasks exceeds."""
+        limit = self.workflow.max_steps
+        if limit is None or self.unexplored:
+            return None
+        run = self._run_with_fewest_tasks()
+        if run is None or run.task_count <= limit:
+            return None
+        message = f"The shortest complete run takes {run.task_count} tasks, and limits.maxSteps is {limit}."
+        fix = f"Raise it to at least {run.task_count}."
+        return failed(self._trace(run.final_state), message, fix)
+
+    def _run_with_fewest_tasks(self) -> _ShortestRun | None:
+        """Search by 0-1 breadth-first search, in which a task costs 1 and any other node costs 0."""
+        queue, visited = deque([(0, START)]), set()
         while queue:
-            tasks, state = queue.popleft()
-            if not state[0]:
-                return tasks, state
-            if state not in done:
-                done.add(state)
-                for target, is_task in self.moves[state]:
-                    (queue.append if is_task else queue.appendleft)((tasks + is_task, target))
+            task_count, state = queue.popleft()
+            if not state.tokens:
+                return _ShortestRun(task_count, state)
+            if state not in visited:
+                visited.add(state)
+                for next_state, runs_a_task in self.successors[state]:
+                    if runs_a_task:
+                        queue.append((task_count + 1, next_state))
+                    else:
+                        queue.appendleft((task_count, next_state))
         return None

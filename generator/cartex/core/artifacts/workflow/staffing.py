@@ -1,4 +1,11 @@
-"""Fill a workflow's seats from cartridges, and say why each was chosen or not (ACX 14.2)."""
+"""Choose a cartridge for each participant of a workflow, and say why the others were not chosen.
+
+A cartridge is an artifact that holds an agent's skills. A participant either pins one cartridge by
+the digest of its signed part (its ROM), or has a slot, which states the role, capabilities and level
+that a cartridge needs (ACX 14.2). A proven level is an independent verifier's signed rating.
+
+The caller finds and verifies the cartridges. This module only compares their profiles.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,18 +17,26 @@ from cartex.core.base.messages import quoted
 from cartex.core.base.versions import precedence
 from cartex.core.level.rating import TIERS
 
+_LEVELS_PER_TIER = 5
+
 
 @dataclass(frozen=True, slots=True)
 class TeamCandidate:
-    at: Coordinate
+    """A release of a cartridge that is available to the workflow."""
+
+    coordinate: Coordinate
     digest: str
     profile: Profile
     status: str = "active"
+    """Whether the release is active, deprecated, superseded or withdrawn."""
 
 
 @dataclass(frozen=True, slots=True)
 class CandidateFit:
+    """Whether one candidate meets the needs of one participant, and why."""
+
     at: Coordinate
+    """The candidate's coordinate. The name of this field is a key in the `--json` output."""
     digest: str
     fits: bool
     reason: str
@@ -29,79 +44,96 @@ class CandidateFit:
 
 @dataclass(frozen=True, slots=True)
 class Staffed:
+    """The cartridge that was chosen for one participant, if any, and how each candidate fared."""
+
     alias: str
     required: bool
     chosen: Coordinate | None
     candidates: list[CandidateFit]
-    """Those that fit come first, the best at the top."""
+    """Every candidate. Those that fit come first, with the best at the top."""
 
 
 def staff(workflow: Workflow, candidates: Iterable[TeamCandidate]) -> list[Staffed]:
-    """Of those that fit: an active one, then the highest proven level, then the newest version."""
-    ranked = sorted(candidates, key=lambda c: precedence(c.at.version), reverse=True)
-    ranked.sort(
+    """Choose the best candidate that fits each participant. One may be chosen for several.
+
+    An active release is preferred, then the highest proven level, then the first by name, and then
+    its newest version. A withdrawn release never fits.
+    """
+    ranked = sorted(candidates, key=lambda c: precedence(c.coordinate.version), reverse=True)
+    ranked.sort(  # The sort is stable, so newer versions stay first among equals.
         key=lambda c: (
             c.status != "active",
             -c.profile.level.level if c.profile.level else 1,
-            c.at.series,
+            c.coordinate.series,
         )
     )
-    return [_fill(seat, workflow, ranked) for seat in workflow.participants]
+    return [_choose_for(participant, workflow, ranked) for participant in workflow.participants]
 
 
-def _fill(seat: Participant, workflow: Workflow, ranked: list[TeamCandidate]) -> Staffed:
-    tasks = [task.requires for task in workflow.tasks if task.agent == seat.alias]
-    needed = dict.fromkeys(name for task in tasks for name in task.capabilities)
-    skills = dict.fromkeys(name for task in tasks for name in task.skills)
+def _choose_for(
+    participant: Participant, workflow: Workflow, ranked: list[TeamCandidate]
+) -> Staffed:
+    needs = [task.requires for task in workflow.tasks if task.agent == participant.alias]
+    capabilities = list(dict.fromkeys(name for need in needs for name in need.capabilities))
+    skills = list(dict.fromkeys(name for need in needs for name in need.skills))
     fitting: list[CandidateFit] = []
-    others = []
+    rejected: list[CandidateFit] = []
     for candidate in ranked:
-        profile = candidate.profile
-        faults = ["it is withdrawn"] * (candidate.status == "withdrawn")
-        if not isinstance(seat, PinnedParticipant):
-            faults += _slot_faults(seat.slot, profile)
-        elif candidate.digest != seat.rom_digest:
-            others.append(
-                CandidateFit(candidate.at, candidate.digest, False, "it is not the pinned ROM")
-            )
-            continue
-        has = {capability[0] for capability in profile.capabilities if capability}
-        faults += (f"it lacks the capability {name}" for name in needed if name not in has)
-        faults += (f"it lacks the skill {name}" for name in skills if name not in profile.skills)
-        if faults:
-            others.append(
-                CandidateFit(
-                    candidate.at, candidate.digest, False, "; ".join(dict.fromkeys(faults))
-                )
-            )
+        coordinate, digest = candidate.coordinate, candidate.digest
+        if objections := dict.fromkeys(_objections(participant, candidate, capabilities, skills)):
+            rejected.append(CandidateFit(coordinate, digest, False, "; ".join(objections)))
+        elif fitting:
+            reason = f"it fits, but ranks below {fitting[0].at}"
+            fitting.append(CandidateFit(coordinate, digest, True, reason))
         else:
-            reason = (
-                f"it fits, but ranks below {fitting[0].at}" if fitting else _merits(seat, candidate)
-            )
-            fitting.append(CandidateFit(candidate.at, candidate.digest, True, reason))
-    return Staffed(seat.alias, seat.required, fitting[0].at if fitting else None, fitting + others)
+            reason = _reason_for_choice(participant, candidate)
+            fitting.append(CandidateFit(coordinate, digest, True, reason))
+    chosen = fitting[0].at if fitting else None
+    return Staffed(participant.alias, participant.required, chosen, fitting + rejected)
 
 
-def _merits(seat: Participant, candidate: TeamCandidate) -> str:
-    level = candidate.profile.level
-    why = "it is the pinned ROM" if isinstance(seat, PinnedParticipant) else "it meets every need"
-    why += f", with level {level.level} proven by {level.issuer}" if level else ""
-    return why + (f", though it is {candidate.status}" if candidate.status != "active" else "")
+def _reason_for_choice(participant: Participant, candidate: TeamCandidate) -> str:
+    is_pinned = isinstance(participant, PinnedParticipant)
+    reason = "it is the pinned ROM" if is_pinned else "it meets every need"
+    if level := candidate.profile.level:
+        reason += f", with level {level.level} proven by {level.issuer}"
+    if candidate.status != "active":
+        reason += f", though it is {candidate.status}"
+    return reason
 
 
-def _slot_faults(slot: Slot, profile: Profile) -> Iterator[str]:
+def _objections(
+    participant: Participant, candidate: TeamCandidate, capabilities: list[str], skills: list[str]
+) -> Iterator[str]:
+    """Yield each reason why a candidate doesn't fit a participant, or the needs of its tasks."""
+    profile = candidate.profile
+    if isinstance(participant, PinnedParticipant) and candidate.digest != participant.rom_digest:
+        yield "it is not the pinned ROM"
+        return
+    if candidate.status == "withdrawn":
+        yield "it is withdrawn"
+    if not isinstance(participant, PinnedParticipant):
+        yield from _slot_objections(participant.slot, profile)
+    task_types = {capability[0] for capability in profile.capabilities if capability}
+    yield from (f"it lacks the capability {n}" for n in capabilities if n not in task_types)
+    yield from (f"it lacks the skill {name}" for name in skills if name not in profile.skills)
+
+
+def _slot_objections(slot: Slot, profile: Profile) -> Iterator[str]:
     if slot.role and profile.role != slot.role:
         yield f"its role is {quoted(profile.role)}, not {quoted(slot.role)}"
     for need in slot.capabilities:
+        # A profile lists each capability as its task type, followed by the technologies of its stack.
         if not any(
-            c[:1] == [need.task_type] and set(need.stack) <= set(c[1:])
-            for c in profile.capabilities
+            offered[:1] == [need.task_type] and set(need.stack) <= set(offered[1:])
+            for offered in profile.capabilities
         ):
             stack = f" with {', '.join(need.stack)}" if need.stack else ""
             yield f"it lacks the capability {need.task_type}{stack}"
-    if least := slot.min_level:
-        floor = max(least.acx_level or 0, 5 * TIERS.index(least.career_tier or TIERS[0]))
+    if slot.min_level:
+        tier = TIERS.index(slot.min_level.career_tier or TIERS[0])
+        minimum = max(slot.min_level.acx_level or 0, _LEVELS_PER_TIER * tier)
         if profile.level is None:
             yield "it has no proven level"
-        elif profile.level.level < floor:
-            yield f"its proven level is {profile.level.level}, below {floor}"
+        elif profile.level.level < minimum:
+            yield f"its proven level is {profile.level.level}, below {minimum}"

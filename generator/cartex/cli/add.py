@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say, show_findings, tell
-from cartex.cli.shared.signing import lazy_key
+from cartex.cli.shared.output import print_json, print_line, print_notice, show_findings
+from cartex.cli.shared.signing import lazy_signing_key
 from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.core.base.messages import count
 from cartex.core.reports import plain
@@ -49,7 +49,7 @@ def command(
             raise Refused(error("nothing-to-pack", "It holds no skill and no artifact.", str(path)))
         sources += found
     refused = False
-    signing = Signing(lazy_key(key), clock.stamp(), publisher)
+    signing = Signing(lazy_signing_key(key), clock.stamp(), publisher)
     outcomes = (
         add_all(target, sources, signing, bump)
         if paths
@@ -66,13 +66,13 @@ def command(
                 "ok": outcome.action != "refused",
                 "action": outcome.action,
             }
-            emit(
+            print_json(
                 result
                 | plain(outcome.at or {})
                 | {"digest": outcome.digest, "findings": plain(outcome.findings)}
             )
         elif outcome.at:
-            say(f"{outcome.action.capitalize()} {outcome.at.kind} {outcome.at}")
+            print_line(f"{outcome.action.capitalize()} {outcome.at.kind} {outcome.at}")
     if commit and not refused and (committed := commit_additions(target)):
-        tell(f"Committed {count(committed, 'release')}.")
+        print_notice(f"Committed {count(committed, 'release')}.")
     sys.exit(int(refused))

@@ -3,16 +3,16 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
-from cartex.cli.shared.checking import context_from
-from cartex.cli.shared.output import emit, show_findings, tell, verdict
+from cartex.cli.shared import installing, options
+from cartex.cli.shared.checking import verification_context
+from cartex.cli.shared.output import print_json, print_notice, print_verdict, show_findings
 from cartex.client.install.audit import audit
 from cartex.client.install.project import Project
 
 
 @click.command("audit")
-@placing.places
-@placing.source
+@installing.folder_options
+@installing.source_option
 @click.option("--offline", is_flag=True, help="Check the files only, and ask no source.")
 @options.trust
 @options.as_json
@@ -29,22 +29,24 @@ def command(
 
     It exits 1 if it finds any, for CI.
     """
-    with Project.opened(is_global=is_global) as project, placing.open_sources() as sources:
-        targets = placing.folders_for(project, hosts, folders)
+    with Project.opened(is_global=is_global) as project, installing.open_sources() as sources:
+        targets = installing.chosen_folders(project, hosts, folders)
         results = list(
-            audit(project, targets, None if offline else sources, context_from(trust), source)
+            audit(
+                project, targets, None if offline else sources, verification_context(trust), source
+            )
         )
     for item in results:
         if as_json:
-            emit(item.to_json())
+            print_json(item.to_json())
         else:
             scope = "" if item.source and not offline else ", its source not asked"
-            verdict(
+            print_verdict(
                 item.ok,
                 f"{item.publisher}/{item.id}@{item.version}",
                 f"in {project.spelled(item.path)}{scope}",
             )
             show_findings(item.findings, indent="  ")
     if not results:
-        tell("Nothing is installed here.")
+        print_notice("Nothing is installed here.")
     sys.exit(int(not all(item.ok for item in results)))

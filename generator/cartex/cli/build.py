@@ -5,9 +5,16 @@ import click
 
 from cartex.builder.build import Issue, build, check_output
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_fields, show_findings, tell
-from cartex.cli.shared.signing import key_from, lazy_key
-from cartex.cli.shared.whole import Whole
+from cartex.cli.shared.bounded_int import BoundedInt
+from cartex.cli.shared.output import (
+    print_json,
+    print_line,
+    print_notice,
+    refusal_as_json,
+    show_fields,
+    show_findings,
+)
+from cartex.cli.shared.signing import lazy_signing_key, load_signing_key
 from cartex.core.base import names
 from cartex.core.base.findings import Finding
 from cartex.core.base.messages import count
@@ -38,13 +45,13 @@ from cartex.system import clock
 )
 @click.option(
     "--sequence",
-    type=Whole(0, 2**53 - 1),
+    type=BoundedInt(0, 2**53 - 1),
     metavar="N",
     help="The root's sequence.  [default: the time in seconds]",
 )
 @click.option(
     "--expires-in",
-    type=Whole(1, 36500),
+    type=BoundedInt(1, 36500),
     metavar="DAYS",
     help="Have clients refuse this build after so many days.",
 )
@@ -71,16 +78,16 @@ def command(
     source.require_existing()
     with refusal_as_json(registry, as_json):
         check_output(source, out)
-        signer, when = key_from(key), clock.stamp()
+        signer, when = load_signing_key(key), clock.stamp()
         signing = Signing(
-            lazy_key(publisher_key) if publisher_key else lambda: signer, when, publisher
+            lazy_signing_key(publisher_key) if publisher_key else lambda: signer, when, publisher
         )
         faults = _add_sources(source, signing, bump)
         lifetime = timedelta(days=expires_in) if expires_in else None
         built = build(source, out, Issue(signer, when, publisher, sequence, lifetime), faults)
     facts = {"digest": built.digest, "sequence": built.root.sequence, "keyid": signer.public.keyid}
     if as_json:
-        emit(
+        print_json(
             {
                 "path": str(out),
                 "ok": True,
@@ -91,7 +98,9 @@ def command(
             }
         )
     else:
-        say(f"Built {out}: {count(built.artifacts, 'artifact')}, {count(built.files, 'file')}.")
+        print_line(
+            f"Built {out}: {count(built.artifacts, 'artifact')}, {count(built.files, 'file')}."
+        )
         show_fields(dict(facts))
 
 
@@ -105,5 +114,5 @@ def _add_sources(registry: Registry, signing: Signing, bump: Bump | None) -> lis
         else:
             show_findings(findings, err=True)
         if outcome.at and outcome.action == "added":
-            tell(f"Added {outcome.at.kind} {outcome.at}")
+            print_notice(f"Added {outcome.at.kind} {outcome.at}")
     return faults

@@ -7,10 +7,10 @@ from cartex.author.bundle import bundle
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import write_signed
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
-from cartex.cli.shared.signing import key_from
+from cartex.cli.shared.bounded_int import BoundedInt
+from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
+from cartex.cli.shared.signing import load_signing_key
 from cartex.cli.shared.tables import show_sections
-from cartex.cli.shared.whole import Whole
 from cartex.core.artifacts.capsule.assembly import Brief, assemble
 from cartex.core.artifacts.description import table
 from cartex.core.base.findings import Refused, UsageError, error
@@ -30,11 +30,11 @@ def command() -> None:
 
 @command.command("build", short_help="Sign the best passages for a question as a capsule bundle.")
 @click.argument("query")
-@options.within
+@options.search_sources
 @click.argument("more", metavar="[SOURCE]...", nargs=-1)
 @click.option(
     "--budget",
-    type=Whole(1, 10**9),
+    type=BoundedInt(1, 10**9),
     required=True,
     metavar="TOKENS",
     help="The most tokens of memory to include.",
@@ -120,14 +120,14 @@ def build(
             records,
             Identity(publisher, identifier, version),
             CapsuleSettings(),
-            key_from(key),
+            load_signing_key(key),
             clock.stamp(),
         )
         write_signed(signed, output)
     show_findings(signed.findings, err=True)
     used = sum(choice.tokens for choice in taken)
     if as_json:
-        emit(
+        print_json(
             {
                 "path": str(output),
                 "ok": True,
@@ -137,4 +137,6 @@ def build(
             }
         )
     else:
-        say(f"Wrote {output}: {count(len(taken), 'passage')}, about {used:,} of {budget:,} tokens.")
+        print_line(
+            f"Wrote {output}: {count(len(taken), 'passage')}, about {used:,} of {budget:,} tokens."
+        )

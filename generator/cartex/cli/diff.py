@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.changes import show_diff
-from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.diffs import show_diff
+from cartex.cli.shared.output import print_json, print_line
 from cartex.core import verify
 from cartex.core.artifacts.base import Artifact
 from cartex.core.reports import Report
@@ -24,11 +24,11 @@ def command(old: Path, new: Path, exit_code: bool, as_json: bool) -> None:
     (before, old_report), (after, new_report) = _open(old), _open(new)
     diff = compare(before, after)
     if as_json:
-        emit({"old": old_report.to_json(), "new": new_report.to_json(), **diff.to_json()})
+        print_json({"old": old_report.to_json(), "new": new_report.to_json(), **diff.to_json()})
     else:
-        say(f"{_name(old, old_report)} -> {_name(new, new_report)}", bold=True)
+        print_line(f"{_name(old, old_report)} -> {_name(new, new_report)}", bold=True)
         if old_report.keyid != new_report.keyid:
-            say(
+            print_line(
                 f"The signer changed: {old_report.keyid or 'nobody'} -> {new_report.keyid or 'nobody'}",
                 colour="yellow",
             )

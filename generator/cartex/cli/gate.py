@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.output import print_json, print_line
 from cartex.registry.add import Bump
 from cartex.registry.gate import gate
 from cartex.registry.layout import Registry
@@ -34,11 +34,11 @@ def command(base: str, registry: Path, bump: Bump | None, annotations: bool, as_
     source.require_existing()
     report = gate(source, base, bump)
     if as_json:
-        emit({"path": str(registry), **report.to_json()})
+        print_json({"path": str(registry), **report.to_json()})
     else:
         folder = registry.resolve().relative_to((Git(registry).top() or registry).resolve())
         for finding in report.findings if annotations else ():
-            say(annotation(finding, folder.as_posix()))
+            print_line(annotation(finding, folder.as_posix()))
         click.echo(summary(report), nl=False)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(path, "a", encoding="utf-8") as file:

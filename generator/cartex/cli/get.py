@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
-from cartex.cli.shared.checking import context_from
-from cartex.cli.shared.output import emit, refusal_as_json
+from cartex.cli.shared import installing, options
+from cartex.cli.shared.checking import verification_context
+from cartex.cli.shared.output import print_json, refusal_as_json
 from cartex.client.sources.download import download
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.base.specs import Spec
@@ -12,11 +12,11 @@ from cartex.core.base.specs import Spec
 
 @click.command("get")
 @click.argument("name", metavar="[KIND:]PUBLISHER/ID[@RANGE]")
-@placing.source
+@installing.source_option
 @click.option(
     "-o", "--output", type=options.PATH, default=".", metavar="DIR", help="The folder to write to."
 )
-@placing.accept_key
+@installing.accept_key_option
 @options.trust
 @options.signer
 @options.require
@@ -32,11 +32,11 @@ def command(
     as_json: bool,
 ) -> None:
     """Download and verify an artifact of any kind. A graph comes with the workflows that it pins."""
-    with refusal_as_json(output, as_json), placing.open_sources() as sources:
-        obtainer = Obtainer(sources, context_from(trust, signer, require), accept_key)
+    with refusal_as_json(output, as_json), installing.open_sources() as sources:
+        obtainer = Obtainer(sources, verification_context(trust, signer, require), accept_key)
         found = download(obtainer, Spec.parse(name), source, output)
     for path, got in found.items():
         if as_json:
-            emit({"path": str(path)} | placing.obtained_json(got))
+            print_json({"path": str(path)} | installing.obtained_json(got))
         else:
-            placing.show_obtained(path, got)
+            installing.show_obtained(path, got)

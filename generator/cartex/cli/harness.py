@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from, open_cartridge
-from cartex.cli.shared.output import emit, refusal_as_json, say, verdict
+from cartex.cli.shared.checking import open_cartridge, verification_context
+from cartex.cli.shared.output import print_json, print_line, print_verdict, refusal_as_json
 from cartex.cli.shared.tables import show_sections
 from cartex.core.artifacts.cartridge.harness import Host, compliance
 from cartex.core.artifacts.description import table
@@ -32,14 +32,14 @@ def command() -> None:
 def check(file: Path, host: Path, trust: Path | None, signer: Path | None, as_json: bool) -> None:
     """Bind the cartridge's roles to the host's tools. With --json, print ACX's compliance descriptor."""
     with refusal_as_json(file, as_json):
-        _, cartridge = open_cartridge(file, context_from(trust, signer))
+        _, cartridge = open_cartridge(file, verification_context(trust, signer))
         descriptor = compliance(cartridge, read_as(Host, host))
     if as_json:
-        emit(descriptor)
+        print_json(descriptor)
     else:
-        verdict(not descriptor["unmet"], file, descriptor["verdict"])
+        print_verdict(not descriptor["unmet"], file, descriptor["verdict"])
         for line in descriptor["unmet"]:
-            say(f"  unmet: {line}")
+            print_line(f"  unmet: {line}")
         rows = (
             (b["role"], b["boundTool"], b["scopesGranted"], "yes" if b["satisfied"] else "no")
             for b in descriptor["bindings"]

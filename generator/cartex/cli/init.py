@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.output import print_json, print_line
 from cartex.registry.create import create_registry
 from cartex.registry.layout import CONFIG_FILE, SOURCES, Registry
 from cartex.registry.pipelines import FILES, own_requirement, pipelines_for
@@ -42,18 +42,22 @@ def command(
     for path, data in pipelines.items():
         write_once(path, data)
     if as_json:
-        emit({"path": str(folder), **config.to_json(), "pipelines": list(map(str, pipelines))})
+        print_json(
+            {"path": str(folder), **config.to_json(), "pipelines": list(map(str, pipelines))}
+        )
         return
     if is_new:
-        say(
+        print_line(
             f"Made a registry that publishes as {config.publisher}; {folder / CONFIG_FILE} has its settings."
         )
-        say(f"Put skills in {folder / SOURCES}, then run `cartex build --registry {folder}`.")
+        print_line(
+            f"Put skills in {folder / SOURCES}, then run `cartex build --registry {folder}`."
+        )
     for path in pipelines:
-        say(f"Wrote {path}")
+        print_line(f"Wrote {path}")
     if pipelines:
-        say("Put a private key from `cartex keygen` in the CI secret CARTEX_KEY.")
+        print_line("Put a private key from `cartex keygen` in the CI secret CARTEX_KEY.")
     if pipelines and not requirement:
-        say(
+        print_line(
             "Cartex is not on PyPI: set the CI variable CARTEX_REQUIREMENT to its git+https address."
         )

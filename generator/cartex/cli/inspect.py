@@ -4,8 +4,13 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from, judge_each, open_cartridge, show_report
-from cartex.cli.shared.output import say, show_fields
+from cartex.cli.shared.checking import (
+    open_cartridge,
+    report_on_each,
+    show_report,
+    verification_context,
+)
+from cartex.cli.shared.output import print_line, show_fields
 from cartex.cli.shared.tables import show_sections
 from cartex.core import verify
 from cartex.core.reports import Integrity
@@ -30,7 +35,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Verify an artifact, and show what it holds, with what is unsigned set apart."""
-    context = context_from(trust, signer)
+    context = verification_context(trust, signer)
     if agent_card:
         from cartex.core.artifacts.cartridge.agent_card import card_of
 
@@ -38,7 +43,7 @@ def command(
             card = card_of(open_cartridge(path, context)[1], url)
             click.echo(json.dumps(card, indent=None if as_json else 2))
         return
-    judge_each(
+    report_on_each(
         paths,
         lambda path: inspect.inspect(read_input(path), context),
         lambda findings: Inspection(**vars(verify.unreadable(findings))),
@@ -51,10 +56,10 @@ def show_inspection(path: Path, inspection: Inspection) -> None:
     show_report(path, inspection)
     card = inspection.card
     if inspection.contents:
-        say()
+        print_line()
         if inspection.integrity is Integrity.UNSIGNED:
-            say("Nothing below is signed.", colour="yellow")
-        say(card.name, bold=True)
+            print_line("Nothing below is signed.", colour="yellow")
+        print_line(card.name, bold=True)
         show_fields(
             {
                 "about": " ".join(card.description.split()),

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
-from cartex.cli.shared.checking import context_from
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
+from cartex.cli.shared import installing, options
+from cartex.cli.shared.checking import verification_context
+from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.cli.shared.tables import show_sections
 from cartex.client.install.packages import Placed, install_files, install_named, restore
 from cartex.client.install.project import Project
@@ -20,9 +20,9 @@ from cartex.core.reports import plain
 
 @click.command("install")
 @click.argument("wanted", metavar="[FILE | PUBLISHER/ID[@RANGE]]...", nargs=-1)
-@placing.source
-@placing.places
-@placing.accept_key
+@installing.source_option
+@installing.folder_options
+@installing.accept_key_option
 @click.option("--offline", is_flag=True, help="Restore cartex.lock from the cache alone.")
 @options.trust
 @options.signer
@@ -50,13 +50,13 @@ def command(
         raise UsageError("Install files and names in separate runs.")
     if offline and wanted and not files:
         raise UsageError("--offline restores cartex.lock, and takes no name.")
-    context = context_from(trust, signer, require)
+    context = verification_context(trust, signer, require)
     with (
         refusal_as_json(Path(wanted[0] if wanted else "cartex.lock"), as_json),
         Project.opened(is_global=is_global) as project,
-        placing.open_sources() as sources,
+        installing.open_sources() as sources,
     ):
-        targets = placing.folders_for(project, hosts, folders)
+        targets = installing.chosen_folders(project, hosts, folders)
         obtainer = Obtainer(sources, context, accept_key)
         if files:
             placed, findings = install_files(project, files, targets, context)
@@ -94,12 +94,12 @@ def _show(item: Placed, *, is_brief: bool, as_json: bool) -> None:
     names, folders = [skill.name for skill in cartridge.skills], list(map(str, item.folders))
     if as_json:
         details = {"skills": names, "folders": folders, "facts": plain(cartridge.facts())}
-        emit({"path": item.origin} | placing.obtained_json(got) | details)
+        print_json({"path": item.origin} | installing.obtained_json(got) | details)
         return
     if is_brief:
         show_findings(got.findings, err=True)
     else:
-        placing.show_obtained(item.origin, got)
+        installing.show_obtained(item.origin, got)
         show_sections(fact_sections("What's inside", cartridge.facts()))
     skills = f"{count(len(names), 'skill')} of {got.verified.coordinate}"
-    say(f"Installed {skills} in {listing(folders)}: {listing(names)}")
+    print_line(f"Installed {skills} in {listing(folders)}: {listing(names)}")

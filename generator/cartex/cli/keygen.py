@@ -4,7 +4,7 @@ import click
 
 from cartex.author import keys
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say, show_fields
+from cartex.cli.shared.output import print_json, print_line, show_fields
 
 
 @click.command("keygen")
@@ -14,9 +14,9 @@ def command(path: Path, as_json: bool) -> None:
     """Make an Ed25519 signing key in KEY.pem, and its public half in KEY.pub."""
     keyid, public = keys.generate(path).public.keyid, keys.public_path(path)
     if as_json:
-        emit({"path": str(path), "public": str(public), "keyid": keyid})
+        print_json({"path": str(path), "public": str(public), "keyid": keyid})
     else:
-        say("Made a signing key.")
+        print_line("Made a signing key.")
         show_fields(
             {
                 "private": f"{path} (keep it secret, and out of git)",

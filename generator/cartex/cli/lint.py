@@ -4,8 +4,8 @@ import click
 
 from cartex.author.keys import PrivateKey
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import judge_each
-from cartex.cli.shared.output import show_findings, verdict
+from cartex.cli.shared.checking import report_on_each
+from cartex.cli.shared.output import print_verdict, show_findings
 from cartex.core.artifacts.reading import read_artifact
 from cartex.core.review.lint import LintReport, lint
 from cartex.registry.sources import Signing, find_sources, prepare
@@ -30,7 +30,7 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
         return LintReport(ok=True, kind=kind, findings=candidate.findings)
 
     sources = [source for path in paths for source in list(find_sources(path)) or [path]]
-    judge_each(
+    report_on_each(
         sources,
         judge,
         lambda found: LintReport(ok=False, kind=None, findings=found),
@@ -40,5 +40,5 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
 
 
 def _show(path: Path, report: LintReport) -> None:
-    verdict(report.ok, path, "fit to publish" if report.ok else "not fit to publish")
+    print_verdict(report.ok, path, "fit to publish" if report.ok else "not fit to publish")
     show_findings(report.findings, indent="  ")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
-from cartex.cli.shared.output import emit, tell
+from cartex.cli.shared import installing, options
+from cartex.cli.shared.output import print_json, print_notice
 from cartex.cli.shared.tables import show_sections
 from cartex.client.install.audit import installed
 from cartex.client.install.project import Project
@@ -12,19 +12,19 @@ from cartex.core.base.messages import listing
 
 
 @click.command("list")
-@placing.places
+@installing.folder_options
 @options.as_json
 def command(
     hosts: tuple[str, ...], folders: tuple[Path, ...], is_global: bool, as_json: bool
 ) -> None:
     """Show what is installed in this project."""
     with Project.opened(is_global=is_global) as project:
-        found = list(installed(project, placing.folders_for(project, hosts, folders)))
+        found = list(installed(project, installing.chosen_folders(project, hosts, folders)))
     if not found:
-        tell("Nothing is installed here.")
+        print_notice("Nothing is installed here.")
     if as_json:
         for item in found:
-            emit(item.to_json())
+            print_json(item.to_json())
         return
     rows = (
         (

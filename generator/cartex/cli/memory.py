@@ -5,7 +5,7 @@ import click
 from cartex.agent.memory import add_memory, fingerprint_of, memory_rows, merge_memory, salt_path
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import open_cartridge
-from cartex.cli.shared.output import emit, refusal_as_json, say, tell
+from cartex.cli.shared.output import print_json, print_line, print_notice, refusal_as_json
 from cartex.cli.shared.tables import show_sections
 from cartex.core.artifacts.description import table
 from cartex.core.base.findings import UsageError
@@ -63,9 +63,9 @@ def add(
     with refusal_as_json(file, as_json):
         name = add_memory(file, fields | when, fingerprint_of(codebase))
     if as_json:
-        emit({"path": str(file), "ok": True, "id": name})
+        print_json({"path": str(file), "ok": True, "id": name})
     else:
-        say(f"Recorded {name} in {file}")
+        print_line(f"Recorded {name} in {file}")
 
 
 @command.command("list")
@@ -77,7 +77,7 @@ def list_(file: Path, codebase: str, as_json: bool) -> None:
     rows = memory_rows(open_cartridge(file)[1], codebase)
     if as_json:
         for row in rows:
-            emit(row.record | {"id": row.id, "state": row.state})
+            print_json(row.record | {"id": row.id, "state": row.state})
         return
     cells = (
         (row.state, row.id, row.record.get("title"), row.record.get("summary")) for row in rows
@@ -85,7 +85,7 @@ def list_(file: Path, codebase: str, as_json: bool) -> None:
     note = "Only rom and usable rows are used. Only rom rows are signed."
     show_sections(table("Memories", ("State", "Id", "Title", "Summary"), cells, note))
     if not rows:
-        tell("It holds no memory.")
+        print_notice("It holds no memory.")
 
 
 @command.command("merge")
@@ -105,10 +105,12 @@ def merge(file: Path, others: tuple[Path, ...], output: Path | None, as_json: bo
         ]
     apart = sum(row.state == "quarantined" for row in rows)
     if as_json:
-        emit({"path": str(output or file), "ok": True, "memories": len(rows), "quarantined": apart})
+        print_json(
+            {"path": str(output or file), "ok": True, "memories": len(rows), "quarantined": apart}
+        )
     else:
-        say(f"{output or file} holds {count(len(rows), 'SAVE memory', 'SAVE memories')}.")
+        print_line(f"{output or file} holds {count(len(rows), 'SAVE memory', 'SAVE memories')}.")
     if apart:
-        tell(
+        print_notice(
             f"{apart:,} are quarantined here: foreign, of another codebase, or under another salt than {salt_path()}."
         )

@@ -4,7 +4,7 @@ import click
 
 from cartex.author.scaffold import DRAFTS, scaffold
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.output import print_json, print_line
 
 
 @click.command("new")
@@ -15,6 +15,6 @@ def command(what: str, name: Path, as_json: bool) -> None:
     """Write a first draft called NAME, which may be a path such as registry/sources/code-review."""
     path = scaffold(what, name)
     if as_json:
-        emit({"path": str(path)})
+        print_json({"path": str(path)})
     else:
-        say(f"Wrote {path}. Edit it, then check it with `cartex lint`.")
+        print_line(f"Wrote {path}. Edit it, then check it with `cartex lint`.")

@@ -7,8 +7,8 @@ from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack, pack_each
 from cartex.author.sign import write_signed
 from cartex.cli.shared import options
-from cartex.cli.shared.output import refusal_as_json, show_findings, tell
-from cartex.cli.shared.signing import key_from, show_signed
+from cartex.cli.shared.output import print_notice, refusal_as_json, show_findings
+from cartex.cli.shared.signing import load_signing_key, show_signed
 from cartex.core.base.findings import Refused, UsageError, passes
 from cartex.core.base.messages import count
 from cartex.core.reports import Identity
@@ -51,7 +51,7 @@ def command(
     chosen = PackOptions(
         Identity(publisher, identifier, version), None, waive, rename_duplicates, output
     )
-    signer = key_from(key)
+    signer = load_signing_key(key)
     if each:
         sys.exit(0 if _pack_each(folder, output, chosen, signer, as_json) else 1)
     with refusal_as_json(folder, as_json):
@@ -79,5 +79,5 @@ def _pack_each(
         else:
             show_signed(result, path, as_json)
             packed += 1
-    tell(f"Packed {count(packed, 'skill')}" + (f"; {stopped} stopped." if stopped else "."))
+    print_notice(f"Packed {count(packed, 'skill')}" + (f"; {stopped} stopped." if stopped else "."))
     return not stopped and passes(findings)

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.access import with_access
-from cartex.cli.shared.checking import context_from, show_report
-from cartex.cli.shared.output import emit, refusal_as_json, tell
+from cartex.cli.shared.checking import show_report, verification_context
+from cartex.cli.shared.oci_options import with_connection_options
+from cartex.cli.shared.output import print_json, print_notice, refusal_as_json
 from cartex.oci.client import ConnectionOptions
 from cartex.oci.pull import pull
 from cartex.oci.reference import Reference
@@ -24,7 +24,7 @@ from cartex.oci.reference import Reference
 )
 @options.trust
 @options.signer
-@with_access
+@with_connection_options
 @options.as_json
 def command(
     reference: str,
@@ -41,10 +41,14 @@ def command(
     here = Path.cwd()
     before = here.stat()
     with refusal_as_json(output, as_json):
-        path, report = pull(Reference.parse(reference), output, access, context_from(trust, signer))
+        path, report = pull(
+            Reference.parse(reference), output, access, verification_context(trust, signer)
+        )
     if here.exists() and not os.path.samestat(before, here.stat()):
-        tell('The folder that you are in was replaced whole. Run `cd "$PWD"` to see its files.')
+        print_notice(
+            'The folder that you are in was replaced whole. Run `cd "$PWD"` to see its files.'
+        )
     if as_json:
-        emit({"path": str(path), **report.to_json()})
+        print_json({"path": str(path), **report.to_json()})
     else:
         show_report(path, report)

@@ -5,11 +5,11 @@ from tempfile import TemporaryDirectory
 import click
 
 from cartex.author.keys import existing_key
-from cartex.cli.reconcile import describe
+from cartex.cli.reconcile import describe_step
 from cartex.cli.shared import options
-from cartex.cli.shared.access import with_access
-from cartex.cli.shared.output import emit, refusal_as_json, say, tell
-from cartex.cli.shared.progress import progress
+from cartex.cli.shared.oci_options import with_connection_options
+from cartex.cli.shared.output import print_json, print_line, print_notice, refusal_as_json
+from cartex.cli.shared.progress import progress_bar
 from cartex.core.base.findings import UsageError
 from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.reports import plain
@@ -29,7 +29,7 @@ from cartex.oci.shipment import Sent, Shipment
 @click.option(
     "--no-referrers", is_flag=True, help="Attach no signatures, if the registry takes none."
 )
-@with_access
+@with_connection_options
 @options.as_json
 def command(
     folder: Path,
@@ -54,7 +54,9 @@ def command(
 
     def signer_for(root: PublicKey) -> Signer | None:
         if (signer := existing_key(key, root)) is None:
-            tell("There is no key, so nothing is signed for cosign. Pass --key to have that.")
+            print_notice(
+                "There is no key, so nothing is signed for cosign. Pass --key to have that."
+            )
         return signer
 
     with refusal_as_json(folder, as_json), TemporaryDirectory() as scratch:
@@ -63,19 +65,23 @@ def command(
         if layout:
             _report(write_layout(shipment, layout), total, as_json)
         if at:
-            _report(push(shipment, at, access, lambda step: tell(describe(step))), total, as_json)
+            _report(
+                push(shipment, at, access, lambda step: print_notice(describe_step(step))),
+                total,
+                as_json,
+            )
 
 
 def _report(results: Iterable[Sent], total: int, as_json: bool) -> None:
     done: list[Sent] = []
     try:
-        with progress("Pushing") as advance:
+        with progress_bar("Pushing") as advance:
             for sent in results:
                 done.append(sent)
                 advance(len(done), total)
     finally:
         for sent in done:
             if as_json:
-                emit(plain(sent))
+                print_json(plain(sent))
             else:
-                say(f"{sent.action.capitalize()} {sent.reference}")
+                print_line(f"{sent.action.capitalize()} {sent.reference}")

@@ -3,8 +3,8 @@ from dataclasses import replace
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.access import with_access
-from cartex.cli.shared.output import emit, say, tell
+from cartex.cli.shared.oci_options import with_connection_options
+from cartex.cli.shared.output import print_json, print_line, print_notice
 from cartex.core.base.findings import UsageError
 from cartex.core.base.messages import listing
 from cartex.oci.client import ConnectionOptions
@@ -15,7 +15,7 @@ from cartex.oci.reference import Reference
 
 @click.command("reconcile")
 @click.argument("target", metavar="[oci://HOST/PREFIX]", required=False)
-@with_access
+@with_connection_options
 @options.as_json
 def command(target: str | None, access: ConnectionOptions, as_json: bool) -> None:
     """Ask the registry what became of each step that a push left UNKNOWN. Nothing is sent.
@@ -29,12 +29,12 @@ def command(target: str | None, access: ConnectionOptions, as_json: bool) -> Non
     steps = reconcile(Reference.parse(target), access) if target else []
     for step in steps:
         if as_json:
-            emit(step.to_json())
+            print_json(step.to_json())
         else:
-            say(describe(step))
+            print_line(describe_step(step))
     if not steps:
-        tell("No step is unknown.")
+        print_notice("No step is unknown.")
 
 
-def describe(step: JournalEntry) -> str:
+def describe_step(step: JournalEntry) -> str:
     return f"{step.state} {step.step} {step.digest} in {step.repository}"

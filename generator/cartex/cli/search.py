@@ -2,8 +2,8 @@ import click
 
 from cartex.agent.search_inputs import Library
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say, tell
-from cartex.cli.shared.whole import Whole
+from cartex.cli.shared.bounded_int import BoundedInt
+from cartex.cli.shared.output import print_json, print_line, print_notice
 from cartex.core.base.messages import count, printable
 from cartex.core.search.index import Hit
 from cartex.system.context import device_context
@@ -11,9 +11,9 @@ from cartex.system.context import device_context
 
 @click.command("search")
 @click.argument("query")
-@options.within
+@options.search_sources
 @click.option(
-    "--limit", type=Whole(1), default=10, show_default=True, help="The most hits to show."
+    "--limit", type=BoundedInt(1), default=10, show_default=True, help="The most hits to show."
 )
 @click.option("--withdrawn", is_flag=True, help="Show withdrawn artifacts too.")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
@@ -30,11 +30,11 @@ def command(
     )
     for hit in hits:
         if as_json:
-            emit(hit.to_json())
+            print_json(hit.to_json())
         else:
             _show(hit, explain)
     if not hits:
-        tell("Nothing matches.")
+        print_notice("Nothing matches.")
 
 
 def _show(hit: Hit, explain: bool) -> None:
@@ -64,5 +64,5 @@ def _show(hit: Hit, explain: bool) -> None:
             why = {"name": "its name is the query", "feedback": "it is like the best hits"}.get(
                 reason.how, matched
             )
-            say(f"  {reason.score:8.3f}  {why}")
-        say(f"  {hit.score:8.3f}  in all")
+            print_line(f"  {reason.score:8.3f}  {why}")
+        print_line(f"  {hit.score:8.3f}  in all")

@@ -5,15 +5,15 @@ import click
 
 from cartex.builder.serve import open_server
 from cartex.cli.shared import options
-from cartex.cli.shared.output import say
-from cartex.cli.shared.whole import Whole
+from cartex.cli.shared.bounded_int import BoundedInt
+from cartex.cli.shared.output import print_line
 
 
 @click.command("serve")
 @click.argument("folder", metavar="[DIR]", type=options.PATH, default="dist/exchange")
 @click.option(
     "--port",
-    type=Whole(0, 65535),
+    type=BoundedInt(0, 65535),
     default=8000,
     show_default=True,
     help="The port to listen on. 0 picks a free one.",
@@ -21,5 +21,5 @@ from cartex.cli.shared.whole import Whole
 def command(folder: Path, port: int) -> None:
     """Serve a built Exchange to this machine alone, until Ctrl-C."""
     with open_server(folder, port) as server, suppress(KeyboardInterrupt):
-        say(f"Serving {folder} at {server.url}")
+        print_line(f"Serving {folder} at {server.url}")
         server.serve_forever()

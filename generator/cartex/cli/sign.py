@@ -5,7 +5,7 @@ import click
 from cartex.author.sign import sign, write_signed
 from cartex.cli.shared import options
 from cartex.cli.shared.output import refusal_as_json
-from cartex.cli.shared.signing import key_from, show_signed
+from cartex.cli.shared.signing import load_signing_key, show_signed
 from cartex.core.reports import Identity
 from cartex.system import clock
 from cartex.system.files import located, read_input
@@ -32,6 +32,6 @@ def command(
     with refusal_as_json(file, as_json):
         with located(file):
             wanted = Identity(publisher, identifier, version)
-            signed = sign(read_input(file), wanted, key_from(key), clock.stamp())
+            signed = sign(read_input(file), wanted, load_signing_key(key), clock.stamp())
         write_signed(signed, output, source=file)
     show_signed(signed, output, as_json)

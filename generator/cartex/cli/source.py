@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
+from cartex.cli.shared import installing, options
 from cartex.cli.shared.checking import read_public_key
-from cartex.cli.shared.output import emit, say, show_fields, tell
+from cartex.cli.shared.output import print_json, print_line, print_notice, show_fields
 from cartex.client.sources.device import Device, PinnedSource
 from cartex.client.sources.locations import Connection
 from cartex.client.sources.pinning import Sources, remove_source
@@ -39,7 +39,7 @@ def add(
     connection = Connection.read(
         {"tokenEnv": token_env, "caFile": authority, "plainHttp": plain_http}
     )
-    sources = Sources() if signer else Sources(tell)
+    sources = Sources() if signer else Sources(print_notice)
     _show(
         *sources.add(name, location, connection, read_public_key(signer) if signer else None),
         as_json,
@@ -51,21 +51,21 @@ def add(
 def list_(as_json: bool) -> None:
     """Show the sources and their pinned keys."""
     if not (sources := Device.load().sources):
-        tell("There is no source. `cartex source add` adds one.")
+        print_notice("There is no source. `cartex source add` adds one.")
     for location, source in sources.items():
         _show(location, source, as_json)
 
 
 @command.command("remove")
-@click.argument("name", metavar="NAME|LOCATION", shell_complete=placing.source_names)
+@click.argument("name", metavar="NAME|LOCATION", shell_complete=installing.complete_source_name)
 def remove(name: str) -> None:
     """Forget a source and its pinned key."""
-    say(f"Removed {remove_source(name)}")
+    print_line(f"Removed {remove_source(name)}")
 
 
 def _show(location: str, source: PinnedSource, as_json: bool) -> None:
     if as_json:
-        emit({"name": source.name, "location": location, **source.anchor.to_json()})
+        print_json({"name": source.name, "location": location, **source.anchor.to_json()})
     else:
-        say(f"{source.name or '(unnamed)'}  {location}", bold=True)
+        print_line(f"{source.name or '(unnamed)'}  {location}", bold=True)
         show_fields({"key": source.anchor.keyid, "sequence": source.anchor.sequence})

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say, tell
+from cartex.cli.shared.output import print_json, print_line, print_notice
 from cartex.core.base.findings import UsageError
 from cartex.core.base.specs import Spec
 from cartex.core.reports import plain
@@ -66,13 +66,13 @@ def command(
             )  # fmt: skip
     lifecycle, gone = ledger.lifecycle(at), ledger.is_taken_down(at)
     if as_json:
-        emit(plain(at) | lifecycle.to_json() | {"takedown": gone})
+        print_json(plain(at) | lifecycle.to_json() | {"takedown": gone})
     else:
-        say(
+        print_line(
             f"{at} is {'taken down' if gone else lifecycle.status}"
             + (f": {lifecycle.reason}" if lifecycle.reason else ".")
         )
     if takedown:
-        tell(
+        print_notice(
             "Build and publish again now. Git history, mirrors and OCI registries keep their copies."
         )

@@ -4,7 +4,7 @@ import click
 
 from cartex.author.strip import strip
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, refusal_as_json, say
+from cartex.cli.shared.output import print_json, print_line, refusal_as_json
 from cartex.core.base.messages import count
 
 
@@ -17,7 +17,7 @@ def command(file: Path, output: Path, as_json: bool) -> None:
     with refusal_as_json(file, as_json):
         removed, digest = strip(file, output)
     if as_json:
-        emit({"path": str(output), "ok": True, "removed": removed, "digest": digest})
+        print_json({"path": str(output), "ok": True, "removed": removed, "digest": digest})
     else:
         what = f" without {count(removed, 'SAVE row')}" if removed else ". It held no SAVE row"
-        say(f"Wrote {output}{what}. The ROM is {digest}, before and after.")
+        print_line(f"Wrote {output}{what}. The ROM is {digest}, before and after.")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
+from cartex.cli.shared import installing, options
+from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.client.install.packages import uninstall
 from cartex.client.install.project import Project
 
@@ -14,9 +14,9 @@ from cartex.client.install.project import Project
     metavar="PUBLISHER/ID...",
     nargs=-1,
     required=True,
-    shell_complete=placing.installed_names,
+    shell_complete=installing.complete_installed_name,
 )
-@placing.places
+@installing.folder_options
 @options.as_json
 def command(
     names: tuple[str, ...],
@@ -27,10 +27,12 @@ def command(
 ) -> None:
     """Remove cartridges' skills. Files that you edited or added stay."""
     with refusal_as_json(Path(names[0]), as_json), Project.opened(is_global=is_global) as project:
-        owners, findings = uninstall(project, names, placing.folders_for(project, hosts, folders))
+        owners, findings = uninstall(
+            project, names, installing.chosen_folders(project, hosts, folders)
+        )
     show_findings(findings, err=True)
     for owner in owners:
         if as_json:
-            emit(dict(zip(("publisher", "id"), owner.split("/", 1), strict=True), ok=True))
+            print_json(dict(zip(("publisher", "id"), owner.split("/", 1), strict=True), ok=True))
         else:
-            say(f"Uninstalled {owner}")
+            print_line(f"Uninstalled {owner}")

@@ -2,10 +2,16 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options, placing
-from cartex.cli.shared.changes import show_diff
-from cartex.cli.shared.checking import context_from
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings, tell
+from cartex.cli.shared import installing, options
+from cartex.cli.shared.checking import verification_context
+from cartex.cli.shared.diffs import show_diff
+from cartex.cli.shared.output import (
+    print_json,
+    print_line,
+    print_notice,
+    refusal_as_json,
+    show_findings,
+)
 from cartex.cli.shared.tables import show_sections
 from cartex.client.install.project import Project
 from cartex.client.install.updates import Update, apply_updates, updates
@@ -16,12 +22,15 @@ from cartex.core.base.messages import count
 
 @click.command("update")
 @click.argument(
-    "names", metavar="[PUBLISHER/ID]...", nargs=-1, shell_complete=placing.installed_names
+    "names",
+    metavar="[PUBLISHER/ID]...",
+    nargs=-1,
+    shell_complete=installing.complete_installed_name,
 )
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-@placing.source
-@placing.is_global
-@placing.accept_key
+@installing.source_option
+@installing.global_option
+@installing.accept_key_option
 @options.trust
 @options.require
 @options.as_json
@@ -43,8 +52,8 @@ def command(
         Project.opened(is_global=is_global) as project,
         refusal_as_json(project.lock_path, as_json),
     ):
-        with placing.open_sources() as sources:
-            obtainer = Obtainer(sources, context_from(trust, None, require), accept_key)
+        with installing.open_sources() as sources:
+            obtainer = Obtainer(sources, verification_context(trust, None, require), accept_key)
             found = list(updates(project, obtainer, names, source))
         for update in () if as_json else found:
             _show(update)
@@ -52,15 +61,17 @@ def command(
             show_findings(apply_updates(project, obtainer, found), err=True)
     for update in found if as_json else ():
         change = {"previous": update.old.version, "diff": update.diff and update.diff.to_json()}
-        emit(placing.obtained_json(update.obtained) | change | {"applied": not dry_run})
+        print_json(installing.obtained_json(update.obtained) | change | {"applied": not dry_run})
     done = f"{'Would update' if dry_run else 'Updated'} {count(len(found), 'cartridge')}."
-    tell(done if found else f"All {count(len(project.entries), 'locked cartridge')} up to date.")
+    print_notice(
+        done if found else f"All {count(len(project.entries), 'locked cartridge')} up to date."
+    )
 
 
 def _show(update: Update) -> None:
-    placing.show_obtained(f"{update.old.coordinate} becomes", update.obtained)
+    installing.show_obtained(f"{update.old.coordinate} becomes", update.obtained)
     if update.diff:
         show_diff(update.diff)
     else:
         show_sections(fact_sections("What's inside", update.obtained.verified.artifact.facts()))
-    say()
+    print_line()

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from, judge_each, show_report
+from cartex.cli.shared.checking import report_on_each, show_report, verification_context
 from cartex.core import verify
 from cartex.core.reports import Report
 from cartex.system.files import read_input
@@ -26,7 +26,7 @@ def command(
 
     A signature does not make content safe. `cartex inspect` shows what is inside.
     """
-    context = context_from(trust, signer, require)
+    context = verification_context(trust, signer, require)
 
     def judge(path: Path) -> Report:
         if path.is_dir():
@@ -35,4 +35,4 @@ def command(
             return ExchangeFolder(path).verify(context)
         return verify.verify(read_input(path), context)
 
-    judge_each(paths, judge, verify.unreadable, show_report, as_json)
+    report_on_each(paths, judge, verify.unreadable, show_report, as_json)

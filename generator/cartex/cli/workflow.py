@@ -4,9 +4,15 @@ from pathlib import Path
 import click
 
 from cartex.agent.team import Pool
-from cartex.cli.level.policy import with_level_policy
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings, verdict
+from cartex.cli.shared.level_options import with_level_policy
+from cartex.cli.shared.output import (
+    print_json,
+    print_line,
+    print_verdict,
+    refusal_as_json,
+    show_findings,
+)
 from cartex.core import verify
 from cartex.core.artifacts.workflow.artifact import WorkflowDocument
 from cartex.core.artifacts.workflow.staffing import Staffed, staff
@@ -47,7 +53,7 @@ def ready(file: Path, within: tuple[str, ...], context: Context, as_json: bool) 
             pool.confirm(chosen)
     ok = all(seat.chosen or not seat.required for seat in seats)
     if as_json:
-        emit(
+        print_json(
             {
                 "path": str(file),
                 "ok": ok,
@@ -56,7 +62,7 @@ def ready(file: Path, within: tuple[str, ...], context: Context, as_json: bool) 
             }
         )
     else:
-        verdict(ok, file, "ready" if ok else "not ready")
+        print_verdict(ok, file, "ready" if ok else "not ready")
         show_findings(pool.findings, indent="  ")
         for seat in seats:
             _show(seat)
@@ -73,12 +79,12 @@ def _open(file: Path, context: Context) -> WorkflowDocument:
 
 
 def _show(seat: Staffed) -> None:
-    say()
-    say(
+    print_line()
+    print_line(
         f"{seat.alias}: {seat.chosen or 'nobody'}{'' if seat.required else ' (optional)'}",
         bold=True,
     )
     for candidate in seat.candidates[:_SHOWN]:
-        say(f"  {candidate.at}: {candidate.reason}")
+        print_line(f"  {candidate.at}: {candidate.reason}")
     if (more := len(seat.candidates) - _SHOWN) > 0:
-        say(f"  And {more:,} more, which --json lists.")
+        print_line(f"  And {more:,} more, which --json lists.")

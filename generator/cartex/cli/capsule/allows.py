@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, verdict
-from cartex.cli.shared.whole import Whole
+from cartex.cli.shared.bounded_int import BoundedInt
+from cartex.cli.shared.output import print_json, print_verdict
 from cartex.core.base.findings import refuse_errors
 from cartex.core.oacs.checks import check_record
 from cartex.core.oacs.grants import Request, decide
@@ -21,7 +21,7 @@ from cartex.system.records import read_records
 @click.option("--actor", required=True, metavar="ID", help="Who is asking.")
 @click.option("--operation", required=True, metavar="NAME", help="What for, such as memory.read.")
 @click.option("--scope", multiple=True, metavar="TAG", help="A scope tag of the thing asked for.")
-@click.option("--depth", type=Whole(0, 5), help="The memory's depth, from 0 to 5.")
+@click.option("--depth", type=BoundedInt(0, 5), help="The memory's depth, from 0 to 5.")
 @click.option("--namespace", metavar="NAME", help="Its namespace.")
 @click.option("--tool", metavar="NAME", help="The tool to be called.")
 @click.option("--skill", metavar="NAME", help="The skill to be run.")
@@ -43,7 +43,7 @@ def command(
     request = Request(actor, operation, scope, depth, namespace, tool, skill)
     decision = decide(request, views(records, CapabilityGrant), clock.now())
     if as_json:
-        emit(decision.to_json())
+        print_json(decision.to_json())
     else:
-        verdict(decision.ok, operation, decision.reason)
+        print_verdict(decision.ok, operation, decision.reason)
     sys.exit(int(not decision.ok))

@@ -7,7 +7,7 @@ from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import write_signed
 from cartex.cli.shared import options
 from cartex.cli.shared.output import refusal_as_json
-from cartex.cli.shared.signing import key_from, show_signed
+from cartex.cli.shared.signing import load_signing_key, show_signed
 from cartex.core.base.names import id_from
 from cartex.core.reports import Identity
 from cartex.system import clock
@@ -56,7 +56,7 @@ def command(
             read_records(files),
             Identity(publisher, identifier or id_from(output.name.partition(".")[0]), version),
             CapsuleSettings.read(card | {"allow_missing": allow_missing}),
-            key_from(key),
+            load_signing_key(key),
             clock.stamp(),
             capsule_id=capsule_id,
         )

@@ -5,8 +5,8 @@ import click
 from cartex.agent.acs import Acs
 from cartex.agent.capsule_import import import_bundle
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from, show_report
-from cartex.cli.shared.output import emit, refusal_as_json, say, show_findings
+from cartex.cli.shared.checking import show_report, verification_context
+from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.core import verify
 from cartex.core.artifacts.capsule.artifact import CapsuleBundle
 from cartex.core.base.findings import Refused, error
@@ -38,7 +38,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Verify a bundle, and load it into your store by running your `acs`."""
-    context = context_from(trust, signer, require)
+    context = verification_context(trust, signer, require)
     with refusal_as_json(file, as_json), located(file):
         verified = verify.load(read_input(file), context)
         if not isinstance(verified.artifact, CapsuleBundle):
@@ -48,7 +48,7 @@ def command(
         imported = import_bundle(verified.artifact, Acs.find(program, db, actor), context.now)
     show_findings(imported.findings, err=True)
     if as_json:
-        emit({"path": str(file), "ok": True, **plain(imported)})
+        print_json({"path": str(file), "ok": True, **plain(imported)})
     else:
         show_report(file, verified.report)
-        say(f"The capsule is {imported.capsule_id} in your store.")
+        print_line(f"The capsule is {imported.capsule_id} in your store.")

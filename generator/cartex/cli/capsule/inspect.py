@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from, judge_each, show_report
-from cartex.cli.shared.output import say, show_findings, verdict
+from cartex.cli.shared.checking import report_on_each, show_report, verification_context
+from cartex.cli.shared.output import print_line, print_verdict, show_findings
 from cartex.cli.shared.tables import show_sections
 from cartex.core.base.findings import CartexError
 from cartex.core.base.messages import count
@@ -55,7 +55,7 @@ def command(
             contents[path] = read_input(path)
         except CartexError as problem:
             failures[path] = problem
-    context = context_from(trust, signer)
+    context = verification_context(trust, signer)
     found = inspect_records(
         list(contents.values()), context, as_type=as_type, hmac_key=key, actor=actor
     )
@@ -70,15 +70,15 @@ def command(
         if report.bundle:
             show_report(path, report.bundle)
         else:
-            verdict(report.ok, path, _what(report))
+            print_verdict(report.ok, path, _what(report))
         show_findings(
             (f for f in report.findings if not report.bundle or f not in report.bundle.findings),
             indent="  ",
         )
         show_sections(report.sections())
-        say()
+        print_line()
 
-    judge_each(
+    report_on_each(
         files, judge, lambda findings: RecordsReport(ok=False, findings=findings), show, as_json
     )
 

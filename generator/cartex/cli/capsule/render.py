@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from
-from cartex.cli.shared.output import emit, show_findings
+from cartex.cli.shared.checking import verification_context
+from cartex.cli.shared.output import print_json, show_findings
 from cartex.core.oacs.prompt import render_records
 from cartex.core.reports import plain
 from cartex.system.records import read_records
@@ -24,10 +24,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Print a bundle, or a capsule with its records, as Markdown to put in front of a model."""
-    context = context_from(trust, signer)
+    context = verification_context(trust, signer)
     text, findings = render_records(read_records(files, context), context.now, capsule_id)
     show_findings(findings, err=True)
     if as_json:
-        emit({"prompt": text, "findings": plain(findings)})
+        print_json({"prompt": text, "findings": plain(findings)})
     else:
         click.echo(text.encode(), nl=False)

@@ -5,7 +5,7 @@ import click
 from cartex.author.rewrite import rewrite
 from cartex.author.side_rows import with_credentials
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.output import print_json, print_line
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.base.findings import UsageError
 from cartex.core.verify import Verified
@@ -39,6 +39,6 @@ def command(files: tuple[Path, ...], to: Path | None, registry: Path, as_json: b
         files, [to] * len(files) if to else attach(Registry(registry), documents), strict=True
     ):
         if as_json:
-            emit({"path": str(path), "ok": True})
+            print_json({"path": str(path), "ok": True})
         else:
-            say(f"Put {file} in {path}")
+            print_line(f"Put {file} in {path}")

@@ -5,8 +5,8 @@ import click
 from cartex.author.issuer import issue_level
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import open_cartridge
-from cartex.cli.shared.output import emit, refusal_as_json, say
-from cartex.cli.shared.signing import key_from
+from cartex.cli.shared.output import print_json, print_line, refusal_as_json
+from cartex.cli.shared.signing import load_signing_key
 from cartex.core.level.check import result_of
 from cartex.core.level.issue import Outcomes
 from cartex.system import clock
@@ -41,7 +41,7 @@ def command(
     """Rate a cartridge by the tasks that you ran it on, and sign the result. Nothing is run here."""
     with refusal_as_json(output, as_json):
         verified, _ = open_cartridge(file)
-        recorded, signer = read_as(Outcomes, outcomes), key_from(key)
+        recorded, signer = read_as(Outcomes, outcomes), load_signing_key(key)
         issued = issue_level(
             recorded, verified.report, issuer, status, output, signer, clock.stamp()
         )
@@ -49,6 +49,8 @@ def command(
     names = {"level": "acxLevel", "tier": "careerTier", "mu": "ratingMu", "sigma": "ratingSigma"}
     facts = {name: result[f"acx:{field}"] for name, field in names.items()}
     if as_json:
-        emit({"path": str(output), "ok": True, **facts})
+        print_json({"path": str(output), "ok": True, **facts})
     else:
-        say(f"Wrote {output}: level {facts['level']} ({facts['tier']}). Hand out {status} with it.")
+        print_line(
+            f"Wrote {output}: level {facts['level']} ({facts['tier']}). Hand out {status} with it."
+        )

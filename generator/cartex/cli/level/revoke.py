@@ -4,8 +4,8 @@ import click
 
 from cartex.author.issuer import revoke_level
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say
-from cartex.cli.shared.signing import key_from
+from cartex.cli.shared.output import print_json, print_line
+from cartex.cli.shared.signing import load_signing_key
 from cartex.registry.levels import read_document
 from cartex.system import clock
 
@@ -19,10 +19,10 @@ from cartex.system import clock
 @options.as_json
 def command(credential: Path, status: Path, key: Path | None, as_json: bool) -> None:
     """Set the credential's bit in your status list, for good."""
-    revoke_level(read_document(credential), status, key_from(key), clock.stamp())
+    revoke_level(read_document(credential), status, load_signing_key(key), clock.stamp())
     if as_json:
-        emit({"path": str(status), "ok": True})
+        print_json({"path": str(status), "ok": True})
     else:
-        say(
+        print_line(
             f"Revoked {credential}. Hand out {status} again; `cartex level attach` files it in a registry."
         )

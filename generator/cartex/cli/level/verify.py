@@ -3,10 +3,16 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.level.policy import with_level_policy
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import open_cartridge
-from cartex.cli.shared.output import emit, refusal_as_json, say, tell, verdict
+from cartex.cli.shared.level_options import with_level_policy
+from cartex.cli.shared.output import (
+    print_json,
+    print_line,
+    print_notice,
+    print_verdict,
+    refusal_as_json,
+)
 from cartex.core.level.check import best, check_level
 from cartex.core.trust.context import Context
 from cartex.registry.levels import read_document
@@ -25,15 +31,15 @@ def command(file: Path, credentials: tuple[Path, ...], context: Context, as_json
     levels = [check_level(document, verified.report, context) for document in documents]
     for level in levels:
         if as_json:
-            emit({"path": str(file), "ok": level.state == "proven", **level.to_json()})
+            print_json({"path": str(file), "ok": level.state == "proven", **level.to_json()})
             continue
-        verdict(
+        print_verdict(
             level.state == "proven",
             file,
             f"{level.state}: level {level.level} ({level.tier}) by {level.issuer}",
         )
         for reason in level.reasons:
-            say(f"  {reason}")
+            print_line(f"  {reason}")
     if not levels:
-        tell("It holds no level credential.")
+        print_notice("It holds no level credential.")
     sys.exit(int(best(levels) is None))

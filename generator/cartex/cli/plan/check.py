@@ -9,9 +9,9 @@ import click
 
 from cartex import __version__
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import judge_each
-from cartex.cli.shared.output import emit, say, show_findings, verdict
-from cartex.cli.shared.whole import Whole
+from cartex.cli.shared.bounded_int import BoundedInt
+from cartex.cli.shared.checking import report_on_each
+from cartex.cli.shared.output import print_json, print_line, print_verdict, show_findings
 from cartex.core.artifacts.plan.check import PlanReport, check_plan
 from cartex.core.artifacts.plan.sarif import sarif
 from cartex.core.artifacts.properties import Outcome, Verdict
@@ -33,7 +33,7 @@ _LONGEST_TRACE = 24
 @click.option("--property", "only", multiple=True, metavar="NAME", help="Check only this property.")
 @click.option(
     "--budget",
-    type=Whole(1),
+    type=BoundedInt(1),
     default=LIMITS.search_budget,
     show_default=True,
     metavar="STATES",
@@ -65,7 +65,7 @@ def command(
         return check_plan(data, context, formulas=named, only=only, reduce=not no_reduction)
 
     if not as_sarif:
-        judge_each(
+        report_on_each(
             files,
             lambda path: check(read_input(path)),
             lambda found: PlanReport(ok=False, findings=found),
@@ -83,7 +83,7 @@ def command(
                 check(data),
             )
         )
-    emit(sarif(checked, __version__))
+    print_json(sarif(checked, __version__))
     sys.exit(int(not all(report.ok for _, _, report in checked)))
 
 
@@ -93,14 +93,16 @@ def _named(formula: str) -> tuple[str, str]:
 
 
 def _show(path: Path, report: PlanReport) -> None:
-    verdict(report.ok, path, f"{report.kind} {report.name}" if report.kind else "can't be checked")
+    print_verdict(
+        report.ok, path, f"{report.kind} {report.name}" if report.kind else "can't be checked"
+    )
     for name, outcome in report.properties.items():
         explored = (
             f" ({count(outcome.states, 'state')})"
             if outcome.states and report.kind == "plan"
             else ""
         )
-        say(f"  {outcome.verdict:<8}{name}{explored}", colour=_COLOURS.get(outcome.verdict))
+        print_line(f"  {outcome.verdict:<8}{name}{explored}", colour=_COLOURS.get(outcome.verdict))
         if outcome.trace or not outcome.ok:
             _explain(outcome)
     show_findings(report.findings, indent="  ")
@@ -108,13 +110,13 @@ def _show(path: Path, report: PlanReport) -> None:
 
 def _explain(outcome: Outcome) -> None:
     margin, hidden = " " * 10, max(0, len(outcome.trace) - _LONGEST_TRACE)
-    say(margin + outcome.message)
+    print_line(margin + outcome.message)
     if hidden:
-        say(f"{margin}     ({hidden:,} earlier events; --json has them all)")
+        print_line(f"{margin}     ({hidden:,} earlier events; --json has them all)")
     for index, event in list(enumerate(outcome.trace))[hidden:]:
-        say(
+        print_line(
             f"{margin}{index + 1:>3}. {event}"
             + ("  <- repeats from here" if index == outcome.loop_from else "")
         )
     if outcome.mend:
-        say(f"{margin}Mend: {outcome.mend}")
+        print_line(f"{margin}Mend: {outcome.mend}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say, show_findings, verdict
+from cartex.cli.shared.output import print_json, print_line, print_verdict, show_findings
 from cartex.core.artifacts.plan.check import load_plan
 from cartex.core.artifacts.plan.monitor import Monitor
 from cartex.core.base.findings import Finding, Refused, error
@@ -54,18 +54,20 @@ def command(plan: Path, events: io.BufferedReader, implicit_locks: bool, as_json
     state = monitor.state()
     ok = not (findings or state.reconcile or state.safe_to_retry)
     if as_json:
-        emit({"path": str(plan), "ok": ok, **state.to_json(), "findings": plain(findings)})
+        print_json({"path": str(plan), "ok": ok, **state.to_json(), "findings": plain(findings)})
     else:
-        verdict(ok, plan, _summary(findings, ok))
+        print_verdict(ok, plan, _summary(findings, ok))
         show_findings(findings, indent="  ")
         for name, status in state.steps.items():
-            say(f"  {status:<10}{name}")
+            print_line(f"  {status:<10}{name}")
         if state.reconcile:
-            say(
+            print_line(
                 f"Find out what became of these, and don't retry them: {listing(state.reconcile, 50)}"
             )
         if state.safe_to_retry:
-            say(f"These are idempotent, so safe to run again: {listing(state.safe_to_retry, 50)}")
+            print_line(
+                f"These are idempotent, so safe to run again: {listing(state.safe_to_retry, 50)}"
+            )
     sys.exit(int(not ok))
 
 

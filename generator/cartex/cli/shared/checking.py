@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from cartex.cli.shared.output import complain, emit, show_fields, show_findings, verdict
+from cartex.cli.shared.output import complain, print_json, print_verdict, show_fields, show_findings
 from cartex.core.base.findings import Finding, Refused, Unreachable, UsageError, error
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.text import decode
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from cartex.core.verify import Verified
 
 
-class Judgement(Protocol):
+class CheckResult(Protocol):
     @property
     def ok(self) -> bool: ...
 
     def to_json(self) -> JsonObject: ...
 
 
-J = TypeVar("J", bound=Judgement)
+Result = TypeVar("J", bound=CheckResult)
 
 
 def read_public_key(path: Path) -> PublicKey:
@@ -41,7 +41,7 @@ def read_public_key(path: Path) -> PublicKey:
         raise UsageError(str(refusal)) from None
 
 
-def context_from(
+def verification_context(
     trust: Path | None, signer: Path | None = None, require: str | None = None
 ) -> Context:
     key = read_public_key(signer) if signer else None
@@ -67,11 +67,11 @@ def open_cartridge(path: Path, context: Context | None = None) -> tuple["Verifie
         return load_cartridge(read_input(path), context or device_context())
 
 
-def judge_each(
+def report_on_each(
     paths: Iterable[Path],
-    judge: Callable[[Path], J],
-    failed: Callable[[tuple[Finding, ...]], J],
-    show: Callable[[Path, J], None],
+    judge: Callable[[Path], Result],
+    failed: Callable[[tuple[Finding, ...]], Result],
+    show: Callable[[Path, Result], None],
     as_json: bool,
 ) -> None:
     """Report on every path, even after a bad one, then exit with the worst status."""
@@ -89,7 +89,7 @@ def judge_each(
             result = failed((error("unreadable", str(problem)),))
         status = max(status, int(not result.ok))
         if as_json:
-            emit({"path": str(path), **result.to_json()})
+            print_json({"path": str(path), **result.to_json()})
         else:
             show(path, result)
     sys.exit(status)
@@ -101,7 +101,7 @@ def show_report(path: object, report: Report) -> None:
         name = f"{report.publisher}/{report.id}@{report.version}" if report.id else report.publisher
         if report.kind == "exchange":
             name = f"{report.id} by {report.publisher}, sequence {report.version}"
-        verdict(report.ok, path, f"{summary} {name}")
+        print_verdict(report.ok, path, f"{summary} {name}")
         signer = f"{report.trust}. {report.trust_reason}"
         show_fields(
             {
@@ -112,7 +112,7 @@ def show_report(path: object, report: Report) -> None:
             }
         )
     else:
-        verdict(False, path, summary)
+        print_verdict(False, path, summary)
         show_fields({"digest": report.digest})
     unsaid = (
         f for f in report.findings if f.severity == "error" or f.message != report.trust_reason

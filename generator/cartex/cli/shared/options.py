@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-F = TypeVar("F", bound=Callable[..., object])
+Command = TypeVar("F", bound=Callable[..., object])
 PATH = click.Path(path_type=Path, readable=False)
 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
@@ -46,14 +46,14 @@ _minor = click.option("--bump-minor", "bump", flag_value="minor", help="Or the n
 _major = click.option("--bump-major", "bump", flag_value="major", help="Or the next major version.")
 
 
-def bump(command: F) -> F:
+def bump(command: Command) -> Command:
     return _step(_minor(_major(command)))
 
 
 capsule_id = click.option(
     "--capsule", "capsule_id", metavar="ID", help="Which capsule, if the files hold several."
 )
-within = click.option(
+search_sources = click.option(
     "--in",
     "within",
     multiple=True,

@@ -15,27 +15,27 @@ _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _LABELS = {"info": "note"}
 
 
-def say(
+def print_line(
     text: str = "", *, err: bool = False, colour: str | None = None, bold: bool = False
 ) -> None:
     click.secho(printable(text), err=err, fg=colour, bold=bold or None)
 
 
-def tell(text: str) -> None:
+def print_notice(text: str) -> None:
     """Progress and notices, which go to standard error."""
-    say(text, err=True)
+    print_line(text, err=True)
 
 
 def complain(text: str) -> None:
     click.echo(click.style("error: ", fg="red", bold=True) + printable(text), err=True)
 
 
-def emit(value: object) -> None:
+def print_json(value: object) -> None:
     """One JSON line. It is ASCII, so that no console encoding can damage it."""
     click.echo(json.dumps(value))
 
 
-def verdict(ok: bool, subject: object, summary: str) -> None:
+def print_verdict(ok: bool, subject: object, summary: str) -> None:
     mark = click.style("ok  " if ok else "FAIL", fg="green" if ok else "red", bold=True)
     click.echo(f"{mark} {click.style(printable(str(subject)), bold=True)}: {printable(summary)}")
 
@@ -62,5 +62,7 @@ def refusal_as_json(path: Path, as_json: bool) -> Iterator[None]:
         yield
     except Refused as refusal:
         if as_json:
-            emit({"path": str(path), "ok": False, "findings": list(map(asdict, refusal.findings))})
+            print_json(
+                {"path": str(path), "ok": False, "findings": list(map(asdict, refusal.findings))}
+            )
         raise

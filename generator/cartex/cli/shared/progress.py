@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Advance = Callable[[int, int], None]
+ProgressCallback = Callable[[int, int], None]
 """(how much is done, of how much)."""
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Advance]:
+def progress_bar(label: str) -> Iterator[ProgressCallback]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

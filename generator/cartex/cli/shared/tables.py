@@ -3,17 +3,17 @@
 import sys
 from collections.abc import Iterable
 
-from cartex.cli.shared.output import say
+from cartex.cli.shared.output import print_line
 from cartex.core.artifacts.description import Section
 from cartex.core.base.messages import printable
 
 
 def show_sections(sections: Iterable[Section]) -> None:
     for section in sections:
-        say()
-        say(section.title, bold=True)
+        print_line()
+        print_line(section.title, bold=True)
         if section.note:
-            say(f"  {section.note}")
+            print_line(f"  {section.note}")
         rows = [[printable(" ".join(cell.split())) for cell in row] for row in section.rows]
         header = [] if section.columns == ("Field", "Value") else list(section.columns)
         (_wrapped if sys.stdout.isatty() else _plain)(header, rows)
@@ -24,7 +24,7 @@ def _plain(header: list[str], rows: list[list[str]]) -> None:
     lines = [header, *rows] if header else rows
     widths = [min(72, max(map(len, column))) for column in zip(*lines, strict=True)]
     for line in lines:
-        say(
+        print_line(
             "  "
             + "  ".join(
                 cell.ljust(width) for cell, width in zip(line, widths, strict=True)

@@ -4,17 +4,19 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
+from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.checking import read_public_key
-from cartex.cli.shared.whole import Whole
 from cartex.cli.trust import shared
 from cartex.core.base.timestamps import format_time
 from cartex.system import clock
 
 
 @click.command("add")
-@shared.public_key
-@shared.publisher
-@click.option("--expires-in", type=Whole(1, 36500), metavar="DAYS", help="Accept it for so long.")
+@shared.public_key_argument
+@shared.publisher_option
+@click.option(
+    "--expires-in", type=BoundedInt(1, 36500), metavar="DAYS", help="Accept it for so long."
+)
 @options.registry
 @options.as_json
 def command(
@@ -22,7 +24,7 @@ def command(
 ) -> None:
     """Accept a key for a publisher. Compare its keyid with the holder first."""
     key, when = read_public_key(file), clock.stamp()
-    with shared.editing(registry) as source:
+    with shared.locked_registry(registry) as source:
         entry = source.keyring.entry_for(key, shared.publisher_of(source, key, publisher))
         if expires_in:
             end = format_time(when + timedelta(days=expires_in))

@@ -5,8 +5,8 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import read_public_key
-from cartex.cli.shared.output import emit, say
-from cartex.cli.shared.signing import key_from
+from cartex.cli.shared.output import print_json, print_line
+from cartex.cli.shared.signing import load_signing_key
 from cartex.cli.trust import shared
 from cartex.core.base.findings import UsageError
 from cartex.core.signing.rotation import Rotation, of_exchange
@@ -29,8 +29,8 @@ def command(
 
     Sign with the recovery key if the Exchange names one, and otherwise with its present key.
     """
-    new, old, when = read_public_key(file), key_from(key), clock.stamp()
-    with shared.editing(registry) as source:
+    new, old, when = read_public_key(file), load_signing_key(key), clock.stamp()
+    with shared.locked_registry(registry) as source:
         config, earlier, kept = source.config, source.handovers(), source.recovery_key()
         if config.id is None or config.publisher is None:
             raise UsageError(f"{CONFIG_FILE} needs a publisher, and the id that exchange.json has.")
@@ -45,8 +45,8 @@ def command(
         rotation = Rotation.sign(of_exchange(config.id), old, new, config.publisher, when, spare)
         path = source.keyring.add_rotation(rotation)
     if as_json:
-        emit({"path": str(path), "from": old.public.keyid, "to": new.keyid})
+        print_json({"path": str(path), "from": old.public.keyid, "to": new.keyid})
     else:
-        say(f"Commit {path}, and build with the new key from now on.")
+        print_line(f"Commit {path}, and build with the new key from now on.")
         if recovery:
-            say(f"Name the new recovery key as recovery_key in {CONFIG_FILE}.")
+            print_line(f"Name the new recovery key as recovery_key in {CONFIG_FILE}.")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import tell
+from cartex.cli.shared.output import print_notice
 from cartex.cli.trust import shared
 
 
@@ -12,9 +12,9 @@ from cartex.cli.trust import shared
 @options.as_json
 def command(registry: Path, as_json: bool) -> None:
     """Show the keys that the registry accepts or has revoked."""
-    with shared.editing(registry) as source:
+    with shared.locked_registry(registry) as source:
         keys = source.keyring.registry.keys
     for entry in sorted(keys, key=lambda entry: entry.publisher_id):
         shared.show_key(entry, as_json)
     if not keys:
-        tell("The registry lists no key. `cartex trust add` accepts one.")
+        print_notice("The registry lists no key. `cartex trust add` accepts one.")

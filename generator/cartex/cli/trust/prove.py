@@ -13,8 +13,8 @@ from cartex.system import clock
 
 
 @click.command("prove")
-@shared.public_key
-@shared.publisher
+@shared.public_key_argument
+@shared.publisher_option
 @click.option("--nameserver", metavar="IP[:PORT]", help="Ask this DNS server, not the system's.")
 @click.option(
     "--token",
@@ -40,7 +40,7 @@ def command(
     token from a workflow in one of NAME's repositories.
     """
     key, when = read_public_key(file), clock.stamp()
-    with shared.editing(registry) as source:
+    with shared.locked_registry(registry) as source:
         name = shared.publisher_of(source, key, publisher)
         entry = source.keyring.entry_for(key, name)
         if github_owner(name):

@@ -4,7 +4,7 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import read_public_key
-from cartex.cli.shared.output import tell
+from cartex.cli.shared.output import print_notice
 from cartex.cli.trust import shared
 from cartex.core.base import names
 from cartex.registry.keyring import new_entry
@@ -20,17 +20,17 @@ from cartex.system import clock
     required=True,
     help="A compromise voids all that the key signed. The others void what it signs from now on.",
 )
-@shared.publisher
+@shared.publisher_option
 @options.registry
 @options.as_json
 def command(which: str, reason: str, publisher: str | None, registry: Path, as_json: bool) -> None:
     """Stop accepting a key, for good, and withdraw the releases that this voids."""
     key = None if names.is_valid(names.KEYID, which) else read_public_key(Path(which))
     keyid = key.keyid if key else which
-    with shared.editing(registry) as source:
+    with shared.locked_registry(registry) as source:
         entry = source.keyring.registry.find(keyid)
         if entry is None and key and publisher:
-            entry = new_entry(key, shared.checked_name(publisher))
+            entry = new_entry(key, shared.require_publisher_name(publisher))
         if entry is None:
             raise unknown_key(keyid)
         withdrawn = revoke(source, entry, reason, clock.stamp())
@@ -38,5 +38,5 @@ def command(which: str, reason: str, publisher: str | None, registry: Path, as_j
     assert revoked
     shared.show_key(revoked, as_json, withdrawn=list(map(str, withdrawn)))
     for at in withdrawn:
-        tell(f"Withdrew {at}")
-    tell("Build and publish again, so that clients learn of it.")
+        print_notice(f"Withdrew {at}")
+    print_notice("Build and publish again, so that clients learn of it.")

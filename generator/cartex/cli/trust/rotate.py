@@ -4,8 +4,8 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import read_public_key
-from cartex.cli.shared.output import emit, say
-from cartex.cli.shared.signing import key_from
+from cartex.cli.shared.output import print_json, print_line
+from cartex.cli.shared.signing import load_signing_key
 from cartex.cli.trust import shared
 from cartex.core.base.findings import Refused, UsageError, error
 from cartex.core.signing.rotation import Rotation, of_publisher
@@ -15,7 +15,7 @@ from cartex.system import clock
 @click.command("rotate")
 @click.argument("file", metavar="NEW.pub", type=options.PATH)
 @options.key
-@shared.publisher
+@shared.publisher_option
 @options.registry
 @options.as_json
 def command(
@@ -26,10 +26,10 @@ def command(
     The gate and installed clients then take the new key without asking. The old one stays valid
     until the operator revokes it.
     """
-    new, old = read_public_key(file), key_from(key)
+    new, old = read_public_key(file), load_signing_key(key)
     if new == old.public:
         raise UsageError("That is the key that signs. Pass the old key with --key.")
-    with shared.editing(registry) as source:
+    with shared.locked_registry(registry) as source:
         name, keyring = shared.publisher_of(source, old.public, publisher), source.keyring
         if not keyring.accepts(name, old.public.keyid, clock.now()):
             message = f"{old.public.keyid} is no current key of {name}. See `cartex trust add`."
@@ -39,6 +39,8 @@ def command(
             Rotation.sign(of_publisher(name), old, new, name, clock.stamp())
         )
     if as_json:
-        emit({"path": str(path), "publisher": name, "from": old.public.keyid, "to": new.keyid})
+        print_json(
+            {"path": str(path), "publisher": name, "from": old.public.keyid, "to": new.keyid}
+        )
     else:
-        say(f"{new.keyid} now succeeds {old.public.keyid} for {name}. Commit {path}.")
+        print_line(f"{new.keyid} now succeeds {old.public.keyid} for {name}. Commit {path}.")

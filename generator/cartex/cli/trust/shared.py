@@ -7,43 +7,43 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.output import emit, say
+from cartex.cli.shared.output import print_json, print_line
 from cartex.core.base import names
 from cartex.core.signing.keys import PublicKey
 from cartex.core.trust.registry import TrustedKey
 from cartex.registry.layout import Registry
 from cartex.system.folders import locked
 
-public_key = click.argument("file", metavar="KEY.pub", type=options.PATH)
-publisher = click.option(
+public_key_argument = click.argument("file", metavar="KEY.pub", type=options.PATH)
+publisher_option = click.option(
     "--publisher", metavar="NAME", help="Whose key it is, such as com.example."
 )
 
 
 @contextmanager
-def editing(root: Path) -> Iterator[Registry]:
+def locked_registry(root: Path) -> Iterator[Registry]:
     registry = Registry(root)
     registry.require_existing()
     with locked(root):
         yield registry
 
 
-def checked_name(name: str | None) -> str:
+def require_publisher_name(name: str | None) -> str:
     return names.require_name(names.NAMESPACE, name, "--publisher")
 
 
 def publisher_of(registry: Registry, key: PublicKey, given: str | None) -> str:
     entry = registry.keyring.registry.find(key.keyid)
-    return checked_name(given or (entry.publisher_id if entry else None))
+    return require_publisher_name(given or (entry.publisher_id if entry else None))
 
 
 def show_key(entry: TrustedKey, as_json: bool, **more: object) -> None:
     if as_json:
-        emit(entry.to_json() | more)
+        print_json(entry.to_json() | more)
         return
     notes = [
         f"revoked ({entry.revocation_reason})" if entry.is_revoked else entry.status,
         f"proven by {entry.namespace_proof.method}" if entry.namespace_proof else "unproven",
         *([f"succeeds {entry.rotated_from}"] if entry.rotated_from else []),
     ]
-    say(f"{entry.publisher_id}  {entry.keyid}  {', '.join(notes)}")
+    print_line(f"{entry.publisher_id}  {entry.keyid}  {', '.join(notes)}")

@@ -18,7 +18,7 @@ from cartex.oci.credentials import Credentials
 _USERNAME, _PASSWORD = "CARTEX_REGISTRY_USERNAME", "CARTEX_REGISTRY_PASSWORD"
 
 
-def with_access(command: Callable[..., None]) -> Callable[..., None]:
+def with_connection_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give the command one `access` in the place of four options."""
 
     @options.plain_http

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 
-class Whole(click.types.IntParamType):
+class BoundedInt(click.types.IntParamType):
     """Like `click.IntRange`, which would put `1<=x<=36500` in the help and in its errors."""
 
     name = "n"

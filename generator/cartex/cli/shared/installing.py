@@ -8,8 +8,8 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import show_report
-from cartex.cli.shared.output import show_fields, show_findings, tell
-from cartex.cli.shared.progress import progress
+from cartex.cli.shared.output import print_notice, show_fields, show_findings
+from cartex.cli.shared.progress import progress_bar
 from cartex.client.install.hosts import HOSTS, host_folder
 from cartex.client.install.project import Project
 from cartex.client.sources.device import Device
@@ -28,19 +28,19 @@ def _locked_names() -> Iterable[str]:
         return project.entries
 
 
-source_names = _completing(lambda: Device.load().named)
-installed_names = _completing(_locked_names)
-source = click.option(
+complete_source_name = _completing(lambda: Device.load().named)
+complete_installed_name = _completing(_locked_names)
+source_option = click.option(
     "--from",
     "source",
     metavar="SOURCE",
-    shell_complete=source_names,
+    shell_complete=complete_source_name,
     help="A source's name, or an Exchange's URL, folder or oci:// reference.",
 )
-is_global = click.option(
+global_option = click.option(
     "-g", "--global", "is_global", is_flag=True, help="For you, not for this project."
 )
-accept_key = click.option(
+accept_key_option = click.option(
     "--accept-key", is_flag=True, help="Accept a key that is new for its publisher."
 )
 _hosts = click.option(
@@ -60,19 +60,19 @@ _folders = click.option(
 )
 
 
-def places(command: options.F) -> options.F:
-    return _hosts(_folders(is_global(command)))
+def folder_options(command: options.Command) -> options.Command:
+    return _hosts(_folders(global_option(command)))
 
 
-def folders_for(project: Project, hosts: Iterable[str], folders: Iterable[Path]) -> list[Path]:
+def chosen_folders(project: Project, hosts: Iterable[str], folders: Iterable[Path]) -> list[Path]:
     named = (host_folder(host, project.root) for host in hosts)
     return project.choose([*named, *folders])
 
 
 @contextmanager
 def open_sources() -> Iterator[Sources]:
-    with progress("Downloading") as advance:
-        yield Sources(tell, advance)
+    with progress_bar("Downloading") as advance:
+        yield Sources(print_notice, advance)
 
 
 def obtained_json(got: Obtained) -> JsonObject:

@@ -1,6 +1,6 @@
 """A diff in the terminal."""
 
-from cartex.cli.shared.output import say
+from cartex.cli.shared.output import print_line
 from cartex.cli.shared.tables import show_sections
 from cartex.core.artifacts.description import fact_sections
 from cartex.core.review.diff import Diff
@@ -12,9 +12,9 @@ def show_diff(diff: Diff) -> None:
     show_sections(fact_sections("New inside", diff.new_facts))
     show_sections(fact_sections("No longer inside", diff.removed_facts))
     for change in diff.changes:
-        say()
-        say(f"{change.status} {change.label}", bold=True)
+        print_line()
+        print_line(f"{change.status} {change.label}", bold=True)
         for line in change.patch:
-            say("  " + line.expandtabs(4), colour=_COLOURS.get(line[:1]))
+            print_line("  " + line.expandtabs(4), colour=_COLOURS.get(line[:1]))
     if not diff.changes:
-        say("The content is the same.")
+        print_line("The content is the same.")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from cartex.cli.shared import options
-from cartex.cli.shared.checking import context_from, read_public_key
+from cartex.cli.shared.checking import read_public_key, verification_context
 from cartex.core.base.findings import UsageError
 from cartex.registry.levels import Levels, read_document
 
@@ -32,7 +32,10 @@ def with_level_policy(command: Callable[..., None]) -> Callable[..., None]:
     def wrapped(
         trust: Path | None, issuer: tuple[Path, ...], status: tuple[Path, ...], **others: Any
     ) -> None:
-        context, lists = context_from(trust), Levels(list(map(read_document, status))).status_lists
+        context, lists = (
+            verification_context(trust),
+            Levels(list(map(read_document, status))).status_lists,
+        )
         if len(lists) != len(status):
             raise UsageError("--status takes a status list, not a credential.")
         policy = replace(

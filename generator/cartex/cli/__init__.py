@@ -1,1 +1,8 @@
-"""The command line: one small module for each command, which parses and prints and no more."""
+"""The `cartex` command line.
+
+Each command is a module of the same name, and each group of commands, such as `cartex trust`, is a
+package. Either one defines `command`, which `main` imports only when it is needed. A command parses
+its arguments, calls the packages below this one to do the work, and prints the result. Its
+function's docstring is the text of its `--help`. `shared` has the options and the printing that
+several commands use.
+"""

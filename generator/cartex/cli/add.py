@@ -1,3 +1,9 @@
+"""`cartex add`: add releases to a registry, the folder from which an Exchange is built.
+
+It reads the given paths, or the registry's `sources/`, signs what is unsigned, and writes the
+releases into the registry. With --commit it also makes a git commit.
+"""
+
 import sys
 from pathlib import Path
 
@@ -9,7 +15,7 @@ from cartex.cli.shared.signing import lazy_signing_key
 from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.core.base.messages import count
 from cartex.core.reports import plain
-from cartex.registry.add import Bump, add_all, add_sources
+from cartex.registry.add import AddResult, Bump, add_all, add_sources
 from cartex.registry.commit import commit_additions
 from cartex.registry.layout import SOURCES, Registry
 from cartex.registry.sources import Signing, find_sources
@@ -22,7 +28,9 @@ from cartex.system import clock
 @options.publisher
 @options.bump
 @options.key
-@click.option("--commit", is_flag=True, help="Commit the new releases to git, if all went well.")
+@click.option(
+    "--commit", is_flag=True, help="Commit the new releases to git, unless a source was refused."
+)
 @options.as_json
 def command(
     paths: tuple[Path, ...],
@@ -33,46 +41,51 @@ def command(
     commit: bool,
     as_json: bool,
 ) -> None:
-    """File artifacts at their immutable paths. Unsigned sources are packed or signed first.
+    """Add artifacts to a registry as releases. Unsigned sources are packed or signed first.
 
-    Content that is already there is left alone. Changed content needs a new version. With no PATH,
-    it takes the registry's own sources/.
+    A release never changes, so content that is already there is left alone, and changed content
+    needs a new version. With no PATH, it adds what is in the registry's own sources/ folder.
     """
-    target, sources = Registry(registry), []
+    target = Registry(registry)
     if [path.resolve() for path in paths] in ([], [(registry / SOURCES).resolve()]):
         target.require_existing()
         paths = ()
-    for path in paths:
-        if not path.exists():
-            raise Unreachable(f"Can't read {path}: no such file or folder.")
-        if not (found := list(find_sources(path))):
-            raise Refused(error("nothing-to-pack", "It holds no skill and no artifact.", str(path)))
-        sources += found
-    refused = False
+    sources = [source for path in paths for source in _sources_in(path)]
     signing = Signing(lazy_signing_key(key), clock.stamp(), publisher)
-    outcomes = (
-        add_all(target, sources, signing, bump)
-        if paths
-        else add_sources(target, registry / SOURCES, signing, bump)
-    )
-    for outcome in outcomes:
-        refused |= outcome.action == "refused"
-        show_findings(
-            (finding.within(str(outcome.source)) for finding in outcome.findings), err=True
-        )
-        if as_json:
-            result = {
-                "path": str(outcome.source),
-                "ok": outcome.action != "refused",
-                "action": outcome.action,
-            }
-            print_json(
-                result
-                | plain(outcome.at or {})
-                | {"digest": outcome.digest, "findings": plain(outcome.findings)}
-            )
-        elif outcome.at:
-            print_line(f"{outcome.action.capitalize()} {outcome.at.kind} {outcome.at}")
-    if commit and not refused and (committed := commit_additions(target)):
+    if paths:
+        results = add_all(target, sources, signing, bump)
+    else:
+        results = add_sources(target, registry / SOURCES, signing, bump)
+    any_refused = False
+    for result in results:
+        any_refused |= result.action == "refused"
+        _show_result(result, as_json)
+    if commit and not any_refused and (committed := commit_additions(target)):
         print_notice(f"Committed {count(committed, 'release')}.")
-    sys.exit(int(refused))
+    sys.exit(1 if any_refused else 0)
+
+
+def _sources_in(path: Path) -> list[Path]:
+    """Return the skill folders and artifact files at `path`, and raise if there are none."""
+    if not path.exists():
+        raise Unreachable(f"Can't read {path}: no such file or folder.")
+    if not (sources := list(find_sources(path))):
+        raise Refused(error("nothing-to-pack", "It holds no skill and no artifact.", str(path)))
+    return sources
+
+
+def _show_result(result: AddResult, as_json: bool) -> None:
+    show_findings((finding.within(str(result.source)) for finding in result.findings), err=True)
+    if as_json:
+        print_json(
+            {
+                "path": str(result.source),
+                "ok": result.action != "refused",
+                "action": result.action,
+                **plain(result.at or {}),
+                "digest": result.digest,
+                "findings": plain(result.findings),
+            }
+        )
+    elif result.at:
+        print_line(f"{result.action.capitalize()} {result.at.kind} {result.at}")

@@ -1,3 +1,9 @@
+"""`cartex audit`: check that installed skills are unchanged, and not withdrawn or revoked.
+
+It reads `cartex.lock` and the skills folders. Unless --offline is given, it contacts the Exchanges
+that the skills came from, and updates what this device remembers about them.
+"""
+
 import sys
 from pathlib import Path
 
@@ -13,7 +19,7 @@ from cartex.client.install.project import Project
 @click.command("audit")
 @installing.folder_options
 @installing.source_option
-@click.option("--offline", is_flag=True, help="Check the files only, and ask no source.")
+@click.option("--offline", is_flag=True, help="Check only the files, and contact no source.")
 @options.trust
 @options.as_json
 def command(
@@ -25,28 +31,32 @@ def command(
     trust: Path | None,
     as_json: bool,
 ) -> None:
-    """Find installed files that changed, and versions since withdrawn or signed by a revoked key.
+    """Check installed skills for changed files, withdrawn versions and revoked signing keys.
 
-    It exits 1 if it finds any, for CI.
+    It exits 1 if it finds any, so it can be used in CI.
     """
     with Project.opened(is_global=is_global) as project, installing.open_sources() as sources:
-        targets = installing.chosen_folders(project, hosts, folders)
+        skills_folders = installing.chosen_folders(project, hosts, folders)
         results = list(
             audit(
-                project, targets, None if offline else sources, verification_context(trust), source
+                project,
+                skills_folders,
+                None if offline else sources,
+                verification_context(trust),
+                source,
             )
         )
-    for item in results:
+    for result in results:
         if as_json:
-            print_json(item.to_json())
+            print_json(result.to_json())
         else:
-            scope = "" if item.source and not offline else ", its source not asked"
+            caveat = "" if result.source and not offline else ", not checked against its source"
             print_verdict(
-                item.ok,
-                f"{item.publisher}/{item.id}@{item.version}",
-                f"in {project.spelled(item.path)}{scope}",
+                result.ok,
+                f"{result.publisher}/{result.id}@{result.version}",
+                f"in {project.spelled(result.path)}{caveat}",
             )
-            show_findings(item.findings, indent="  ")
+            show_findings(result.findings, indent="  ")
     if not results:
         print_notice("Nothing is installed here.")
-    sys.exit(int(not all(item.ok for item in results)))
+    sys.exit(int(not all(result.ok for result in results)))

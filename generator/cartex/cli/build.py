@@ -1,3 +1,9 @@
+"""`cartex build`: build an Exchange, a signed static site, from a registry's releases.
+
+It reads the signing keys, adds the registry's new sources to the registry as releases, and writes
+the site to the folder --out. It uploads nothing.
+"""
+
 from datetime import timedelta
 from pathlib import Path
 
@@ -41,19 +47,19 @@ from cartex.system import clock
     "--publisher-key",
     type=options.PATH,
     metavar="KEY.pem",
-    help="Sign sources with this key, and only the root with --key.",
+    help="Sign sources with this key, and only the Exchange's root with --key.",
 )
 @click.option(
     "--sequence",
     type=BoundedInt(0, 2**53 - 1),
     metavar="N",
-    help="The root's sequence.  [default: the time in seconds]",
+    help="The build's sequence number, which must grow with each build.  [default: the time in seconds]",
 )
 @click.option(
     "--expires-in",
     type=BoundedInt(1, 36500),
     metavar="DAYS",
-    help="Have clients refuse this build after so many days.",
+    help="Have clients refuse this build after this many days.",
 )
 @options.as_json
 def command(
@@ -67,25 +73,31 @@ def command(
     expires_in: int | None,
     as_json: bool,
 ) -> None:
-    """Add what is new under the registry's sources/, verify everything, and write the Exchange.
+    """Add what is new in the registry's sources/, verify every release, and write the Exchange.
 
-    If anything is wrong, every fault is listed and the previous output stays as it was. The
-    sources that were sound stay added.
+    If anything is wrong, every error is listed and the previous output stays as it was. The sources
+    that had no error stay in the registry as releases.
     """
     if publisher:
         names.require_name(names.NAMESPACE, publisher, "--publisher")
-    source = Registry(registry)
-    source.require_existing()
+    opened_registry = Registry(registry)
+    opened_registry.require_existing()
     with refusal_as_json(registry, as_json):
-        check_output(source, out)
-        signer, when = load_signing_key(key), clock.stamp()
+        check_output(opened_registry, out)
+        root_key, now = load_signing_key(key), clock.stamp()
         signing = Signing(
-            lazy_signing_key(publisher_key) if publisher_key else lambda: signer, when, publisher
+            lazy_signing_key(publisher_key) if publisher_key else lambda: root_key, now, publisher
         )
-        faults = _add_sources(source, signing, bump)
+        errors = _add_sources(opened_registry, signing, bump)
         lifetime = timedelta(days=expires_in) if expires_in else None
-        built = build(source, out, Issue(signer, when, publisher, sequence, lifetime), faults)
-    facts = {"digest": built.digest, "sequence": built.root.sequence, "keyid": signer.public.keyid}
+        built = build(
+            opened_registry, out, Issue(root_key, now, publisher, sequence, lifetime), errors
+        )
+    details = {
+        "digest": built.digest,
+        "sequence": built.root.sequence,
+        "keyid": root_key.public.keyid,
+    }
     if as_json:
         print_json(
             {
@@ -94,25 +106,26 @@ def command(
                 "artifacts": built.artifacts,
                 "files": built.files,
                 "opened": built.opened,
-                **facts,
+                **details,
             }
         )
     else:
         print_line(
             f"Built {out}: {count(built.artifacts, 'artifact')}, {count(built.files, 'file')}."
         )
-        show_fields(dict(facts))
+        show_fields(dict(details))
 
 
 def _add_sources(registry: Registry, signing: Signing, bump: Bump | None) -> list[Finding]:
-    faults: list[Finding] = []
-    for outcome in add_sources(registry, registry.root / SOURCES, signing, bump):
-        path = outcome.source.relative_to(registry.root).as_posix()
-        findings = [finding.within(path) for finding in outcome.findings]
-        if outcome.action == "refused":
-            faults += findings
+    """Add the releases that are new in `sources/`, and return the findings of those refused."""
+    errors: list[Finding] = []
+    for result in add_sources(registry, registry.root / SOURCES, signing, bump):
+        path = result.source.relative_to(registry.root).as_posix()
+        findings = [finding.within(path) for finding in result.findings]
+        if result.action == "refused":
+            errors += findings
         else:
             show_findings(findings, err=True)
-        if outcome.at and outcome.action == "added":
-            print_notice(f"Added {outcome.at.kind} {outcome.at}")
-    return faults
+        if result.at and result.action == "added":
+            print_notice(f"Added {result.at.kind} {result.at}")
+    return errors

@@ -1,3 +1,5 @@
+"""`cartex completion`: print a shell completion script. It changes no file."""
+
 import click
 from click.shell_completion import get_completion_class
 
@@ -10,6 +12,7 @@ def command(context: click.Context, shell: str) -> None:
 
     For bash, put this in ~/.bashrc: eval "$(cartex completion bash)"
     """
-    completer = get_completion_class(shell)
-    assert completer
-    click.echo(completer(context.find_root().command, {}, "cartex", "_CARTEX_COMPLETE").source())
+    completion_class = get_completion_class(shell)
+    assert completion_class
+    completion = completion_class(context.find_root().command, {}, "cartex", "_CARTEX_COMPLETE")
+    click.echo(completion.source())

@@ -1,3 +1,9 @@
+"""`cartex gate`: check a pull request to a registry before it is merged.
+
+It runs git, and tries the change in a temporary folder, so the registry is not changed. The report
+is printed, and is also appended to the file that GITHUB_STEP_SUMMARY names, if set.
+"""
+
 import os
 import sys
 from pathlib import Path
@@ -22,25 +28,27 @@ from cartex.system.git import Git
 @click.option(
     "--annotations/--no-annotations",
     envvar="GITHUB_ACTIONS",
-    help="Print GitHub's annotations.  [default: in GitHub Actions]",
+    help="Print findings as GitHub annotations.  [default: on in GitHub Actions]",
 )
 @options.as_json
 def command(base: str, registry: Path, bump: Bump | None, annotations: bool, as_json: bool) -> None:
     """Check the working tree as a pull request, and print what a reviewer must look at.
 
-    Keys and settings are read from the base, so a proposal can't approve itself.
+    Keys and settings are read from the --base commit, so a pull request can't approve itself.
     """
-    source = Registry(registry)
-    source.require_existing()
-    report = gate(source, base, bump)
+    opened_registry = Registry(registry)
+    opened_registry.require_existing()
+    report = gate(opened_registry, base, bump)
     if as_json:
         print_json({"path": str(registry), **report.to_json()})
     else:
-        folder = registry.resolve().relative_to((Git(registry).top() or registry).resolve())
-        for finding in report.findings if annotations else ():
-            print_line(annotation(finding, folder.as_posix()))
+        repository_root = (Git(registry).top() or registry).resolve()
+        folder = registry.resolve().relative_to(repository_root)
+        if annotations:
+            for finding in report.findings:
+                print_line(annotation(finding, folder.as_posix()))
         click.echo(summary(report), nl=False)
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(path, "a", encoding="utf-8") as file:
+    if summary_path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(summary_path, "a", encoding="utf-8") as file:
             file.write(summary(report))
     sys.exit(int(not report.ok))

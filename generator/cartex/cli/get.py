@@ -1,3 +1,9 @@
+"""`cartex get`: download an artifact from an Exchange, verify it, and save it in a folder.
+
+It installs nothing. It also updates this device's cache, and the keys that the device remembers for
+the Exchange and the publisher.
+"""
+
 from pathlib import Path
 
 import click
@@ -31,12 +37,15 @@ def command(
     require: str | None,
     as_json: bool,
 ) -> None:
-    """Download and verify an artifact of any kind. A graph comes with the workflows that it pins."""
+    """Download an artifact of any kind, verify it, and save it in a folder.
+
+    A graph is downloaded together with the workflows that it pins.
+    """
     with refusal_as_json(output, as_json), installing.open_sources() as sources:
         obtainer = Obtainer(sources, verification_context(trust, signer, require), accept_key)
-        found = download(obtainer, Spec.parse(name), source, output)
-    for path, got in found.items():
+        downloads = download(obtainer, Spec.parse(name), source, output)
+    for path, obtained in downloads.items():
         if as_json:
-            print_json({"path": str(path)} | installing.obtained_json(got))
+            print_json({"path": str(path)} | installing.obtained_json(obtained))
         else:
-            installing.show_obtained(path, got)
+            installing.show_obtained(path, obtained)

@@ -1,3 +1,9 @@
+"""`cartex init`: create a registry, the folder from which an Exchange is built.
+
+It writes the registry's config file and `sources/` folder, and with --ci the pipeline files of a CI
+service.
+"""
+
 from pathlib import Path
 
 import click
@@ -13,13 +19,17 @@ from cartex.system.files import write_once
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", type=options.PATH, default="registry")
 @click.option("--name", help="The Exchange's name.")
-@click.option("--url", metavar="URL", help="Where it will be served.")
+@click.option("--url", metavar="URL", help="The URL at which the Exchange will be served.")
 @options.publisher
-@click.option("--ci", type=click.Choice(list(FILES)), help="Also write this service's pipelines.")
+@click.option(
+    "--ci",
+    type=click.Choice(list(FILES)),
+    help="Also write the pipeline files for this CI service.",
+)
 @click.option(
     "--cartex-from",
     metavar="REQUIREMENT",
-    help="What the pipelines give pip to install Cartex, such as git+https://…@COMMIT.",
+    help="The pip requirement by which the pipelines install Cartex, such as git+https://…@COMMIT.",
 )
 @options.as_json
 def command(
@@ -31,11 +41,12 @@ def command(
     cartex_from: str | None,
     as_json: bool,
 ) -> None:
-    """Make a registry: a config file, and a sources/ folder for your skills.
+    """Create a registry, with a config file and a sources/ folder for your skills.
 
-    With --ci, a registry that is already there only gains the pipelines.
+    If the registry already exists, --ci adds only the pipeline files.
     """
-    is_new = not (ci and (folder / CONFIG_FILE).exists()) or bool(name or url or publisher)
+    only_adds_pipelines = ci and (folder / CONFIG_FILE).exists() and not (name or url or publisher)
+    is_new = not only_adds_pipelines
     requirement = cartex_from or own_requirement()
     pipelines = pipelines_for(Registry(folder), ci, requirement) if ci else {}
     config = create_registry(folder, name, url, publisher) if is_new else Registry(folder).config

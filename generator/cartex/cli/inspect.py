@@ -1,3 +1,5 @@
+"""`cartex inspect`: verify artifact files and print their contents. It writes nothing."""
+
 import json
 from pathlib import Path
 
@@ -24,7 +26,9 @@ from cartex.system.files import read_input
 @options.trust
 @options.signer
 @click.option("--agent-card", is_flag=True, help="Print a cartridge's A2A AgentCard instead.")
-@click.option("--url", metavar="URL", help="For the AgentCard: where a host serves the agent.")
+@click.option(
+    "--url", metavar="URL", help="With --agent-card, the URL at which the agent is served."
+)
 @options.as_json
 def command(
     paths: tuple[Path, ...],
@@ -34,25 +38,26 @@ def command(
     url: str | None,
     as_json: bool,
 ) -> None:
-    """Verify an artifact, and show what it holds, with what is unsigned set apart."""
+    """Verify artifacts and show what they contain. Unsigned content is marked as such."""
     context = verification_context(trust, signer)
     if agent_card:
         from cartex.core.artifacts.cartridge.agent_card import card_of
 
         for path in paths:
-            card = card_of(open_cartridge(path, context)[1], url)
+            _, cartridge = open_cartridge(path, context)
+            card = card_of(cartridge, url)
             click.echo(json.dumps(card, indent=None if as_json else 2))
         return
     report_on_each(
         paths,
         lambda path: inspect.inspect(read_input(path), context),
         lambda findings: Inspection(**vars(verify.unreadable(findings))),
-        show_inspection,
+        _show_inspection,
         as_json,
     )
 
 
-def show_inspection(path: Path, inspection: Inspection) -> None:
+def _show_inspection(path: Path, inspection: Inspection) -> None:
     show_report(path, inspection)
     card = inspection.card
     if inspection.contents:

@@ -1,3 +1,9 @@
+"""`cartex install`: verify cartridges (signed packages of skills) and install their skills.
+
+It reads cartridge files or downloads them from an Exchange. It writes to the chosen skills folders,
+to the project's `cartex.lock`, and to this device's cache and state.
+"""
+
 import os
 from pathlib import Path
 
@@ -19,17 +25,21 @@ from cartex.core.reports import plain
 
 
 @click.command("install")
-@click.argument("wanted", metavar="[FILE | PUBLISHER/ID[@RANGE]]...", nargs=-1)
+@click.argument("requested", metavar="[FILE | PUBLISHER/ID[@RANGE]]...", nargs=-1)
 @installing.source_option
 @installing.folder_options
 @installing.accept_key_option
-@click.option("--offline", is_flag=True, help="Restore cartex.lock from the cache alone.")
+@click.option(
+    "--offline",
+    is_flag=True,
+    help="Install what cartex.lock lists from the cache, without the network.",
+)
 @options.trust
 @options.signer
 @options.require
 @options.as_json
 def command(
-    wanted: tuple[str, ...],
+    requested: tuple[str, ...],
     source: str | None,
     hosts: tuple[str, ...],
     folders: tuple[Path, ...],
@@ -41,65 +51,72 @@ def command(
     require: str | None,
     as_json: bool,
 ) -> None:
-    """Verify cartridges, then write their skills exactly as their authors had them.
+    """Verify cartridges, and install their skills exactly as their authors packed them.
 
-    What is installed by name is pinned in cartex.lock. With no argument, that file is restored.
+    A cartridge that is installed by name is recorded in cartex.lock. With no argument, it installs
+    what cartex.lock lists.
     """
-    files = [] if source else [Path(item) for item in wanted if _is_file(item)]
-    if files and len(files) != len(wanted):
+    files = [] if source else [Path(argument) for argument in requested if _is_file(argument)]
+    if files and len(files) != len(requested):
         raise UsageError("Install files and names in separate runs.")
-    if offline and wanted and not files:
+    if offline and requested and not files:
         raise UsageError("--offline restores cartex.lock, and takes no name.")
     context = verification_context(trust, signer, require)
     with (
-        refusal_as_json(Path(wanted[0] if wanted else "cartex.lock"), as_json),
+        refusal_as_json(Path(requested[0] if requested else "cartex.lock"), as_json),
         Project.opened(is_global=is_global) as project,
         installing.open_sources() as sources,
     ):
-        targets = installing.chosen_folders(project, hosts, folders)
+        skills_folders = installing.chosen_folders(project, hosts, folders)
         obtainer = Obtainer(sources, context, accept_key)
         if files:
-            placed, findings = install_files(project, files, targets, context)
-        elif wanted:
-            placed, findings = install_named(
-                project, obtainer, map(Spec.parse, wanted), source, targets
+            installed, findings = install_files(project, files, skills_folders, context)
+        elif requested:
+            installed, findings = install_named(
+                project, obtainer, map(Spec.parse, requested), source, skills_folders
             )
         else:
-            placed, findings = restore(project, obtainer, source, targets, offline=offline)
+            installed, findings = restore(
+                project, obtainer, source, skills_folders, offline=offline
+            )
     show_findings(findings, err=True)
-    for item in placed:
-        _show(item, is_brief=not wanted, as_json=as_json)
+    for installation in installed:
+        _show_installed(installation, is_brief=not requested, as_json=as_json)
 
 
-def _is_file(item: str) -> bool:
-    if os.path.isfile(item) or item.lower().endswith(".acx"):
+def _is_file(argument: str) -> bool:
+    """Return True for a file and False for an artifact's name. Raise `UsageError` for neither."""
+    if os.path.isfile(argument) or argument.lower().endswith(".acx"):
         return True
-    if Spec.fits(item):
+    if Spec.fits(argument):
         return False
-    if os.path.isdir(item):
+    if os.path.isdir(argument):
         raise UsageError(
-            f"{item} is a folder. `cartex pack` makes a cartridge of skills; "
+            f"{argument} is a folder. `cartex pack` makes a cartridge of skills; "
             "to install from an Exchange, write PUBLISHER/ID --from FOLDER."
         )
-    if not os.path.exists(item):
+    if not os.path.exists(argument):
         raise UsageError(
-            f"{quoted(item, 200)} is neither a file nor PUBLISHER/ID[@RANGE]. `cartex search` finds names."
+            f"{quoted(argument, 200)} is neither a file nor PUBLISHER/ID[@RANGE]. `cartex search` finds names."
         )
-    return True  # A pipe.
+    return True  # It exists, but is neither a regular file nor a folder: a pipe, for example.
 
 
-def _show(item: Placed, *, is_brief: bool, as_json: bool) -> None:
-    got, cartridge = item.obtained, item.obtained.verified.artifact
+def _show_installed(installation: Placed, *, is_brief: bool, as_json: bool) -> None:
+    """Print what was installed and where. Unless `is_brief`, also print its signer and facts."""
+    obtained = installation.obtained
+    cartridge = obtained.verified.artifact
     assert isinstance(cartridge, Cartridge)
-    names, folders = [skill.name for skill in cartridge.skills], list(map(str, item.folders))
+    skill_names = [skill.name for skill in cartridge.skills]
+    folders = list(map(str, installation.folders))
     if as_json:
-        details = {"skills": names, "folders": folders, "facts": plain(cartridge.facts())}
-        print_json({"path": item.origin} | installing.obtained_json(got) | details)
+        details = {"skills": skill_names, "folders": folders, "facts": plain(cartridge.facts())}
+        print_json({"path": installation.origin} | installing.obtained_json(obtained) | details)
         return
     if is_brief:
-        show_findings(got.findings, err=True)
+        show_findings(obtained.findings, err=True)
     else:
-        installing.show_obtained(item.origin, got)
+        installing.show_obtained(installation.origin, obtained)
         show_sections(fact_sections("What's inside", cartridge.facts()))
-    skills = f"{count(len(names), 'skill')} of {got.verified.coordinate}"
-    print_line(f"Installed {skills} in {listing(folders)}: {listing(names)}")
+    skills = f"{count(len(skill_names), 'skill')} of {obtained.verified.coordinate}"
+    print_line(f"Installed {skills} in {listing(folders)}: {listing(skill_names)}")

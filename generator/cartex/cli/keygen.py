@@ -1,3 +1,5 @@
+"""`cartex keygen`: write a new private key and its public key. It never replaces a file."""
+
 from pathlib import Path
 
 import click
@@ -11,16 +13,17 @@ from cartex.cli.shared.output import print_json, print_line, show_fields
 @click.argument("path", metavar="KEY.pem", type=options.PATH)
 @options.as_json
 def command(path: Path, as_json: bool) -> None:
-    """Make an Ed25519 signing key in KEY.pem, and its public half in KEY.pub."""
-    keyid, public = keys.generate(path).public.keyid, keys.public_path(path)
+    """Create an Ed25519 signing key in KEY.pem, and its public key in KEY.pub."""
+    keyid = keys.generate(path).public.keyid
+    public_path = keys.public_path(path)
     if as_json:
-        print_json({"path": str(path), "public": str(public), "keyid": keyid})
+        print_json({"path": str(path), "public": str(public_path), "keyid": keyid})
     else:
         print_line("Made a signing key.")
         show_fields(
             {
                 "private": f"{path} (keep it secret, and out of git)",
-                "public": public,
+                "public": public_path,
                 "keyid": keyid,
             }
         )

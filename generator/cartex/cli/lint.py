@@ -1,3 +1,8 @@
+"""`cartex lint`: check that artifacts, unsigned drafts or skill folders can be published.
+
+It reads the given paths and writes nothing. It never reads the user's signing key.
+"""
+
 from pathlib import Path
 
 import click
@@ -21,24 +26,25 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """Check that artifacts, drafts or source folders are fit to publish. Nothing is written."""
     context = device_context()
 
-    def judge(path: Path) -> LintReport:
+    def check(path: Path) -> LintReport:
         if not path.is_dir():
             return lint(read_input(path), context)
-        rehearsal = Signing(PrivateKey, clock.now(), default_publisher="org.example")
-        candidate = prepare(path, rehearsal, context)
-        kind = read_artifact(candidate.data).kind.name
-        return LintReport(ok=True, kind=kind, findings=candidate.findings)
+        # A folder is packed in memory and signed with a throwaway key, to see what would fail.
+        trial_signing = Signing(PrivateKey, clock.now(), default_publisher="org.example")
+        packed = prepare(path, trial_signing, context)
+        kind = read_artifact(packed.data).kind.name
+        return LintReport(ok=True, kind=kind, findings=packed.findings)
 
     sources = [source for path in paths for source in list(find_sources(path)) or [path]]
     report_on_each(
         sources,
-        judge,
-        lambda found: LintReport(ok=False, kind=None, findings=found),
-        _show,
+        check,
+        lambda findings: LintReport(ok=False, kind=None, findings=findings),
+        _show_lint_report,
         as_json,
     )
 
 
-def _show(path: Path, report: LintReport) -> None:
+def _show_lint_report(path: Path, report: LintReport) -> None:
     print_verdict(report.ok, path, "fit to publish" if report.ok else "not fit to publish")
     show_findings(report.findings, indent="  ")

@@ -1,3 +1,8 @@
+"""`cartex list`: list the installed cartridges (signed packages of skills) and their skills.
+
+It reads `cartex.lock` and the records of installation in the skills folders. It uses no network.
+"""
+
 from pathlib import Path
 
 import click
@@ -19,20 +24,20 @@ def command(
 ) -> None:
     """Show what is installed in this project."""
     with Project.opened(is_global=is_global) as project:
-        found = list(installed(project, installing.chosen_folders(project, hosts, folders)))
-    if not found:
+        cartridges = list(installed(project, installing.chosen_folders(project, hosts, folders)))
+    if not cartridges:
         print_notice("Nothing is installed here.")
     if as_json:
-        for item in found:
-            print_json(item.to_json())
+        for cartridge in cartridges:
+            print_json(cartridge.to_json())
         return
     rows = (
         (
-            f"{item.publisher}/{item.id}@{item.version}",
-            project.spelled(item.path),
-            listing(item.skills) or "(not installed)",
-            item.source or "(not in the lock)",
+            f"{cartridge.publisher}/{cartridge.id}@{cartridge.version}",
+            project.spelled(cartridge.path),
+            listing(cartridge.skills) or "(not installed)",
+            cartridge.source or "(not in the lock)",
         )
-        for item in found
+        for cartridge in cartridges
     )
     show_sections(table("Installed", ("Cartridge", "Folder", "Skills", "From"), rows))

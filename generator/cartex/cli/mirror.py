@@ -1,3 +1,9 @@
+"""`cartex mirror`: keep a verified copy of an Exchange in a local folder.
+
+It downloads from the Exchange, adds and removes files in the folder, and updates what this device
+remembers about the Exchange.
+"""
+
 from pathlib import Path
 
 import click
@@ -18,13 +24,16 @@ from cartex.core.base.messages import count
 )
 @options.as_json
 def command(source: str, folder: Path, repair: bool, as_json: bool) -> None:
-    """Copy an Exchange, or bring a copy up to date. A run that was cut short is resumed."""
-    with refusal_as_json(folder, as_json), progress_bar("Mirroring") as advance:
-        done = mirror(Sources(print_notice), source, folder, advance, repair=repair)
+    """Copy an Exchange into DIR, or bring an earlier copy up to date.
+
+    If an earlier run was interrupted, this one continues it.
+    """
+    with refusal_as_json(folder, as_json), progress_bar("Mirroring") as report_progress:
+        result = mirror(Sources(print_notice), source, folder, report_progress, repair=repair)
     if as_json:
-        print_json({"path": str(folder), "ok": True, **done.to_json()})
+        print_json({"path": str(folder), "ok": True, **result.to_json()})
     else:
         print_line(
-            f"{folder} is at sequence {done.sequence}: fetched {done.fetched:,} of "
-            f"{count(done.files, 'file')} ({done.bytes:,} bytes), removed {done.removed:,}."
+            f"{folder} is at sequence {result.sequence}: fetched {result.fetched:,} of "
+            f"{count(result.files, 'file')} ({result.bytes:,} bytes), removed {result.removed:,}."
         )

@@ -1,3 +1,5 @@
+"""`cartex new`: write a template for a skill, a plan or a workflow. It never replaces a file."""
+
 from pathlib import Path
 
 import click
@@ -8,12 +10,15 @@ from cartex.cli.shared.output import print_json, print_line
 
 
 @click.command("new")
-@click.argument("what", type=click.Choice(list(DRAFTS)))
+@click.argument("kind", type=click.Choice(list(DRAFTS)))
 @click.argument("name", type=options.PATH)
 @options.as_json
-def command(what: str, name: Path, as_json: bool) -> None:
-    """Write a first draft called NAME, which may be a path such as registry/sources/code-review."""
-    path = scaffold(what, name)
+def command(kind: str, name: Path, as_json: bool) -> None:
+    """Write a first draft of a skill, a plan or a workflow.
+
+    NAME is its name, and may be a path such as registry/sources/code-review.
+    """
+    path = scaffold(kind, name)
     if as_json:
         print_json({"path": str(path)})
     else:

@@ -1,3 +1,8 @@
+"""`cartex pack`: pack a folder of skills into a cartridge, which is one signed `.acx` file.
+
+It reads the folder and the signing key, and writes to the path that -o names.
+"""
+
 import sys
 from pathlib import Path
 
@@ -22,11 +27,20 @@ from cartex.system import clock
 @options.identifier
 @options.version
 @click.option(
-    "--each", is_flag=True, help="Write one cartridge for each skill, into the folder -o."
+    "--each",
+    is_flag=True,
+    help="Write one cartridge for each skill, into the folder that -o names.",
 )
-@click.option("--waive", multiple=True, metavar="ID", help="Declare one secret finding harmless.")
 @click.option(
-    "--rename-duplicates", is_flag=True, help="Tell same-named skills apart by their folders."
+    "--waive",
+    multiple=True,
+    metavar="ID",
+    help="Accept the suspected secret that has this ID as harmless.",
+)
+@click.option(
+    "--rename-duplicates",
+    is_flag=True,
+    help="Rename skills that have the same name, using their folders.",
 )
 @options.key
 @options.as_json
@@ -42,42 +56,44 @@ def command(
     key: Path | None,
     as_json: bool,
 ) -> None:
-    """Pack one skill, a collection or an ACX agent package into a signed cartridge.
+    """Pack a skill, a folder of skills or an ACX agent package into a signed cartridge.
 
-    An optional cartridge.toml in DIR describes it. The id comes from the folder's name.
+    An optional cartridge.toml in DIR describes the cartridge. By default, its id comes from the
+    folder's name.
     """
     if each and identifier:
         raise UsageError("With --each, every cartridge takes its id from its folder. Drop --id.")
-    chosen = PackOptions(
+    pack_options = PackOptions(
         Identity(publisher, identifier, version), None, waive, rename_duplicates, output
     )
     signer = load_signing_key(key)
     if each:
-        sys.exit(0 if _pack_each(folder, output, chosen, signer, as_json) else 1)
+        sys.exit(0 if _pack_each(folder, output, pack_options, signer, as_json) else 1)
     with refusal_as_json(folder, as_json):
-        signed = pack(folder, chosen, signer, clock.stamp())
+        signed = pack(folder, pack_options, signer, clock.stamp())
         write_signed(signed, output)
     show_signed(signed, output, as_json)
 
 
 def _pack_each(
-    folder: Path, output: Path, chosen: PackOptions, signer: PrivateKey, as_json: bool
+    folder: Path, output: Path, pack_options: PackOptions, signer: PrivateKey, as_json: bool
 ) -> bool:
-    findings, results = pack_each(folder, chosen, signer, clock.stamp())
+    """Write one cartridge for each skill, even after a failure. Return whether all succeeded."""
+    findings, results = pack_each(folder, pack_options, signer, clock.stamp())
     show_findings(findings, err=True)
-    packed = stopped = 0
-    for place, result in results:
+    packed = failed = 0
+    for skill_folder, result in results:
         try:
-            with refusal_as_json(folder / place, as_json):
+            with refusal_as_json(folder / skill_folder, as_json):
                 if isinstance(result, Refused):
                     raise result
                 path = output / f"{result.coordinate.id}.acx"
                 write_signed(result, path)
         except Refused as refusal:
             show_findings(refusal.findings, err=True)
-            stopped += 1
+            failed += 1
         else:
             show_signed(result, path, as_json)
             packed += 1
-    print_notice(f"Packed {count(packed, 'skill')}" + (f"; {stopped} stopped." if stopped else "."))
-    return not stopped and passes(findings)
+    print_notice(f"Packed {count(packed, 'skill')}" + (f"; {failed} failed." if failed else "."))
+    return not failed and passes(findings)

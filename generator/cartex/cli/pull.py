@@ -1,3 +1,9 @@
+"""`cartex pull`: download an Exchange or one artifact from an OCI (container image) registry.
+
+What is downloaded is verified before it reaches the output folder. An Exchange replaces the earlier
+copy in that folder.
+"""
+
 import os
 from pathlib import Path
 
@@ -31,22 +37,22 @@ def command(
     output: Path,
     trust: Path | None,
     signer: Path | None,
-    access: ConnectionOptions,
+    connection: ConnectionOptions,
     as_json: bool,
 ) -> None:
-    """Get an Exchange from an OCI registry, and verify all of it.
+    """Download an Exchange from an OCI registry, and verify all of it.
 
-    For one artifact, name it as in oci://HOST/PREFIX/cartridges/PUBLISHER/ID:VERSION.
+    To download one artifact, name it as oci://HOST/PREFIX/cartridges/PUBLISHER/ID:VERSION.
     """
-    here = Path.cwd()
-    before = here.stat()
+    working_folder = Path.cwd()
+    stat_before = working_folder.stat()
     with refusal_as_json(output, as_json):
         path, report = pull(
-            Reference.parse(reference), output, access, verification_context(trust, signer)
+            Reference.parse(reference), output, connection, verification_context(trust, signer)
         )
-    if here.exists() and not os.path.samestat(before, here.stat()):
+    if working_folder.exists() and not os.path.samestat(stat_before, working_folder.stat()):
         print_notice(
-            'The folder that you are in was replaced whole. Run `cd "$PWD"` to see its files.'
+            'The folder that you are in was replaced by a new one. Run `cd "$PWD"` to see its files.'
         )
     if as_json:
         print_json({"path": str(path), **report.to_json()})

@@ -1,3 +1,10 @@
+"""`cartex push`: upload a built Exchange to an OCI (container image) registry.
+
+It reads the Exchange's folder and, if there is one, a signing key. It records each step in a
+journal on this device, so that an interrupted push can be finished. With --layout it writes the
+same content to a local folder.
+"""
+
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +34,9 @@ from cartex.oci.shipment import Sent, Shipment
 @click.option("--layout", type=options.PATH, metavar="DIR", help="Write an OCI image layout here.")
 @options.key
 @click.option(
-    "--no-referrers", is_flag=True, help="Attach no signatures, if the registry takes none."
+    "--no-referrers",
+    is_flag=True,
+    help="Attach no signatures. Use this if the OCI registry doesn't accept them.",
 )
 @with_connection_options
 @options.as_json
@@ -37,51 +46,53 @@ def command(
     layout: Path | None,
     key: Path | None,
     no_referrers: bool,
-    access: ConnectionOptions,
+    connection: ConnectionOptions,
     as_json: bool,
 ) -> None:
-    """Send each artifact of a built Exchange, and then the whole Exchange, to an OCI registry.
+    """Upload each artifact of a built Exchange, and then the whole Exchange, to an OCI registry.
 
-    Only what is missing is sent. The key signs each manifest for `cosign verify`.
+    Only what the OCI registry lacks is uploaded. The key signs each OCI manifest, so that `cosign
+    verify` can check it.
     """
-    at = Reference.parse(target) if target else None
-    if not (at or layout) or (at and ":" in at.tag):
+    reference = Reference.parse(target) if target else None
+    names_digest = reference and ":" in reference.tag
+    if not (reference or layout) or names_digest:
         raise UsageError("Say where to push: oci://HOST/PREFIX with no digest, or --layout DIR.")
     if layout and layout.resolve().is_relative_to(folder.resolve()):
-        raise UsageError("A layout inside the Exchange would spoil it. Put it beside the folder.")
+        raise UsageError(
+            "A layout inside the Exchange's folder would make it fail verification. Put it elsewhere."
+        )
     if folder.is_dir() and not (folder / ROOT_FILE).exists():
         raise UsageError(f"{folder} has no {ROOT_FILE}. Push the folder that `cartex build` makes.")
 
-    def signer_for(root: PublicKey) -> Signer | None:
-        if (signer := existing_key(key, root)) is None:
-            print_notice(
-                "There is no key, so nothing is signed for cosign. Pass --key to have that."
-            )
+    def signer_for(root_key: PublicKey) -> Signer | None:
+        if (signer := existing_key(key, root_key)) is None:
+            print_notice("There is no key, so nothing is signed for cosign. To sign, pass --key.")
         return signer
 
-    with refusal_as_json(folder, as_json), TemporaryDirectory() as scratch:
-        shipment = Shipment(folder, Path(scratch), signer_for, referrers=not no_referrers)
+    with refusal_as_json(folder, as_json), TemporaryDirectory() as temporary_folder:
+        shipment = Shipment(folder, Path(temporary_folder), signer_for, referrers=not no_referrers)
         total = len(shipment.artifacts) + 1
         if layout:
-            _report(write_layout(shipment, layout), total, as_json)
-        if at:
-            _report(
-                push(shipment, at, access, lambda step: print_notice(describe_step(step))),
-                total,
-                as_json,
+            _run_and_report(write_layout(shipment, layout), total, as_json)
+        if reference:
+            results = push(
+                shipment, reference, connection, lambda step: print_notice(describe_step(step))
             )
+            _run_and_report(results, total, as_json)
 
 
-def _report(results: Iterable[Sent], total: int, as_json: bool) -> None:
-    done: list[Sent] = []
+def _run_and_report(results: Iterable[Sent], total: int, as_json: bool) -> None:
+    """Consume `results` behind a progress bar, then print those that finished, even on error."""
+    finished: list[Sent] = []
     try:
-        with progress_bar("Pushing") as advance:
-            for sent in results:
-                done.append(sent)
-                advance(len(done), total)
+        with progress_bar("Pushing") as report_progress:
+            for result in results:
+                finished.append(result)
+                report_progress(len(finished), total)
     finally:
-        for sent in done:
+        for result in finished:
             if as_json:
-                print_json(plain(sent))
+                print_json(plain(result))
             else:
-                print_line(f"{sent.action.capitalize()} {sent.reference}")
+                print_line(f"{result.action.capitalize()} {result.reference}")

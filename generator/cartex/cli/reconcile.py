@@ -1,3 +1,9 @@
+"""`cartex reconcile`: find out which steps of an interrupted `cartex push` took effect.
+
+A push records its steps in a journal on this device. This command asks the OCI (container image)
+registry about each step whose result is unknown, and updates the journal. It uploads nothing.
+"""
+
 from dataclasses import replace
 
 import click
@@ -17,24 +23,30 @@ from cartex.oci.reference import Reference
 @click.argument("target", metavar="[oci://HOST/PREFIX]", required=False)
 @with_connection_options
 @options.as_json
-def command(target: str | None, access: ConnectionOptions, as_json: bool) -> None:
-    """Ask the registry what became of each step that a push left UNKNOWN. Nothing is sent.
+def command(target: str | None, connection: ConnectionOptions, as_json: bool) -> None:
+    """Ask the OCI registry about each step that an interrupted push left UNKNOWN.
 
-    `cartex push` does this first, and then sends what is missing.
+    Nothing is uploaded. `cartex push` does this first too, and then uploads what is missing.
     """
-    if target is None and (pending := list(Journal.unsettled())):
-        if len(pending) > 1:
-            raise UsageError(f"Say which push: {listing(push.target for push in pending)}.")
-        target, access = pending[0].target, replace(access, plain_http=pending[0].plain_http)
-    steps = reconcile(Reference.parse(target), access) if target else []
+    if target is None and (unfinished := list(Journal.unsettled())):
+        if len(unfinished) > 1:
+            raise UsageError(
+                f"Several pushes are unfinished. Name one of them: {listing(push.target for push in unfinished)}."
+            )
+        target, connection = (
+            unfinished[0].target,
+            replace(connection, plain_http=unfinished[0].plain_http),
+        )
+    steps = reconcile(Reference.parse(target), connection) if target else []
     for step in steps:
         if as_json:
             print_json(step.to_json())
         else:
             print_line(describe_step(step))
     if not steps:
-        print_notice("No step is unknown.")
+        print_notice("No step of a push has an unknown result.")
 
 
 def describe_step(step: JournalEntry) -> str:
+    """Return one line with a journal entry's state, action, digest and repository."""
     return f"{step.state} {step.step} {step.digest} in {step.repository}"

@@ -1,3 +1,9 @@
+"""`cartex route`: print the name of the skill that best fits a request.
+
+It reads what --in names. From an Exchange, it downloads the cartridges that match best, to compare
+the skills inside them. It installs and runs nothing.
+"""
+
 import sys
 
 import click
@@ -8,23 +14,26 @@ from cartex.cli.shared.output import print_json, print_line, print_notice
 from cartex.core.search.routing import route
 from cartex.system.context import device_context
 
-_SHORTLIST = 12
+_MAX_DOWNLOADS_PER_EXCHANGE = 12
 
 
 @click.command("route")
 @click.argument("query")
 @options.search_sources
 @options.as_json
-def command(query: str, within: tuple[str, ...], as_json: bool) -> None:
-    """Name the one skill that should handle a request. It exits 1 if no skill clearly wins."""
-    library = Library.open(within, device_context())
-    library.fetch_best(query, ["cartridge"], _SHORTLIST)
-    chosen = route(query, library.documents)
+def command(query: str, sources: tuple[str, ...], as_json: bool) -> None:
+    """Print the name of the skill that should handle a request.
+
+    It exits 1 if no skill is clearly the best.
+    """
+    library = Library.open(sources, device_context())
+    library.fetch_best(query, ["cartridge"], _MAX_DOWNLOADS_PER_EXCHANGE)
+    choice = route(query, library.documents)
     if as_json:
-        print_json(chosen.to_json())
-    elif chosen.ok:
-        print_line(str(chosen.skill))
-        print_notice(f"From {chosen.publisher}/{chosen.artifact}@{chosen.version}. {chosen.reason}")
+        print_json(choice.to_json())
+    elif choice.ok:
+        print_line(str(choice.skill))
+        print_notice(f"From {choice.publisher}/{choice.artifact}@{choice.version}. {choice.reason}")
     else:
-        print_notice(f"No skill clearly wins. {chosen.reason}")
-    sys.exit(int(not chosen.ok))
+        print_notice(f"No skill clearly wins. {choice.reason}")
+    sys.exit(int(not choice.ok))

@@ -1,3 +1,8 @@
+"""`cartex search`: search Exchanges and local artifacts, and print the best matches.
+
+It reads what --in names, and downloads the search index of a remote Exchange. It installs nothing.
+"""
+
 import click
 
 from cartex.agent.search_inputs import Library
@@ -13,37 +18,43 @@ from cartex.system.context import device_context
 @click.argument("query")
 @options.search_sources
 @click.option(
-    "--limit", type=BoundedInt(1), default=10, show_default=True, help="The most hits to show."
+    "--limit",
+    type=BoundedInt(1),
+    default=10,
+    show_default=True,
+    help="Show at most this many results.",
 )
 @click.option("--withdrawn", is_flag=True, help="Show withdrawn artifacts too.")
-@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@click.option("--explain", is_flag=True, help="Show how each score was computed.")
 @options.as_json
 def command(
-    query: str, within: tuple[str, ...], limit: int, withdrawn: bool, explain: bool, as_json: bool
+    query: str, sources: tuple[str, ...], limit: int, withdrawn: bool, explain: bool, as_json: bool
 ) -> None:
-    """Find artifacts in an Exchange, or skills, knowledge and memories inside one.
+    """Find artifacts in an Exchange, or skills, knowledge and memories inside an artifact.
 
-    QUERY may hold "quoted phrases", and the filters kind:, publisher:, tag:, level: and status:.
+    QUERY may contain "quoted phrases", and the filters kind:, publisher:, tag:, level: and status:.
     """
-    hits = Library.open(within, device_context()).search(
-        query, limit, ["status:withdrawn"] * withdrawn
-    )
+    also_include = ["status:withdrawn"] if withdrawn else []
+    hits = Library.open(sources, device_context()).search(query, limit, also_include)
     for hit in hits:
         if as_json:
             print_json(hit.to_json())
-        else:
-            _show(hit, explain)
+            continue
+        _show_hit(hit)
+        if explain:
+            _show_score(hit)
     if not hits:
         print_notice("Nothing matches.")
 
 
-def _show(hit: Hit, explain: bool) -> None:
+def _show_hit(hit: Hit) -> None:
+    """Print a line that names the hit, and an excerpt with the matching words marked."""
     about, excerpt = hit.document.about, hit.excerpt
-    is_listing = about.get("publisher") and "artifact" not in about
-    name = f"{about['publisher']}/{hit.id}@{about.get('version')}" if is_listing else str(hit.id)
+    is_release = about.get("publisher") and "artifact" not in about
+    name = f"{about['publisher']}/{hit.id}@{about.get('version')}" if is_release else str(hit.id)
     labels = [
         about.get("kind"),
-        "hypothesis" * bool(about.get("hypothesis")),
+        "hypothesis" if about.get("hypothesis") else None,
         about.get("status"),
         excerpt.file,
     ]
@@ -51,18 +62,23 @@ def _show(hit: Hit, explain: bool) -> None:
     click.echo(
         f"{click.style(printable(name), bold=True)}  {click.style(printable(details), dim=True)}"
     )
-    pieces = enumerate(map(printable, excerpt.pieces))
-    click.echo(
-        "  "
-        + "".join(
-            click.style(f"*{text}*", fg="yellow") if index % 2 else text for index, text in pieces
-        )
+    # The pieces alternate between plain text and matched text, and start with plain text.
+    pieces = (
+        click.style(f"*{text}*", fg="yellow") if index % 2 else text
+        for index, text in enumerate(map(printable, excerpt.pieces))
     )
-    if explain:
-        for reason in hit.explanation:
-            matched = f"{reason.word} as {reason.term} ({reason.how}), in {count(reason.documents, 'document')}"
-            why = {"name": "its name is the query", "feedback": "it is like the best hits"}.get(
-                reason.how, matched
-            )
-            print_line(f"  {reason.score:8.3f}  {why}")
-        print_line(f"  {hit.score:8.3f}  in all")
+    click.echo("  " + "".join(pieces))
+
+
+def _show_score(hit: Hit) -> None:
+    """Print each part of the hit's score with its reason, and then the total."""
+    for part in hit.explanation:
+        if part.how == "name":
+            reason = "its name is the query"
+        elif part.how == "feedback":
+            reason = "it is like the best hits"
+        else:
+            documents = count(part.documents, "document")
+            reason = f"{part.word} as {part.term} ({part.how}), in {documents}"
+        print_line(f"  {part.score:8.3f}  {reason}")
+    print_line(f"  {hit.score:8.3f}  in all")

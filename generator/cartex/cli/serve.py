@@ -1,3 +1,5 @@
+"""`cartex serve`: preview a built Exchange's folder over HTTP, on the loopback address only."""
+
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from cartex.cli.shared.output import print_line
     help="The port to listen on. 0 picks a free one.",
 )
 def command(folder: Path, port: int) -> None:
-    """Serve a built Exchange to this machine alone, until Ctrl-C."""
+    """Serve a built Exchange to this machine only, until you press Ctrl-C."""
     with open_server(folder, port) as server, suppress(KeyboardInterrupt):
         print_line(f"Serving {folder} at {server.url}")
         server.serve_forever()

@@ -1,3 +1,5 @@
+"""`cartex sign`: read an artifact file and the signing key, and write the signed artifact to -o."""
+
 from pathlib import Path
 
 import click
@@ -28,10 +30,13 @@ def command(
     key: Path | None,
     as_json: bool,
 ) -> None:
-    """Sign an artifact, once it passes lint and the secret scan. Any old signature is replaced."""
+    """Sign an artifact, if it passes lint and the scan for secrets.
+
+    Any earlier signature is replaced.
+    """
     with refusal_as_json(file, as_json):
         with located(file):
-            wanted = Identity(publisher, identifier, version)
-            signed = sign(read_input(file), wanted, load_signing_key(key), clock.stamp())
+            identity = Identity(publisher, identifier, version)
+            signed = sign(read_input(file), identity, load_signing_key(key), clock.stamp())
         write_signed(signed, output, source=file)
     show_signed(signed, output, as_json)

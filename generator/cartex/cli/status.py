@@ -1,3 +1,9 @@
+"""`cartex status`: show a release's status, or deprecate, withdraw, supersede or take it down.
+
+It reads and writes the registry, the operator's folder of releases. A takedown also deletes the
+release's file there. Nothing reaches users until the Exchange is built and published again.
+"""
+
 from pathlib import Path
 
 import click
@@ -16,15 +22,24 @@ from cartex.system.folders import locked
 
 @click.command("status")
 @click.argument("coordinate", metavar="[KIND:]PUBLISHER/ID@VERSION")
-@click.option("--deprecate", is_flag=True, help="Still usable, with a warning.")
-@click.option("--withdraw", is_flag=True, help="Not to be installed any more. The bytes stay.")
-@click.option("--supersede", "successor", metavar="COORDINATE", help="Replaced by this release.")
+@click.option("--deprecate", is_flag=True, help="Keep the release installable, with a warning.")
 @click.option(
-    "--takedown", is_flag=True, help="Remove the bytes for good, and never reuse the version."
+    "--withdraw", is_flag=True, help="Stop the release from being installed. Its file stays."
+)
+@click.option(
+    "--supersede",
+    "successor",
+    metavar="COORDINATE",
+    help="Mark the release as replaced by this one.",
+)
+@click.option(
+    "--takedown",
+    is_flag=True,
+    help="Delete the release's file permanently. Its version can't be used again.",
 )
 @click.option("--activate", is_flag=True, help="Undo a deprecation, withdrawal or supersession.")
-@click.option("--reason", help="Why, in 10 to 1,000 characters. Visitors see it.")
-@click.option("--advisory", metavar="URL", help="An https page that says more.")
+@click.option("--reason", help="The reason, in 10 to 1,000 characters. It is published.")
+@click.option("--advisory", metavar="URL", help="An https page with more information.")
 @options.registry
 @options.as_json
 def command(
@@ -40,38 +55,46 @@ def command(
     as_json: bool,
 ) -> None:
     """Show or change a release's status. The next build publishes the change."""
-    flags = {
+    flag_by_status = {
         "deprecated": deprecate,
         "withdrawn": withdraw or takedown,
         "superseded": successor,
         "active": activate,
     }
-    wanted = [status for status, given in flags.items() if given]
-    if len(wanted) > 1 or (not wanted and (reason or advisory)):
+    new_statuses = [status for status, given in flag_by_status.items() if given]
+    if len(new_statuses) > 1 or (not new_statuses and (reason or advisory)):
         raise UsageError(
             "Choose one of --deprecate, --withdraw, --supersede, --takedown and --activate."
         )
-    if wanted and not activate and not 10 <= len(reason or "") <= 1000:
+    if new_statuses and not activate and not 10 <= len(reason or "") <= 1000:
         raise UsageError("Give a --reason of 10 to 1,000 characters.")
-    source = Registry(registry)
-    source.require_existing()
+    opened_registry = Registry(registry)
+    opened_registry.require_existing()
     with locked(registry):
-        ledger = Ledger(source)
-        at = find_release(source, ledger, Spec.parse(coordinate))
-        if wanted:
-            after = find_release(source, ledger, Spec.parse(successor)) if successor else None
+        ledger = Ledger(opened_registry)
+        release = find_release(opened_registry, ledger, Spec.parse(coordinate))
+        if new_statuses:
+            replacement = (
+                find_release(opened_registry, ledger, Spec.parse(successor)) if successor else None
+            )
             record_status(
-                source, ledger, at, wanted[0], reason or "", clock.stamp(),
-                successor=after, advisory=advisory, takedown=takedown,
-            )  # fmt: skip
-    lifecycle, gone = ledger.lifecycle(at), ledger.is_taken_down(at)
+                opened_registry,
+                ledger,
+                release,
+                new_statuses[0],
+                reason or "",
+                clock.stamp(),
+                successor=replacement,
+                advisory=advisory,
+                takedown=takedown,
+            )
+    lifecycle, is_taken_down = ledger.lifecycle(release), ledger.is_taken_down(release)
     if as_json:
-        print_json(plain(at) | lifecycle.to_json() | {"takedown": gone})
+        print_json(plain(release) | lifecycle.to_json() | {"takedown": is_taken_down})
     else:
-        print_line(
-            f"{at} is {'taken down' if gone else lifecycle.status}"
-            + (f": {lifecycle.reason}" if lifecycle.reason else ".")
-        )
+        status = "taken down" if is_taken_down else lifecycle.status
+        ending = f": {lifecycle.reason}" if lifecycle.reason else "."
+        print_line(f"{release} is {status}{ending}")
     if takedown:
         print_notice(
             "Build and publish again now. Git history, mirrors and OCI registries keep their copies."

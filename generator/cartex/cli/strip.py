@@ -1,3 +1,9 @@
+"""`cartex strip`: write a copy of a cartridge that holds only its signed content.
+
+A cartridge is a SQLite file. Its ROM is the signed part, and its SAVE rows are the unsigned ones
+that an agent added later. The command reads FILE and writes to the path that -o names.
+"""
+
 from pathlib import Path
 
 import click
@@ -13,11 +19,18 @@ from cartex.core.base.messages import count
 @options.output
 @options.as_json
 def command(file: Path, output: Path, as_json: bool) -> None:
-    """Write a cartridge without its SAVE rows, and prove that the signed ROM is unchanged."""
+    """Write a copy of a cartridge without its SAVE rows, the unsigned rows added after signing.
+
+    The copy is verified, which proves that the signed part (the ROM) is unchanged.
+    """
     with refusal_as_json(file, as_json):
-        removed, digest = strip(file, output)
+        removed_rows, digest = strip(file, output)
     if as_json:
-        print_json({"path": str(output), "ok": True, "removed": removed, "digest": digest})
+        print_json({"path": str(output), "ok": True, "removed": removed_rows, "digest": digest})
     else:
-        what = f" without {count(removed, 'SAVE row')}" if removed else ". It held no SAVE row"
-        print_line(f"Wrote {output}{what}. The ROM is {digest}, before and after.")
+        change = (
+            f" without {count(removed_rows, 'SAVE row')}"
+            if removed_rows
+            else ". It held no SAVE row"
+        )
+        print_line(f"Wrote {output}{change}. The ROM is {digest}, before and after.")

@@ -1,3 +1,9 @@
+"""`cartex uninstall`: remove the skills that cartridges installed.
+
+It deletes the files that Cartex wrote in the skills folders, and updates `cartex.lock`. It uses no
+network.
+"""
+
 from pathlib import Path
 
 import click
@@ -25,14 +31,15 @@ def command(
     is_global: bool,
     as_json: bool,
 ) -> None:
-    """Remove cartridges' skills. Files that you edited or added stay."""
+    """Remove the skills of installed cartridges. Files that you edited or added are kept."""
     with refusal_as_json(Path(names[0]), as_json), Project.opened(is_global=is_global) as project:
-        owners, findings = uninstall(
+        removed, findings = uninstall(
             project, names, installing.chosen_folders(project, hosts, folders)
         )
     show_findings(findings, err=True)
-    for owner in owners:
+    for name in removed:
         if as_json:
-            print_json(dict(zip(("publisher", "id"), owner.split("/", 1), strict=True), ok=True))
+            publisher, identifier = name.split("/", 1)
+            print_json({"publisher": publisher, "id": identifier, "ok": True})
         else:
-            print_line(f"Uninstalled {owner}")
+            print_line(f"Uninstalled {name}")

@@ -1,3 +1,9 @@
+"""`cartex update`: move installed cartridges (signed packages of skills) to newer versions.
+
+It downloads from the Exchanges that `cartex.lock` names, into this device's cache. Unless --dry-run
+is given, it then rewrites the skills folders and the lock file.
+"""
+
 from pathlib import Path
 
 import click
@@ -44,9 +50,9 @@ def command(
     require: str | None,
     as_json: bool,
 ) -> None:
-    """Move to the newest versions that cartex.lock's ranges allow, and show what changes.
+    """Update to the newest versions that the ranges in cartex.lock allow, and show what changes.
 
-    Your own edits are kept. If the publisher changed the same file, nothing is updated.
+    Your own edits are kept. If the publisher changed a file that you edited, nothing is updated.
     """
     with (
         Project.opened(is_global=is_global) as project,
@@ -54,21 +60,28 @@ def command(
     ):
         with installing.open_sources() as sources:
             obtainer = Obtainer(sources, verification_context(trust, None, require), accept_key)
-            found = list(updates(project, obtainer, names, source))
-        for update in () if as_json else found:
-            _show(update)
-        if found and not dry_run:
-            show_findings(apply_updates(project, obtainer, found), err=True)
-    for update in found if as_json else ():
-        change = {"previous": update.old.version, "diff": update.diff and update.diff.to_json()}
-        print_json(installing.obtained_json(update.obtained) | change | {"applied": not dry_run})
-    done = f"{'Would update' if dry_run else 'Updated'} {count(len(found), 'cartridge')}."
-    print_notice(
-        done if found else f"All {count(len(project.entries), 'locked cartridge')} up to date."
-    )
+            available = list(updates(project, obtainer, names, source))
+        if not as_json:
+            for update in available:
+                _show_update(update)
+        if available and not dry_run:
+            show_findings(apply_updates(project, obtainer, available), err=True)
+    if as_json:
+        for update in available:
+            change = {"previous": update.old.version, "diff": update.diff and update.diff.to_json()}
+            print_json(
+                installing.obtained_json(update.obtained) | change | {"applied": not dry_run}
+            )
+    if available:
+        print_notice(
+            f"{'Would update' if dry_run else 'Updated'} {count(len(available), 'cartridge')}."
+        )
+    else:
+        print_notice(f"All {count(len(project.entries), 'locked cartridge')} up to date.")
 
 
-def _show(update: Update) -> None:
+def _show_update(update: Update) -> None:
+    """Print the new version's signer and its diff, or its facts if there is no diff to show."""
     installing.show_obtained(f"{update.old.coordinate} becomes", update.obtained)
     if update.diff:
         show_diff(update.diff)

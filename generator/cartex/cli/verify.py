@@ -1,3 +1,9 @@
+"""`cartex verify`: check the signatures and digests of artifacts or of a built Exchange.
+
+It reads local files only, and writes nothing. It has to start quickly, so the code for Exchanges is
+imported only when a folder is given.
+"""
+
 from pathlib import Path
 
 import click
@@ -28,11 +34,11 @@ def command(
     """
     context = verification_context(trust, signer, require)
 
-    def judge(path: Path) -> Report:
+    def check(path: Path) -> Report:
         if path.is_dir():
             from cartex.system.exchange_folder import ExchangeFolder
 
             return ExchangeFolder(path).verify(context)
         return verify.verify(read_input(path), context)
 
-    report_on_each(paths, judge, verify.unreadable, show_report, as_json)
+    report_on_each(paths, check, verify.unreadable, show_report, as_json)

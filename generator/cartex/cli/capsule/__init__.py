@@ -1,4 +1,8 @@
-"""`cartex capsule`: each subcommand has a module of its own."""
+"""The `cartex capsule` group, with one module for each subcommand.
+
+A capsule is context that one agent hands to another, in the OACS format. `acs` is OACS's own
+command line. A bundle is a capsule that Cartex has signed together with the records that it names.
+"""
 
 from cartex.cli.shared.groups import LazyGroup
 

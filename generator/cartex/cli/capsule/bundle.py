@@ -1,3 +1,9 @@
+"""`cartex capsule bundle`: sign a capsule and the records that it names as one file.
+
+A capsule is context that one agent hands to another, in the OACS format. The command reads the
+given files and the signing key, and writes the bundle to the path that -o names.
+"""
+
 from pathlib import Path
 
 import click
@@ -21,12 +27,14 @@ from cartex.system.records import read_records
 @options.identifier
 @options.version
 @click.option("--name", help="A title.  [default: the capsule's purpose]")
-@click.option("--description", help="What it is for.  [default: the capsule's purpose]")
+@click.option("--description", help="What the bundle is for.  [default: the capsule's purpose]")
 @click.option("--license", "licence", metavar="SPDX", help="The licence, if it has one.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="A tag to find it by.")
 @options.capsule_id
 @click.option(
-    "--allow-missing", is_flag=True, help="Bundle it though some named records are absent."
+    "--allow-missing",
+    is_flag=True,
+    help="Make the bundle even if some records that the capsule names are missing.",
 )
 @options.key
 @options.as_json
@@ -49,13 +57,17 @@ def command(
 
     Give the capsule and your exports of memories, evidence and rules, in any order.
     """
-
     with refusal_as_json(output, as_json):
-        card = {"name": name, "description": description, "license": licence, "tags": list(tags)}
+        metadata = {
+            "name": name,
+            "description": description,
+            "license": licence,
+            "tags": list(tags),
+        }
         signed = bundle(
             read_records(files),
             Identity(publisher, identifier or id_from(output.name.partition(".")[0]), version),
-            CapsuleSettings.read(card | {"allow_missing": allow_missing}),
+            CapsuleSettings.read(metadata | {"allow_missing": allow_missing}),
             load_signing_key(key),
             clock.stamp(),
             capsule_id=capsule_id,

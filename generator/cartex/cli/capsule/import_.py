@@ -1,3 +1,9 @@
+"""`cartex capsule import`: load a signed bundle of context into the user's OACS store.
+
+It reads and verifies the bundle, and then runs `acs`, OACS's own command line, which writes to the
+store. The module's name ends in an underscore because `import` is a Python keyword.
+"""
+
 from pathlib import Path
 
 import click
@@ -21,7 +27,10 @@ from cartex.system.files import located, read_input
 )
 @click.option("--actor", metavar="ID", help="Act as this actor in the store.")
 @click.option(
-    "--acs", "program", metavar="PROGRAM", help="The acs to run.  [default: the one on PATH]"
+    "--acs",
+    "program",
+    metavar="PROGRAM",
+    help="The acs program to run.  [default: the one on PATH]",
 )
 @options.trust
 @options.signer
@@ -37,7 +46,7 @@ def command(
     require: str | None,
     as_json: bool,
 ) -> None:
-    """Verify a bundle, and load it into your store by running your `acs`."""
+    """Verify a capsule bundle, and load it into your OACS store by running `acs`."""
     context = verification_context(trust, signer, require)
     with refusal_as_json(file, as_json), located(file):
         verified = verify.load(read_input(file), context)

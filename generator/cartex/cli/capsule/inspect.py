@@ -1,3 +1,9 @@
+"""`cartex capsule inspect`: validate and describe files of OACS records, or capsule bundles.
+
+OACS is a format for agents' context and memories, and `acs` is its own command line. This command
+reads the given files and keys, prints, and writes nothing.
+"""
+
 from pathlib import Path
 
 import click
@@ -20,7 +26,7 @@ from cartex.system.files import read_input
     "as_type",
     type=click.Choice(sorted(TYPES)),
     metavar="TYPE",
-    help="Judge every record by this OACS schema, such as context_capsule.",
+    help="Validate every record against this OACS schema, such as context_capsule.",
 )
 @click.option(
     "--hmac-key",
@@ -29,7 +35,9 @@ from cartex.system.files import read_input
     help="Check an export's HMAC with the store's unlocked.key.",
 )
 @click.option(
-    "--actor", metavar="ID", help="Show which memories this actor may read, under the grants given."
+    "--actor",
+    metavar="ID",
+    help="Show which memories this actor may read, under the grants in the files.",
 )
 @options.trust
 @options.signer
@@ -43,9 +51,9 @@ def command(
     signer: Path | None,
     as_json: bool,
 ) -> None:
-    """Check and explain whatever `acs` printed, or a bundle.
+    """Check and explain the records that `acs` printed, or a capsule bundle.
 
-    Files given together resolve each other's references.
+    A record may refer to records in any of the files that are given together.
     """
     key = parse_hmac_key(read_input(hmac_key)) if hmac_key else None
     contents: dict[Path, bytes] = {}
@@ -56,12 +64,12 @@ def command(
         except CartexError as problem:
             failures[path] = problem
     context = verification_context(trust, signer)
-    found = inspect_records(
+    results = inspect_records(
         list(contents.values()), context, as_type=as_type, hmac_key=key, actor=actor
     )
-    reports = dict(zip(contents, found, strict=True))
+    reports = dict(zip(contents, results, strict=True))
 
-    def judge(path: Path) -> RecordsReport:
+    def report_for(path: Path) -> RecordsReport:
         if path in failures:
             raise failures[path]
         return reports[path]
@@ -70,19 +78,24 @@ def command(
         if report.bundle:
             show_report(path, report.bundle)
         else:
-            print_verdict(report.ok, path, _what(report))
+            print_verdict(report.ok, path, _summary(report))
+        already_shown = report.bundle.findings if report.bundle else ()
         show_findings(
-            (f for f in report.findings if not report.bundle or f not in report.bundle.findings),
-            indent="  ",
+            (finding for finding in report.findings if finding not in already_shown), indent="  "
         )
         show_sections(report.sections())
         print_line()
 
     report_on_each(
-        files, judge, lambda findings: RecordsReport(ok=False, findings=findings), show, as_json
+        files,
+        report_for,
+        lambda findings: RecordsReport(ok=False, findings=findings),
+        show,
+        as_json,
     )
 
 
-def _what(report: RecordsReport) -> str:
-    same = sum(record.type == report.type for record in report.records)
-    return count(same, report.type) if report.type else "no records"
+def _summary(report: RecordsReport) -> str:
+    """Return how many records of its main type a file holds, as words."""
+    number = sum(record.type == report.type for record in report.records)
+    return count(number, report.type) if report.type else "no records"

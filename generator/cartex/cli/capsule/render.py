@@ -1,3 +1,9 @@
+"""`cartex capsule render`: print a capsule as Markdown for a model's prompt.
+
+A capsule is context that one agent hands to another, in the OACS format. The command reads the
+given files and writes only to standard output and standard error.
+"""
+
 from pathlib import Path
 
 import click
@@ -23,11 +29,11 @@ def command(
     signer: Path | None,
     as_json: bool,
 ) -> None:
-    """Print a bundle, or a capsule with its records, as Markdown to put in front of a model."""
+    """Print a bundle, or a capsule with its records, as Markdown for a model's prompt."""
     context = verification_context(trust, signer)
     text, findings = render_records(read_records(files, context), context.now, capsule_id)
     show_findings(findings, err=True)
     if as_json:
         print_json({"prompt": text, "findings": plain(findings)})
     else:
-        click.echo(text.encode(), nl=False)
+        click.echo(text.encode(), nl=False)  # As UTF-8, whatever the console's encoding is.

@@ -1,3 +1,9 @@
+"""`cartex level attach`: store level credentials, which are signed ratings of a cartridge.
+
+It writes them, or their issuers' status lists, into a registry. With --to it instead rewrites one
+unpublished cartridge so that it holds the credentials, outside its signed content.
+"""
+
 from pathlib import Path
 
 import click
@@ -17,15 +23,21 @@ from cartex.registry.levels import read_document
 @click.command("attach")
 @options.files
 @click.option(
-    "--to", type=options.PATH, metavar="FILE.acx", help="Put them in this unpublished cartridge."
+    "--to",
+    type=options.PATH,
+    metavar="FILE.acx",
+    help="Put the credentials in this unpublished cartridge.",
 )
 @options.registry
 @options.as_json
 def command(files: tuple[Path, ...], to: Path | None, registry: Path, as_json: bool) -> None:
-    """File credentials and status lists in a registry, where a cartridge's bytes never change."""
+    """Add level credentials and status lists to a registry, or credentials to a cartridge.
+
+    In a registry they are stored beside the cartridge, because a published file never changes.
+    """
     documents = list(map(read_document, files))
 
-    def change(data: bytes, verified: Verified, cartridge: Cartridge) -> bytes:
+    def add_credentials(data: bytes, verified: Verified, cartridge: Cartridge) -> bytes:
         assert to
         if to.resolve().as_posix().endswith(verified.coordinate.registry_path):
             raise UsageError("A published cartridge never changes. Use --registry, not --to.")
@@ -34,10 +46,11 @@ def command(files: tuple[Path, ...], to: Path | None, registry: Path, as_json: b
         return with_credentials(data, cartridge, documents)
 
     if to:
-        rewrite(to, None, change)
-    for file, path in zip(
-        files, [to] * len(files) if to else attach(Registry(registry), documents), strict=True
-    ):
+        rewrite(to, None, add_credentials)
+        destinations = [to] * len(files)
+    else:
+        destinations = attach(Registry(registry), documents)
+    for file, path in zip(files, destinations, strict=True):
         if as_json:
             print_json({"path": str(path), "ok": True})
         else:

@@ -1,3 +1,9 @@
+"""`cartex level issue`: rate a cartridge from recorded task outcomes, and sign the rating.
+
+It reads the cartridge, the outcomes and the signing key. It writes the signed credential, and
+updates the issuer's status list, through which the credential can later be revoked.
+"""
+
 from pathlib import Path
 
 import click
@@ -16,15 +22,21 @@ from cartex.system.files import read_as
 @click.command("issue")
 @click.argument("file", type=options.PATH)
 @click.option(
-    "--outcomes", type=options.PATH, required=True, metavar="FILE", help="What you recorded."
+    "--outcomes",
+    type=options.PATH,
+    required=True,
+    metavar="FILE",
+    help="The task outcomes that you recorded.",
 )
-@click.option("--issuer", required=True, metavar="did:web:DOMAIN", help="Who you are.")
+@click.option(
+    "--issuer", required=True, metavar="did:web:DOMAIN", help="Your identity as an issuer."
+)
 @click.option(
     "--status",
     type=options.PATH,
     required=True,
     metavar="FILE",
-    help="Your status list, made if missing.",
+    help="Your status list, which records revocations. It is created if it doesn't exist.",
 )
 @options.output
 @options.key
@@ -38,19 +50,27 @@ def command(
     key: Path | None,
     as_json: bool,
 ) -> None:
-    """Rate a cartridge by the tasks that you ran it on, and sign the result. Nothing is run here."""
+    """Rate a cartridge from the outcomes of tasks that you ran it on, and sign the rating.
+
+    This command runs no task itself.
+    """
     with refusal_as_json(output, as_json):
         verified, _ = open_cartridge(file)
         recorded, signer = read_as(Outcomes, outcomes), load_signing_key(key)
-        issued = issue_level(
+        credential = issue_level(
             recorded, verified.report, issuer, status, output, signer, clock.stamp()
         )
-    result = result_of(issued)
-    names = {"level": "acxLevel", "tier": "careerTier", "mu": "ratingMu", "sigma": "ratingSigma"}
-    facts = {name: result[f"acx:{field}"] for name, field in names.items()}
+    result = result_of(credential)
+    field_by_name = {
+        "level": "acxLevel",
+        "tier": "careerTier",
+        "mu": "ratingMu",
+        "sigma": "ratingSigma",
+    }
+    rating = {name: result[f"acx:{field}"] for name, field in field_by_name.items()}
     if as_json:
-        print_json({"path": str(output), "ok": True, **facts})
+        print_json({"path": str(output), "ok": True, **rating})
     else:
         print_line(
-            f"Wrote {output}: level {facts['level']} ({facts['tier']}). Hand out {status} with it."
+            f"Wrote {output}: level {rating['level']} ({rating['tier']}). Distribute {status} with it."
         )

@@ -1,3 +1,8 @@
+"""`cartex level revoke`: revoke a level credential, which is a signed rating of a cartridge.
+
+It reads the credential and the signing key, and rewrites and signs the issuer's status list.
+"""
+
 from pathlib import Path
 
 import click
@@ -18,11 +23,11 @@ from cartex.system import clock
 @options.key
 @options.as_json
 def command(credential: Path, status: Path, key: Path | None, as_json: bool) -> None:
-    """Set the credential's bit in your status list, for good."""
+    """Mark a credential as revoked in your status list. This cannot be undone."""
     revoke_level(read_document(credential), status, load_signing_key(key), clock.stamp())
     if as_json:
         print_json({"path": str(status), "ok": True})
     else:
         print_line(
-            f"Revoked {credential}. Hand out {status} again; `cartex level attach` files it in a registry."
+            f"Revoked {credential}. Distribute {status} again; `cartex level attach` adds it to a registry."
         )

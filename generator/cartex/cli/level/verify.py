@@ -1,3 +1,8 @@
+"""`cartex level verify`: check a cartridge's level credentials, which are signed ratings of it.
+
+It reads only the local files that the user names, and writes nothing.
+"""
+
 import sys
 from pathlib import Path
 
@@ -24,7 +29,10 @@ from cartex.registry.levels import read_document
 @with_level_policy
 @options.as_json
 def command(file: Path, credentials: tuple[Path, ...], context: Context, as_json: bool) -> None:
-    """Check these credentials, or else the cartridge's own. It exits 1 unless one is proven."""
+    """Check the given level credentials, or else those inside the cartridge.
+
+    It exits 1 unless at least one of them proves a level.
+    """
     with refusal_as_json(file, as_json):
         verified, cartridge = open_cartridge(file, context)
         documents = list(map(read_document, credentials)) or cartridge.credentials
@@ -41,5 +49,5 @@ def command(file: Path, credentials: tuple[Path, ...], context: Context, as_json
         for reason in level.reasons:
             print_line(f"  {reason}")
     if not levels:
-        print_notice("It holds no level credential.")
+        print_notice("The cartridge holds no level credential.")
     sys.exit(int(best(levels) is None))

@@ -1,15 +1,19 @@
-"""`cartex plan`: each subcommand has a module of its own."""
+"""The `cartex plan` group, with one module for each subcommand.
+
+A plan is a file that lists an agent's steps, with their order, locks and resources. `check`
+examines the possible runs beforehand, and `monitor` follows one real run. Neither runs a step.
+"""
 
 from cartex.cli.shared.groups import LazyGroup
 
 command = LazyGroup(
     "plan",
     package="cartex.cli.plan",
-    help="Prove a plan or workflow safe before it runs, and watch a plan while it does.",
+    help="Check a plan or a workflow before it runs, or monitor a plan while it runs.",
     sections={
         "Commands": {
-            "check": "Decide its properties, or show the run that breaks one.",
-            "monitor": "Stop at the first event that the plan forbids.",
+            "check": "Check its properties, and show a run that violates one.",
+            "monitor": "Follow a run, and stop at the first event that the plan forbids.",
         }
     },
 )

@@ -1,8 +1,16 @@
+"""`cartex plan check`: check that every possible run of a plan or workflow obeys its rules.
+
+Each rule is called a property, and further ones can be given as CTL (temporal logic) formulas. The
+command reads the given files and prints the verdicts. It runs no step and writes nothing.
+"""
+
 import os
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 from urllib.parse import quote
 
 import click
@@ -21,14 +29,14 @@ from cartex.core.base.messages import count
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
 
-_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNKNOWN: "yellow"}
-_LONGEST_TRACE = 24
+_VERDICT_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNKNOWN: "yellow"}
+_MAX_EVENTS_SHOWN = 24
 
 
 @click.command("check")
 @options.files
 @click.option(
-    "--formula", "formulas", multiple=True, metavar="[NAME=]CTL", help="Check this formula too."
+    "--formula", "formulas", multiple=True, metavar="[NAME=]CTL", help="Check this CTL formula too."
 )
 @click.option("--property", "only", multiple=True, metavar="NAME", help="Check only this property.")
 @click.option(
@@ -37,7 +45,7 @@ _LONGEST_TRACE = 24
     default=LIMITS.search_budget,
     show_default=True,
     metavar="STATES",
-    help="Past this, a verdict is unknown.",
+    help="Explore at most this many states. Past that, the verdict is unknown.",
 )
 @click.option(
     "--no-reduction",
@@ -55,44 +63,52 @@ def command(
     as_sarif: bool,
     as_json: bool,
 ) -> None:
-    """Decide the properties of YAML or JSON plans, and of ACX workflows."""
+    """Check the properties of plans, in YAML or JSON, and of ACX workflows.
+
+    A property is a rule that every run must obey. Where one fails, the events that lead to the
+    failure are shown.
+    """
     if as_sarif and as_json:
         raise UsageError("Choose one of --sarif and --json.")
     context = device_context(limits=replace(LIMITS, search_budget=budget))
-    named = dict(map(_named, formulas))
+    formula_by_name = dict(map(_split_name, formulas))
 
     def check(data: bytes) -> PlanReport:
-        return check_plan(data, context, formulas=named, only=only, reduce=not no_reduction)
+        return check_plan(
+            data, context, formulas=formula_by_name, only=only, reduce=not no_reduction
+        )
 
-    if not as_sarif:
+    if as_sarif:
+        _report_as_sarif(files, check)
+    else:
         report_on_each(
             files,
             lambda path: check(read_input(path)),
-            lambda found: PlanReport(ok=False, findings=found),
-            _show,
+            lambda findings: PlanReport(ok=False, findings=findings),
+            _show_plan_report,
             as_json,
         )
+
+
+def _report_as_sarif(files: tuple[Path, ...], check: Callable[[bytes], PlanReport]) -> NoReturn:
+    """Check the files, print one SARIF log for them all, and exit 1 if any failed."""
     checked = []
     for path in files:
         with located(path):
             data = read_input(path)
-        checked.append(
-            (
-                path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix())),
-                data,
-                check(data),
-            )
-        )
+        uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+        checked.append((uri, data, check(data)))
     print_json(sarif(checked, __version__))
     sys.exit(int(not all(report.ok for _, _, report in checked)))
 
 
-def _named(formula: str) -> tuple[str, str]:
+def _split_name(formula: str) -> tuple[str, str]:
+    """Split "NAME=FORMULA" into its name and formula. A formula with no name is its own name."""
     match = re.fullmatch(r"\s*([\w-]+)\s*=(.*)", formula, re.DOTALL)
     return (match[1], match[2]) if match else (formula, formula)
 
 
-def _show(path: Path, report: PlanReport) -> None:
+def _show_plan_report(path: Path, report: PlanReport) -> None:
     print_verdict(
         report.ok, path, f"{report.kind} {report.name}" if report.kind else "can't be checked"
     )
@@ -102,21 +118,23 @@ def _show(path: Path, report: PlanReport) -> None:
             if outcome.states and report.kind == "plan"
             else ""
         )
-        print_line(f"  {outcome.verdict:<8}{name}{explored}", colour=_COLOURS.get(outcome.verdict))
+        print_line(
+            f"  {outcome.verdict:<8}{name}{explored}", colour=_VERDICT_COLOURS.get(outcome.verdict)
+        )
         if outcome.trace or not outcome.ok:
-            _explain(outcome)
+            _show_explanation(outcome)
     show_findings(report.findings, indent="  ")
 
 
-def _explain(outcome: Outcome) -> None:
-    margin, hidden = " " * 10, max(0, len(outcome.trace) - _LONGEST_TRACE)
+def _show_explanation(outcome: Outcome) -> None:
+    """Print an outcome's message, the last events of the run that shows it, and any suggested fix."""
+    margin = " " * 10
+    hidden = max(0, len(outcome.trace) - _MAX_EVENTS_SHOWN)
     print_line(margin + outcome.message)
     if hidden:
         print_line(f"{margin}     ({hidden:,} earlier events; --json has them all)")
     for index, event in list(enumerate(outcome.trace))[hidden:]:
-        print_line(
-            f"{margin}{index + 1:>3}. {event}"
-            + ("  <- repeats from here" if index == outcome.loop_from else "")
-        )
+        loop_marker = "  <- repeats from here" if index == outcome.loop_from else ""
+        print_line(f"{margin}{index + 1:>3}. {event}{loop_marker}")
     if outcome.mend:
         print_line(f"{margin}Mend: {outcome.mend}")

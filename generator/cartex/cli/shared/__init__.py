@@ -1,1 +1,6 @@
-"""What several commands share: options, printing, and the lazy group."""
+"""Code that several commands use. No module here is a command.
+
+`options`, `oci_options`, `level_options` and `bounded_int` define options. `output`, `tables`,
+`diffs` and `progress` print. `checking`, `signing` and `installing` each serve one family of
+commands, and `groups` imports a command when it is needed.
+"""

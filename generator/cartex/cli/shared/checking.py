@@ -1,11 +1,16 @@
-"""What the commands that judge files share."""
+"""Helpers for the commands that verify or check files and report the result.
+
+They read the files that the user names, and the user's own public key, and they print. They write
+no file and use no network. `cartex verify` imports this module as it starts, so what it doesn't
+always need is imported inside the functions.
+"""
 
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, NoReturn, Protocol, TypeVar
 
 from cartex.cli.shared.output import complain, print_json, print_verdict, show_fields, show_findings
 from cartex.core.base.findings import Finding, Refused, Unreachable, UsageError, error
@@ -24,16 +29,21 @@ if TYPE_CHECKING:
 
 
 class CheckResult(Protocol):
+    """The result of checking one file."""
+
     @property
-    def ok(self) -> bool: ...
+    def ok(self) -> bool:
+        """Return whether the file passed the check."""
 
-    def to_json(self) -> JsonObject: ...
+    def to_json(self) -> JsonObject:
+        """Return the object that `--json` prints for the file."""
 
 
-Result = TypeVar("J", bound=CheckResult)
+Result = TypeVar("Result", bound=CheckResult)
 
 
 def read_public_key(path: Path) -> PublicKey:
+    """Read a PEM public key from a file. Raise `UsageError` if the file holds something else."""
     try:
         with located(path):
             return PublicKey.from_pem(decode(read_input(path)))
@@ -44,6 +54,12 @@ def read_public_key(path: Path) -> PublicKey:
 def verification_context(
     trust: Path | None, signer: Path | None = None, require: str | None = None
 ) -> Context:
+    """Return the context to verify with, from the options --trust, --signer and --require.
+
+    The context holds the current time and the policy on which signers are accepted. With a trust
+    registry (a file that lists publishers' keys), the policy also names the user's own key, if
+    there is one, so that the user's own signatures are recognised.
+    """
     key = read_public_key(signer) if signer else None
     policy = TrustPolicy(signer=key, require_trusted=require == "trusted")
     try:
@@ -53,14 +69,17 @@ def verification_context(
             with located(trust):
                 policy = replace(policy, registry=TrustPolicy.parse(read_input(trust)).registry)
             with suppress(OSError, Refused):
-                own = PublicKey.from_pem(decode(own_key_path().with_suffix(".pub").read_bytes()))
-                policy = replace(policy, own_keyid=own.keyid)
+                own_key = PublicKey.from_pem(
+                    decode(own_key_path().with_suffix(".pub").read_bytes())
+                )
+                policy = replace(policy, own_keyid=own_key.keyid)
     except Refused as refusal:
         raise UsageError(" ".join(map(str, refusal.findings))) from None
     return device_context(policy)
 
 
 def open_cartridge(path: Path, context: Context | None = None) -> tuple["Verified", "Cartridge"]:
+    """Read and verify a cartridge. Raise `Refused` if it fails, or is another kind of artifact."""
     from cartex.core.verify import load_cartridge
 
     with located(path):
@@ -69,24 +88,28 @@ def open_cartridge(path: Path, context: Context | None = None) -> tuple["Verifie
 
 def report_on_each(
     paths: Iterable[Path],
-    judge: Callable[[Path], Result],
-    failed: Callable[[tuple[Finding, ...]], Result],
+    check: Callable[[Path], Result],
+    failure_result: Callable[[tuple[Finding, ...]], Result],
     show: Callable[[Path, Result], None],
     as_json: bool,
-) -> None:
-    """Report on every path, even after a bad one, then exit with the worst status."""
+) -> NoReturn:
+    """Check every path, even after a bad one, print each result, and exit with the worst status.
+
+    If `check` raises `Refused`, `failure_result` makes a result from its findings. `show` prints a
+    result as text. The exit status is 2 if a path can't be read, 1 if one fails, and otherwise 0.
+    """
     status = 0
     for path in paths:
         try:
-            result = judge(path)
+            result = check(path)
         except Refused as refusal:
-            result = failed(refusal.findings)
+            result = failure_result(refusal.findings)
         except Unreachable as problem:
             status = 2
             complain(str(problem))
             if not as_json:
                 continue
-            result = failed((error("unreadable", str(problem)),))
+            result = failure_result((error("unreadable", str(problem)),))
         status = max(status, int(not result.ok))
         if as_json:
             print_json({"path": str(path), **result.to_json()})
@@ -95,13 +118,14 @@ def report_on_each(
     sys.exit(status)
 
 
-def show_report(path: object, report: Report) -> None:
+def show_report(subject: object, report: Report) -> None:
+    """Print whether `subject` is intact, who signed it, and the findings of its verification."""
     summary = " ".join(filter(None, (report.integrity, report.kind)))
     if report.integrity is Integrity.INTACT:
         name = f"{report.publisher}/{report.id}@{report.version}" if report.id else report.publisher
         if report.kind == "exchange":
             name = f"{report.id} by {report.publisher}, sequence {report.version}"
-        print_verdict(report.ok, path, f"{summary} {name}")
+        print_verdict(report.ok, subject, f"{summary} {name}")
         signer = f"{report.trust}. {report.trust_reason}"
         show_fields(
             {
@@ -112,9 +136,11 @@ def show_report(path: object, report: Report) -> None:
             }
         )
     else:
-        print_verdict(False, path, summary)
+        print_verdict(False, subject, summary)
         show_fields({"digest": report.digest})
-    unsaid = (
-        f for f in report.findings if f.severity == "error" or f.message != report.trust_reason
+    not_yet_shown = (
+        finding
+        for finding in report.findings
+        if finding.severity == "error" or finding.message != report.trust_reason
     )
-    show_findings(unsaid, indent="  ")
+    show_findings(not_yet_shown, indent="  ")

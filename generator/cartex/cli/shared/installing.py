@@ -1,4 +1,9 @@
-"""What the commands that manage installed skills share."""
+"""Options and helpers for the commands that download artifacts or manage installed skills.
+
+A source is an Exchange (a static site of signed artifacts) that this device installs from. For
+shell completion, this module reads the device's sources and opens the project, which is the folder
+that has `cartex.lock`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,8 +24,9 @@ from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import plain
 
 
-def _completing(names: Callable[[], Iterable[str]]) -> Callable[[object, object, str], list[str]]:
-    return lambda context, parameter, typed: [name for name in names() if name.startswith(typed)]
+def _completer(names: Callable[[], Iterable[str]]) -> Callable[[object, object, str], list[str]]:
+    """Return a shell completion callback that offers those `names` that start with the input."""
+    return lambda context, parameter, prefix: [name for name in names() if name.startswith(prefix)]
 
 
 def _locked_names() -> Iterable[str]:
@@ -28,61 +34,73 @@ def _locked_names() -> Iterable[str]:
         return project.entries
 
 
-complete_source_name = _completing(lambda: Device.load().named)
-complete_installed_name = _completing(_locked_names)
+complete_source_name = _completer(lambda: Device.load().named)
+complete_installed_name = _completer(_locked_names)
 source_option = click.option(
     "--from",
     "source",
     metavar="SOURCE",
     shell_complete=complete_source_name,
-    help="A source's name, or an Exchange's URL, folder or oci:// reference.",
+    help="Where to download from: a source's name, or an Exchange's URL, folder or oci:// reference.",
 )
 global_option = click.option(
-    "-g", "--global", "is_global", is_flag=True, help="For you, not for this project."
+    "-g",
+    "--global",
+    "is_global",
+    is_flag=True,
+    help="Work on your user account's skills instead of this project's.",
 )
 accept_key_option = click.option(
     "--accept-key", is_flag=True, help="Accept a key that is new for its publisher."
 )
-_hosts = click.option(
+_host_option = click.option(
     "--host",
     "hosts",
     type=click.Choice(list(HOSTS)),
     multiple=True,
-    help="This agent's skills folder.",
+    help="Use the skills folder of this agent host.",
 )
-_folders = click.option(
+_dir_option = click.option(
     "--dir",
     "folders",
     type=options.PATH,
     multiple=True,
     metavar="DIR",
-    help="Or this skills folder.",
+    help="Use this skills folder.",
 )
 
 
 def folder_options(command: options.Command) -> options.Command:
-    return _hosts(_folders(global_option(command)))
+    """Add --host, --dir and --global, which choose the skills folders to work on."""
+    return _host_option(_dir_option(global_option(command)))
 
 
 def chosen_folders(project: Project, hosts: Iterable[str], folders: Iterable[Path]) -> list[Path]:
-    named = (host_folder(host, project.root) for host in hosts)
-    return project.choose([*named, *folders])
+    """Return the skills folders that --host and --dir name, and tell `project` of the choice.
+
+    The project may change a folder that the user chose even if it is outside the project.
+    """
+    host_folders = (host_folder(host, project.root) for host in hosts)
+    return project.choose([*host_folders, *folders])
 
 
 @contextmanager
 def open_sources() -> Iterator[Sources]:
-    with progress_bar("Downloading") as advance:
-        yield Sources(print_notice, advance)
+    """Yield a `Sources` that prints its notices, and shows a progress bar while it downloads."""
+    with progress_bar("Downloading") as report_progress:
+        yield Sources(print_notice, report_progress)
 
 
-def obtained_json(got: Obtained) -> JsonObject:
-    report = got.verified.report.to_json()
-    source = got.exchange.location if got.exchange else None
-    findings = report["findings"] + plain(got.findings)
-    return report | {"source": source, "vouched_by": got.vouched_by, "findings": findings}
+def obtained_json(obtained: Obtained) -> JsonObject:
+    """Return an artifact's verification report as JSON, with the Exchange that it came from."""
+    report = obtained.verified.report.to_json()
+    source = obtained.exchange.location if obtained.exchange else None
+    findings = report["findings"] + plain(obtained.findings)
+    return report | {"source": source, "vouched_by": obtained.vouched_by, "findings": findings}
 
 
-def show_obtained(subject: object, got: Obtained) -> None:
-    show_report(subject, got.verified.report)
-    show_fields({"vouched": got.vouched_by and f"vouched for by {got.vouched_by}"})
-    show_findings(got.findings, indent="  ", err=True)
+def show_obtained(subject: object, obtained: Obtained) -> None:
+    """Print an artifact's verification report, and the Exchange that lists its key, if one does."""
+    show_report(subject, obtained.verified.report)
+    show_fields({"vouched": obtained.vouched_by and f"vouched for by {obtained.vouched_by}"})
+    show_findings(obtained.findings, indent="  ", err=True)

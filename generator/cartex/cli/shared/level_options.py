@@ -1,4 +1,8 @@
-"""The options that say whose levels count."""
+"""The options that say whose level credentials the user accepts.
+
+A level credential is an independent issuer's signed rating of a cartridge, and the issuer's status
+list says which of its credentials are revoked. This module reads the files that the options name.
+"""
 
 import functools
 from collections.abc import Callable
@@ -15,32 +19,36 @@ from cartex.registry.levels import Levels, read_document
 
 
 def with_level_policy(command: Callable[..., None]) -> Callable[..., None]:
-    """Give the command one `context` in the place of three options."""
+    """Add --trust, --issuer and --status to a command, and pass them to it as one `context`."""
 
     @options.trust
     @click.option(
-        "--issuer", type=options.PATH, multiple=True, metavar="KEY.pub", help="Believe this issuer."
+        "--issuer",
+        type=options.PATH,
+        multiple=True,
+        metavar="KEY.pub",
+        help="Accept level credentials that this key signed.",
     )
     @click.option(
         "--status",
         type=options.PATH,
         multiple=True,
         metavar="FILE",
-        help="An issuer's status list.",
+        help="An issuer's status list, which says which credentials are revoked.",
     )
     @functools.wraps(command)
-    def wrapped(
-        trust: Path | None, issuer: tuple[Path, ...], status: tuple[Path, ...], **others: Any
+    def wrapper(
+        trust: Path | None, issuer: tuple[Path, ...], status: tuple[Path, ...], **other_options: Any
     ) -> None:
-        context, lists = (
-            verification_context(trust),
-            Levels(list(map(read_document, status))).status_lists,
-        )
-        if len(lists) != len(status):
+        context = verification_context(trust)
+        status_lists = Levels(list(map(read_document, status))).status_lists
+        if len(status_lists) != len(status):
             raise UsageError("--status takes a status list, not a credential.")
         policy = replace(
-            context.policy, issuer_keys=tuple(map(read_public_key, issuer)), status_lists=lists
+            context.policy,
+            issuer_keys=tuple(map(read_public_key, issuer)),
+            status_lists=status_lists,
         )
-        command(context=replace(context, policy=policy), **others)
+        command(context=replace(context, policy=policy), **other_options)
 
-    return wrapped
+    return wrapper

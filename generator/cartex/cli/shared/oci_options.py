@@ -1,4 +1,8 @@
-"""The options of the commands that talk to an OCI registry."""
+"""The connection and login options of the commands that contact an OCI registry.
+
+The password is read from standard input or from the environment, never from the command line. This
+module opens no connection itself.
+"""
 
 import functools
 import os
@@ -15,48 +19,49 @@ from cartex.core.parsing.text import BOM, encoding_of
 from cartex.oci.client import ConnectionOptions
 from cartex.oci.credentials import Credentials
 
-_USERNAME, _PASSWORD = "CARTEX_REGISTRY_USERNAME", "CARTEX_REGISTRY_PASSWORD"
+_USERNAME_VARIABLE = "CARTEX_REGISTRY_USERNAME"
+_PASSWORD_VARIABLE = "CARTEX_REGISTRY_PASSWORD"
 
 
 def with_connection_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give the command one `access` in the place of four options."""
+    """Add the four options to a command, and pass them to it as one `connection` argument."""
 
     @options.plain_http
     @options.ca_file
     @click.option(
         "--username",
         metavar="NAME",
-        envvar=_USERNAME,
-        help=f"Log in as this user, or ${_USERNAME}.",
+        envvar=_USERNAME_VARIABLE,
+        help=f"Log in as this user.  [default: ${_USERNAME_VARIABLE}]",
     )
     @click.option(
         "--password-stdin",
         is_flag=True,
-        help=f"Read the password from standard input, not ${_PASSWORD}.",
+        help=f"Read the password from standard input instead of from ${_PASSWORD_VARIABLE}.",
     )
     @functools.wraps(command)
-    def wrapped(
+    def wrapper(
         plain_http: bool,
         ca_file: Path | None,
         username: str | None,
         password_stdin: bool,
-        **others: Any,
+        **other_options: Any,
     ) -> None:
-        given = (
+        encoded = (
             sys.stdin.buffer.read()
             if password_stdin
-            else os.fsencode(os.environ.get(_PASSWORD, ""))
+            else os.fsencode(os.environ.get(_PASSWORD_VARIABLE, ""))
         )
         try:
-            password = given.decode(encoding_of(given)).lstrip(BOM).rstrip("\r\n")
+            password = encoded.decode(encoding_of(encoded)).lstrip(BOM).rstrip("\r\n")
         except UnicodeDecodeError:
             raise UsageError("The password is not UTF-8 or UTF-16 text.") from None
         if bool(username) != bool(password) or (password_stdin and not password):
             raise UsageError(
-                f"Give both a user (--username or {_USERNAME}) and a password "
-                f"(--password-stdin or {_PASSWORD}), or neither."
+                f"Give both a user (--username or {_USERNAME_VARIABLE}) and a password "
+                f"(--password-stdin or {_PASSWORD_VARIABLE}), or neither."
             )
         credentials = Credentials(username, password) if username else None
-        command(access=ConnectionOptions(plain_http, ca_file, credentials), **others)
+        command(connection=ConnectionOptions(plain_http, ca_file, credentials), **other_options)
 
-    return wrapped
+    return wrapper

@@ -1,4 +1,7 @@
-"""The options that several commands share, so that they read alike everywhere."""
+"""The options that several commands take, defined once so that they read the same everywhere.
+
+Apart from `PATH` and `Command`, each public name here is a decorator for a command's function.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,17 +9,21 @@ from typing import TypeVar
 
 import click
 
-Command = TypeVar("F", bound=Callable[..., object])
+Command = TypeVar("Command", bound=Callable[..., object])
 PATH = click.Path(path_type=Path, readable=False)
+"""The type of a path argument. Click doesn't check it, so that Cartex words the error itself."""
 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 key = click.option(
-    "--key", type=PATH, metavar="KEY.pem", help="Sign with this key, not CARTEX_KEY or your own."
+    "--key",
+    type=PATH,
+    metavar="KEY.pem",
+    help="Sign with this key.  [default: the key in CARTEX_KEY, or else your own key]",
 )
 output = click.option("-o", "--output", type=PATH, required=True, help="Where to write the result.")
 publisher = click.option(
-    "--publisher", metavar="NAME", help="Whom to sign as, such as com.example."
+    "--publisher", metavar="NAME", help="The publisher name to sign under, such as com.example."
 )
 identifier = click.option("--id", "identifier", metavar="ID", help="The artifact's id.")
 version = click.option(
@@ -31,39 +38,50 @@ registry = click.option(
     help="The registry's folder.",
 )
 trust = click.option(
-    "--trust", type=PATH, metavar="FILE", help="Judge signers by this trust registry."
+    "--trust",
+    type=PATH,
+    metavar="FILE",
+    help="Check signers against this trust registry, a file that lists publishers' keys.",
 )
 signer = click.option(
-    "--signer", type=PATH, metavar="KEY.pub", help="Accept this key and no other."
+    "--signer", type=PATH, metavar="KEY.pub", help="Accept only a signature by this key."
 )
 require = click.option(
-    "--require", type=click.Choice(["trusted"]), help="Accept only a signer with this label."
+    "--require",
+    type=click.Choice(["trusted"]),
+    help="Accept only a signer who is labelled trusted.",
 )
-_step = click.option(
+_bump_patch = click.option(
     "--bump", "bump", flag_value="patch", help="Give a changed source the next patch version."
 )
-_minor = click.option("--bump-minor", "bump", flag_value="minor", help="Or the next minor version.")
-_major = click.option("--bump-major", "bump", flag_value="major", help="Or the next major version.")
+_bump_minor = click.option(
+    "--bump-minor", "bump", flag_value="minor", help="Give a changed source the next minor version."
+)
+_bump_major = click.option(
+    "--bump-major", "bump", flag_value="major", help="Give a changed source the next major version."
+)
 
 
 def bump(command: Command) -> Command:
-    return _step(_minor(_major(command)))
+    """Add the three --bump flags, which set `bump` to "patch", "minor" or "major"."""
+    return _bump_patch(_bump_minor(_bump_major(command)))
 
 
 capsule_id = click.option(
-    "--capsule", "capsule_id", metavar="ID", help="Which capsule, if the files hold several."
+    "--capsule", "capsule_id", metavar="ID", help="The capsule to use, if the files hold several."
 )
 search_sources = click.option(
     "--in",
-    "within",
+    "sources",
     multiple=True,
     required=True,
     metavar="SOURCE",
-    help="A source's name, an Exchange's folder or URL, a cartridge, a capsule bundle or an acs export.",
+    help="Where to look: a source's name, an Exchange's folder or URL, a cartridge, "
+    "a capsule bundle or an acs export.",
 )
 plain_http = click.option(
-    "--plain-http", is_flag=True, help="Use HTTP, for a registry without TLS."
+    "--plain-http", is_flag=True, help="Use HTTP, for an OCI registry without TLS."
 )
 ca_file = click.option(
-    "--ca-file", type=PATH, metavar="FILE", help="Trust this certificate authority alone."
+    "--ca-file", type=PATH, metavar="FILE", help="Trust only this certificate authority for TLS."
 )

@@ -1,15 +1,16 @@
-"""A progress bar, shown only on a terminal."""
+"""Show a progress bar on standard error, but only if that is a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 ProgressCallback = Callable[[int, int], None]
-"""(how much is done, of how much)."""
+"""A function that is called with the amount done so far and the total amount."""
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[ProgressCallback]:
+    """Show a bar while the block runs, and yield the function that updates it."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

@@ -1,4 +1,8 @@
-"""What the commands that sign share."""
+"""Load the signing key and print the result, for the commands that sign.
+
+Loading reads a private key. If the user has none, it writes a new one to their config folder,
+except in CI.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -11,17 +15,24 @@ from cartex.core.reports import plain
 
 
 def load_signing_key(path: Path | None) -> PrivateKey:
+    """Return the key in `path`, else that in CARTEX_KEY, else the user's own, made on first use."""
     return signing_key(path, print_notice)
 
 
 def lazy_signing_key(path: Path | None) -> Callable[[], PrivateKey]:
+    """Return a function that loads the key once, so that a run that signs nothing needs no key."""
     return cache(lambda: load_signing_key(path))
 
 
 def show_signed(signed: Signed, path: Path, as_json: bool) -> None:
+    """Print what was signed, the `path` that it was written to, and any warnings."""
     show_findings(signed.findings, err=True)
     if as_json:
-        facts = {"digest": signed.digest, "keyid": signed.keyid, "findings": plain(signed.findings)}
-        print_json({"path": str(path), "ok": True, **plain(signed.coordinate), **facts})
+        details = {
+            "digest": signed.digest,
+            "keyid": signed.keyid,
+            "findings": plain(signed.findings),
+        }
+        print_json({"path": str(path), "ok": True, **plain(signed.coordinate), **details})
     else:
         print_line(f"Signed {signed.coordinate.kind} {signed.coordinate} as {path}")

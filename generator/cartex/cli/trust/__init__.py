@@ -1,21 +1,25 @@
-"""`cartex trust`: each subcommand has a module of its own."""
+"""The `cartex trust` group, which manages the signing keys that a registry accepts.
+
+A registry is the operator's folder of releases and keys, from which an Exchange is built. Each
+subcommand has a module, and `shared` has what they have in common.
+"""
 
 from cartex.cli.shared.groups import LazyGroup
 
 command = LazyGroup(
     "trust",
     package="cartex.cli.trust",
-    help="Keep the keys that a registry accepts for each publisher.",
+    help="Manage the keys that a registry accepts for each publisher.",
     sections={
         "For the operator": {
             "add": "Accept a key for a publisher.",
             "prove": "Check that a key's holder controls the publisher's name.",
             "revoke": "Stop accepting a key.",
-            "handover": "Hand the Exchange itself to a new key.",
+            "handover": "Replace the key that signs the Exchange.",
             "list": "Show the keys.",
         },
         "For a publisher": {
-            "rotate": "Name your key's successor.",
+            "rotate": "Declare that a new key succeeds your current one.",
             "record": "Print the DNS record that proves your name.",
         },
     },

@@ -1,3 +1,9 @@
+"""`cartex trust add`: accept a publisher's public key in a registry.
+
+It reads the key's file and writes the registry's list of keys. It doesn't check who holds the key;
+`cartex trust prove` does that.
+"""
+
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,19 +21,24 @@ from cartex.system import clock
 @shared.public_key_argument
 @shared.publisher_option
 @click.option(
-    "--expires-in", type=BoundedInt(1, 36500), metavar="DAYS", help="Accept it for so long."
+    "--expires-in",
+    type=BoundedInt(1, 36500),
+    metavar="DAYS",
+    help="Accept the key for this many days.",
 )
 @options.registry
 @options.as_json
 def command(
     file: Path, publisher: str | None, expires_in: int | None, registry: Path, as_json: bool
 ) -> None:
-    """Accept a key for a publisher. Compare its keyid with the holder first."""
-    key, when = read_public_key(file), clock.stamp()
-    with shared.locked_registry(registry) as source:
-        entry = source.keyring.entry_for(key, shared.publisher_of(source, key, publisher))
+    """Accept a key for a publisher. First confirm its keyid with the key's holder."""
+    key, now = read_public_key(file), clock.stamp()
+    with shared.locked_registry(registry) as opened_registry:
+        entry = opened_registry.keyring.entry_for(
+            key, shared.publisher_of(opened_registry, key, publisher)
+        )
         if expires_in:
-            end = format_time(when + timedelta(days=expires_in))
-            entry = entry.changed(status="active", notAfter=end)
-        source.keyring.put(entry, when)
+            expiry = format_time(now + timedelta(days=expires_in))
+            entry = entry.changed(status="active", notAfter=expiry)
+        opened_registry.keyring.put(entry, now)
     shared.show_key(entry, as_json)

@@ -1,3 +1,10 @@
+"""`cartex trust prove`: check that a key's holder controls the publisher's name.
+
+For a domain it queries DNS. For an `io.github` name it verifies a GitHub OIDC token, for which it
+downloads the token issuer's keys, and in GitHub Actions the token too. It then writes the key and
+the proof into the registry.
+"""
+
 from pathlib import Path
 from typing import IO
 
@@ -22,7 +29,12 @@ from cartex.system import clock
     metavar="FILE",
     help="A GitHub OIDC token whose audience is the keyid. In GitHub Actions, one is fetched.",
 )
-@click.option("--issuer", default=GITHUB_ISSUER, metavar="URL", help="Read the issuer's keys here.")
+@click.option(
+    "--issuer",
+    default=GITHUB_ISSUER,
+    metavar="URL",
+    help="The token's issuer, from which its public keys are downloaded.",
+)
 @options.registry
 @options.as_json
 def command(
@@ -36,19 +48,18 @@ def command(
 ) -> None:
     """Check that a key's holder controls the publisher's name, and accept the key as trusted.
 
-    A domain is proven by the record that `cartex trust record` prints, and io.github.NAME by a
-    token from a workflow in one of NAME's repositories.
+    A domain is proven by the DNS record that `cartex trust record` prints. The name io.github.NAME
+    is proven by a token from a GitHub Actions workflow in one of NAME's repositories.
     """
-    key, when = read_public_key(file), clock.stamp()
-    with shared.locked_registry(registry) as source:
-        name = shared.publisher_of(source, key, publisher)
-        entry = source.keyring.entry_for(key, name)
+    key, now = read_public_key(file), clock.stamp()
+    with shared.locked_registry(registry) as opened_registry:
+        name = shared.publisher_of(opened_registry, key, publisher)
+        entry = opened_registry.keyring.entry_for(key, name)
         if github_owner(name):
-            proven = prove_by_token(
-                name, key, decode(token.read()) if token else None, issuer, when
-            )
+            token_text = decode(token.read()) if token else None
+            proven = prove_by_token(name, key, token_text, issuer, now)
         else:
-            proven = prove_by_dns(name, key, nameserver, when)
+            proven = prove_by_dns(name, key, nameserver, now)
         entry = entry.changed(namespaceProof=proven.proof)
-        source.keyring.put(entry, when, proven.evidence)
+        opened_registry.keyring.put(entry, now, proven.evidence)
     shared.show_key(entry, as_json)

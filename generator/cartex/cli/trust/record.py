@@ -1,3 +1,9 @@
+"""`cartex trust record`: print the DNS record that proves that a key belongs to a domain.
+
+The record holds a signature, so the command reads the signing key. It doesn't contact or change
+DNS.
+"""
+
 from pathlib import Path
 
 import click
@@ -16,12 +22,12 @@ from cartex.registry.proofs import txt_value
 @options.key
 @options.as_json
 def command(publisher: str | None, key: Path | None, as_json: bool) -> None:
-    """Print the TXT record that ties your key to your domain. Publish it in your DNS."""
+    """Print the TXT record that proves that your key belongs to your domain. Add it to your DNS."""
     name = shared.require_publisher_name(publisher)
     if github_owner(name):
         raise UsageError("An io.github name is proven by a token. See `cartex trust prove --help`.")
-    record, value = challenge_record(name), txt_value(name, load_signing_key(key))
+    record_name, value = challenge_record(name), txt_value(name, load_signing_key(key))
     if as_json:
-        print_json({"name": record, "type": "TXT", "value": value})
+        print_json({"name": record_name, "type": "TXT", "value": value})
     else:
-        print_line(f'{record}. IN TXT "{value}"')
+        print_line(f'{record_name}. IN TXT "{value}"')

@@ -1,3 +1,9 @@
+"""`cartex trust revoke`: permanently stop accepting a publisher's key in a registry.
+
+It marks the key as revoked in the registry's list of keys, and withdraws each release whose
+signature the revocation makes invalid. It deletes no file.
+"""
+
 from pathlib import Path
 
 import click
@@ -13,30 +19,35 @@ from cartex.system import clock
 
 
 @click.command("revoke")
-@click.argument("which", metavar="KEYID|KEY.pub")
+@click.argument("keyid_or_file", metavar="KEYID|KEY.pub")
 @click.option(
     "--reason",
     type=click.Choice([COMPROMISE, "superseded", "retired"]),
     required=True,
-    help="A compromise voids all that the key signed. The others void what it signs from now on.",
+    help="key-compromise invalidates everything that the key signed. "
+    "The other reasons invalidate only what it signs from now on.",
 )
 @shared.publisher_option
 @options.registry
 @options.as_json
-def command(which: str, reason: str, publisher: str | None, registry: Path, as_json: bool) -> None:
-    """Stop accepting a key, for good, and withdraw the releases that this voids."""
-    key = None if names.is_valid(names.KEYID, which) else read_public_key(Path(which))
-    keyid = key.keyid if key else which
-    with shared.locked_registry(registry) as source:
-        entry = source.keyring.registry.find(keyid)
+def command(
+    keyid_or_file: str, reason: str, publisher: str | None, registry: Path, as_json: bool
+) -> None:
+    """Permanently stop accepting a key, and withdraw the releases that this makes invalid."""
+    key = (
+        None if names.is_valid(names.KEYID, keyid_or_file) else read_public_key(Path(keyid_or_file))
+    )
+    keyid = key.keyid if key else keyid_or_file
+    with shared.locked_registry(registry) as opened_registry:
+        entry = opened_registry.keyring.registry.find(keyid)
         if entry is None and key and publisher:
             entry = new_entry(key, shared.require_publisher_name(publisher))
         if entry is None:
             raise unknown_key(keyid)
-        withdrawn = revoke(source, entry, reason, clock.stamp())
-        revoked = source.keyring.registry.find(keyid)
+        withdrawn = revoke(opened_registry, entry, reason, clock.stamp())
+        revoked = opened_registry.keyring.registry.find(keyid)
     assert revoked
     shared.show_key(revoked, as_json, withdrawn=list(map(str, withdrawn)))
-    for at in withdrawn:
-        print_notice(f"Withdrew {at}")
+    for release in withdrawn:
+        print_notice(f"Withdrew {release}")
     print_notice("Build and publish again, so that clients learn of it.")

@@ -1,3 +1,9 @@
+"""`cartex trust rotate`: declare that a publisher's new key succeeds the old one.
+
+It reads the new public key and the old private key, and writes a statement signed with the old key
+(a rotation) into the registry.
+"""
+
 from pathlib import Path
 
 import click
@@ -21,26 +27,38 @@ from cartex.system import clock
 def command(
     file: Path, key: Path | None, publisher: str | None, registry: Path, as_json: bool
 ) -> None:
-    """Sign, with the old key, that a new one succeeds it.
+    """Sign a statement, with your old key, that a new key succeeds it.
 
-    The gate and installed clients then take the new key without asking. The old one stays valid
-    until the operator revokes it.
+    `cartex gate` and clients then accept the new key without asking. The old key stays valid until
+    the operator revokes it.
     """
-    new, old = read_public_key(file), load_signing_key(key)
-    if new == old.public:
-        raise UsageError("That is the key that signs. Pass the old key with --key.")
-    with shared.locked_registry(registry) as source:
-        name, keyring = shared.publisher_of(source, old.public, publisher), source.keyring
-        if not keyring.accepts(name, old.public.keyid, clock.now()):
-            message = f"{old.public.keyid} is no current key of {name}. See `cartex trust add`."
+    new_key, old_key = read_public_key(file), load_signing_key(key)
+    if new_key == old_key.public:
+        raise UsageError("The new key is the same as the signing key. Pass the old key with --key.")
+    with shared.locked_registry(registry) as opened_registry:
+        name = shared.publisher_of(opened_registry, old_key.public, publisher)
+        keyring = opened_registry.keyring
+        if not keyring.accepts(name, old_key.public.keyid, clock.now()):
+            message = (
+                f"{old_key.public.keyid} is not a current key of {name}. See `cartex trust add`."
+            )
             raise Refused(error("key-not-accepted", message))
-        keyring.entry_for(new, name)
+        keyring.entry_for(
+            new_key, name
+        )  # This raises if the key is revoked, or another publisher's.
         path = keyring.add_rotation(
-            Rotation.sign(of_publisher(name), old, new, name, clock.stamp())
+            Rotation.sign(of_publisher(name), old_key, new_key, name, clock.stamp())
         )
     if as_json:
         print_json(
-            {"path": str(path), "publisher": name, "from": old.public.keyid, "to": new.keyid}
+            {
+                "path": str(path),
+                "publisher": name,
+                "from": old_key.public.keyid,
+                "to": new_key.keyid,
+            }
         )
     else:
-        print_line(f"{new.keyid} now succeeds {old.public.keyid} for {name}. Commit {path}.")
+        print_line(
+            f"{new_key.keyid} now succeeds {old_key.public.keyid} for {name}. Commit {path}."
+        )

@@ -1,3 +1,9 @@
+"""`cartex workflow ready`: choose a cartridge (a packaged agent) for each workflow participant.
+
+It reads the workflow and the candidates that --in names, and may download cartridges from an
+Exchange. It prints its choices, and installs and runs nothing.
+"""
+
 import sys
 from pathlib import Path
 
@@ -21,55 +27,54 @@ from cartex.core.reports import plain
 from cartex.core.trust.context import Context
 from cartex.system.files import located, read_input
 
-_SHOWN = 8
+_MAX_CANDIDATES_SHOWN = 8
 
 
-@click.group("workflow")
-def command() -> None:
-    """Put a team together for a workflow."""
-
-
-@command.command("ready")
+@click.command("ready")
 @click.argument("file", type=options.PATH)
 @click.option(
     "--in",
-    "within",
+    "sources",
     multiple=True,
     required=True,
     metavar="SOURCE",
-    help="A folder of cartridges, or an Exchange.",
+    help="Where to look: a cartridge, a folder of cartridges, or an Exchange.",
 )
 @with_level_policy
 @options.as_json
-def ready(file: Path, within: tuple[str, ...], context: Context, as_json: bool) -> None:
-    """Staff each seat of a signed workflow or a draft, and say why. It exits 1 if one stays empty."""
+def command(file: Path, sources: tuple[str, ...], context: Context, as_json: bool) -> None:
+    """Choose a cartridge for each participant of a workflow, and say why.
+
+    The workflow may be signed or a draft. It exits 1 if a required participant has no cartridge.
+    """
     pool = Pool(context)
     with refusal_as_json(file, as_json):
-        workflow = _open(file, context)
-        for location in within:
+        workflow = _load_workflow(file, context)
+        for location in sources:
             pool.gather(location)
-        seats = staff(workflow.model, pool.candidates)
-        for chosen in {seat.chosen for seat in seats if seat.chosen}:
+        participants = staff(workflow.model, pool.candidates)
+        for chosen in {participant.chosen for participant in participants if participant.chosen}:
             pool.confirm(chosen)
-    ok = all(seat.chosen or not seat.required for seat in seats)
+    ok = all(participant.chosen or not participant.required for participant in participants)
     if as_json:
         print_json(
             {
                 "path": str(file),
                 "ok": ok,
-                "participants": plain(seats),
+                "participants": plain(participants),
                 "findings": plain(pool.findings),
             }
         )
     else:
         print_verdict(ok, file, "ready" if ok else "not ready")
         show_findings(pool.findings, indent="  ")
-        for seat in seats:
-            _show(seat)
+        for participant in participants:
+            _show_participant(participant)
     sys.exit(int(not ok))
 
 
-def _open(file: Path, context: Context) -> WorkflowDocument:
+def _load_workflow(file: Path, context: Context) -> WorkflowDocument:
+    """Read a signed or unsigned workflow. Raise `Refused` if it is invalid, or another kind."""
     with located(file):
         workflow, _ = verify.load_or_draft(read_input(file), context)
         if not isinstance(workflow, WorkflowDocument):
@@ -78,13 +83,13 @@ def _open(file: Path, context: Context) -> WorkflowDocument:
     return workflow
 
 
-def _show(seat: Staffed) -> None:
+def _show_participant(participant: Staffed) -> None:
     print_line()
     print_line(
-        f"{seat.alias}: {seat.chosen or 'nobody'}{'' if seat.required else ' (optional)'}",
+        f"{participant.alias}: {participant.chosen or 'nobody'}{'' if participant.required else ' (optional)'}",
         bold=True,
     )
-    for candidate in seat.candidates[:_SHOWN]:
+    for candidate in participant.candidates[:_MAX_CANDIDATES_SHOWN]:
         print_line(f"  {candidate.at}: {candidate.reason}")
-    if (more := len(seat.candidates) - _SHOWN) > 0:
-        print_line(f"  And {more:,} more, which --json lists.")
+    if (hidden := len(participant.candidates) - _MAX_CANDIDATES_SHOWN) > 0:
+        print_line(f"  And {hidden:,} more, which --json lists.")

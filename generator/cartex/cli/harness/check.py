@@ -1,3 +1,9 @@
+"""`cartex harness check`: check whether a host, the program that runs an agent, suits a cartridge.
+
+It reads the cartridge and a JSON description of the host, and prints which requirements are met. It
+doesn't run or contact the host, and writes nothing.
+"""
+
 import sys
 from pathlib import Path
 
@@ -12,25 +18,24 @@ from cartex.core.artifacts.description import table
 from cartex.system.files import read_as
 
 
-@click.group("harness")
-def command() -> None:
-    """Check a host against what a cartridge needs of it."""
-
-
-@command.command("check")
+@click.command("check")
 @click.argument("file", type=options.PATH)
 @click.option(
     "--host",
     type=options.PATH,
     required=True,
     metavar="HOST.json",
-    help="Its tools, model and scopes.",
+    help="A file that describes the host's tools, model and scopes.",
 )
 @options.trust
 @options.signer
 @options.as_json
-def check(file: Path, host: Path, trust: Path | None, signer: Path | None, as_json: bool) -> None:
-    """Bind the cartridge's roles to the host's tools. With --json, print ACX's compliance descriptor."""
+def command(file: Path, host: Path, trust: Path | None, signer: Path | None, as_json: bool) -> None:
+    """Check that a host has the tools and the model that a cartridge needs.
+
+    Each tool role that the cartridge declares is matched to one of the host's tools. With --json,
+    it prints ACX's compliance descriptor.
+    """
     with refusal_as_json(file, as_json):
         _, cartridge = open_cartridge(file, verification_context(trust, signer))
         descriptor = compliance(cartridge, read_as(Host, host))
@@ -38,11 +43,16 @@ def check(file: Path, host: Path, trust: Path | None, signer: Path | None, as_js
         print_json(descriptor)
     else:
         print_verdict(not descriptor["unmet"], file, descriptor["verdict"])
-        for line in descriptor["unmet"]:
-            print_line(f"  unmet: {line}")
+        for requirement in descriptor["unmet"]:
+            print_line(f"  unmet: {requirement}")
         rows = (
-            (b["role"], b["boundTool"], b["scopesGranted"], "yes" if b["satisfied"] else "no")
-            for b in descriptor["bindings"]
+            (
+                binding["role"],
+                binding["boundTool"],
+                binding["scopesGranted"],
+                "yes" if binding["satisfied"] else "no",
+            )
+            for binding in descriptor["bindings"]
         )
         show_sections(table("Bindings", ("Role", "Tool", "Scopes", "Satisfied"), rows))
     sys.exit(int(bool(descriptor["unmet"])))

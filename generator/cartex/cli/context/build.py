@@ -1,3 +1,9 @@
+"""`cartex context build`: select the passages that best answer a question, and sign them.
+
+It reads what --in names, and downloads the best matches from an Exchange. It reads the signing key
+and writes one capsule bundle: a signed file of context in the OACS format.
+"""
+
 from pathlib import Path
 
 import click
@@ -11,7 +17,7 @@ from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.cli.shared.signing import load_signing_key
 from cartex.cli.shared.tables import show_sections
-from cartex.core.artifacts.capsule.assembly import Brief, assemble
+from cartex.core.artifacts.capsule.assembly import Brief, Choice, assemble
 from cartex.core.artifacts.description import table
 from cartex.core.base.findings import Refused, UsageError, error
 from cartex.core.base.messages import count
@@ -20,24 +26,20 @@ from cartex.core.reports import Identity, plain
 from cartex.system import clock
 from cartex.system.context import device_context
 
-_SHORTLIST, _SHOWN_OUT = 8, 10
+_MAX_DOWNLOADS_PER_EXCHANGE = 8
+_MAX_EXCLUDED_SHOWN = 10
 
 
-@click.group("context")
-def command() -> None:
-    """Put together context for a question."""
-
-
-@command.command("build", short_help="Sign the best passages for a question as a capsule bundle.")
+@click.command("build")
 @click.argument("query")
 @options.search_sources
-@click.argument("more", metavar="[SOURCE]...", nargs=-1)
+@click.argument("more_sources", metavar="[SOURCE]...", nargs=-1)
 @click.option(
     "--budget",
     type=BoundedInt(1, 10**9),
     required=True,
     metavar="TOKENS",
-    help="The most tokens of memory to include.",
+    help="Include at most this many tokens.",
 )
 @click.option("--scope", multiple=True, metavar="TAG", help="Use only memories that have this tag.")
 @click.option(
@@ -59,7 +61,7 @@ def command() -> None:
     default="local.context",
     show_default=True,
     metavar="NAME",
-    help="Whom to sign as.",
+    help="The publisher name to sign under.",
 )
 @click.option(
     "--id",
@@ -72,10 +74,10 @@ def command() -> None:
 @options.version
 @options.key
 @options.as_json
-def build(
+def command(
     query: str,
-    within: tuple[str, ...],
-    more: tuple[str, ...],
+    sources: tuple[str, ...],
+    more_sources: tuple[str, ...],
     budget: int,
     scope: tuple[str, ...],
     actor: str | None,
@@ -86,36 +88,29 @@ def build(
     key: Path | None,
     as_json: bool,
 ) -> None:
-    """Pick the passages that best answer QUERY within a budget, and sign them as a capsule bundle."""
+    """Choose the passages that best answer QUERY within a budget, and sign them as a bundle."""
     context = device_context()
-    library = Library.open([*within, *more], context)
+    library = Library.open([*sources, *more_sources], context)
     if not actor and any(record.type == GRANT for record in library.records):
-        raise UsageError("The sources hold grants. Say whose to apply, with --actor.")
-    library.fetch_best(query, ["cartridge", "capsule"], _SHORTLIST)
+        raise UsageError(
+            "The sources hold access grants. Name the actor whose grants apply, with --actor."
+        )
+    library.fetch_best(query, ["cartridge", "capsule"], _MAX_DOWNLOADS_PER_EXCHANGE)
     records, choices = assemble(
         Brief(query, budget, scope, actor), library.documents, library.records, context.now
     )
-    taken, left = (
-        [choice for choice in choices if choice.included == side] for side in (True, False)
-    )
+    included = [choice for choice in choices if choice.included]
+    excluded = [choice for choice in choices if not choice.included]
     if not as_json:
-        columns = ("Tokens", "Source", "Why")
-        rows = {c: (c.tokens, c.source + " (hypothesis)" * c.hypothesis, c.reason) for c in choices}
-        note = f"And {len(left) - _SHOWN_OUT} more; --json lists them all." * (
-            len(left) > _SHOWN_OUT
-        )
-        show_sections(
-            table("In", columns, map(rows.__getitem__, taken))
-            + table("Out", columns, map(rows.__getitem__, left[:_SHOWN_OUT]), note)
-        )
+        _show_choices(included, excluded)
     with refusal_as_json(output, as_json):
-        if not taken:
-            why = (
-                f"The best match is out because {left[0].reason}."
-                if left
+        if not included:
+            reason = (
+                f"The best match was left out because {excluded[0].reason}."
+                if excluded
                 else "Nothing matches the query."
             )
-            raise Refused(error("nothing-to-pack", f"No passage can go in. {why}"))
+            raise Refused(error("nothing-to-pack", f"No passage can be included. {reason}"))
         signed = bundle(
             records,
             Identity(publisher, identifier, version),
@@ -125,18 +120,32 @@ def build(
         )
         write_signed(signed, output)
     show_findings(signed.findings, err=True)
-    used = sum(choice.tokens for choice in taken)
+    tokens_used = sum(choice.tokens for choice in included)
     if as_json:
         print_json(
             {
                 "path": str(output),
                 "ok": True,
                 "budget": budget,
-                "tokens": used,
+                "tokens": tokens_used,
                 "passages": plain(choices),
             }
         )
     else:
         print_line(
-            f"Wrote {output}: {count(len(taken), 'passage')}, about {used:,} of {budget:,} tokens."
+            f"Wrote {output}: {count(len(included), 'passage')}, about {tokens_used:,} of {budget:,} tokens."
         )
+
+
+def _show_choices(included: list[Choice], excluded: list[Choice]) -> None:
+    """Print a table of the passages that were included, and one of the first that were not."""
+    columns = ("Tokens", "Source", "Why")
+    hidden = len(excluded) - _MAX_EXCLUDED_SHOWN
+    note = f"And {hidden} more; --json lists them all." if hidden > 0 else ""
+    show_sections(table("In", columns, map(_table_row, included)))
+    show_sections(table("Out", columns, map(_table_row, excluded[:_MAX_EXCLUDED_SHOWN]), note))
+
+
+def _table_row(choice: Choice) -> tuple[int, str, str]:
+    source = f"{choice.source} (hypothesis)" if choice.hypothesis else choice.source
+    return choice.tokens, source, choice.reason

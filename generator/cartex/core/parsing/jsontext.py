@@ -34,7 +34,6 @@ class _RepeatedKey(Exception):
     """Stops the decoder when an object has the same key twice."""
 
 
-
 def parse(source: bytes | str, limits: Limits = LIMITS, *, allow_nan: bool = False) -> Any:
     """Return the value in a JSON text, or raise `Refused`.
 

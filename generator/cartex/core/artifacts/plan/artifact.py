@@ -44,10 +44,11 @@ def _parse_formulas(plan: Plan, extra: Mapping[str, str]) -> dict[str, Formula]:
     parsed = {}
     prefix = plan.steps_path[: plan.steps_path.rfind(".") + 1]
     for name, text in (*plan.formulas.items(), *extra.items()):
-        if name in plan.formulas:
-            where = f"{prefix}properties.{name}"
-        else:
-            where = f"{EXTRA_FORMULA_PREFIX}{name}"
+        where = (
+            f"{prefix}properties.{name}"
+            if name in plan.formulas
+            else f"{EXTRA_FORMULA_PREFIX}{name}"
+        )
         if name in BUILT_IN or name in parsed:
             raise Refused(
                 error("id-duplicate", "Another property has this name. Rename the formula.", where)

@@ -165,7 +165,8 @@ class Monitor:
 
         This follows the wait-for graph from `step`. It ends, because that graph has no cycle yet.
         """
-        held, blockers = step.locks[:count], []
+        held = step.locks[:count]
+        blockers: list[str] = []
         while count < len(step.locks):
             wanted = step.locks[count]
             if wanted in held:

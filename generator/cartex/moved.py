@@ -82,6 +82,7 @@ MOVED = {
     "exchange.stamper": "builder.pages.writer",
     "exchange.static_files": "builder.pages.static_files",
     "exchange.templates": "builder.pages.templates",
+    "registry.reading": "registry.release_summary",
 }
 """Old path -> new path, both below `cartex`.
 

@@ -4,14 +4,14 @@
   <id>{{ base or "urn:cartex:exchange:" ~ (config.id or config.name) | urlencode }}</id>
   <link rel="self" href="{{ base }}feed.xml"/>
   <updated>{{ updated }}</updated>
-  {% for listing in listings %}
+  {% for release in releases %}
   <entry>
-    <title>{{ listing.card.name }} {{ listing.at.version }}</title>
-    <id>urn:cartex:{{ listing.at.kind }}:{{ listing.at | string }}</id>
-    <link href="{{ base }}{{ listing.at | page }}"/>
-    <author><name>{{ listing.at.publisher }}</name></author>
-    <updated>{{ listing.report.signed_at }}</updated>
-    <summary type="text">{{ listing.card.description | truncate(1000) }}</summary>
+    <title>{{ release.card.name }} {{ release.coordinate.version }}</title>
+    <id>urn:cartex:{{ release.coordinate.kind }}:{{ release.coordinate | string }}</id>
+    <link href="{{ base }}{{ release.coordinate | page }}"/>
+    <author><name>{{ release.coordinate.publisher }}</name></author>
+    <updated>{{ release.report.signed_at }}</updated>
+    <summary type="text">{{ release.card.description | truncate(1000) }}</summary>
   </entry>
   {% endfor %}
 </feed>

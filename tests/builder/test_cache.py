@@ -13,7 +13,7 @@ import cartex
 from cartex.builder import build, releases
 from cartex.builder.cache import previous_output
 from cartex.builder.indexes import search_index
-from cartex.registry.survey import survey
+from cartex.registry.survey import survey_registry
 from cartex.system import clock, parallel, renames
 from cartex.system.folders import cache_folder
 from support import made
@@ -152,9 +152,9 @@ def test_a_file_that_arrives_during_a_build_is_kept(team, monkeypatch, either_wa
 
     def survey_and_intrude(*arguments):
         (team.out / "CNAME").write_text("Mine.")
-        return survey(*arguments)
+        return survey_registry(*arguments)
 
-    monkeypatch.setattr(build, "survey", survey_and_intrude)
+    monkeypatch.setattr(build, "survey_registry", survey_and_intrude)
     team.run("build", "--out", team.out, status=None)
     assert (team.out / "CNAME").read_text() == "Mine."
 

@@ -29,7 +29,7 @@ from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, ROOT_VERSION, Root, 
 from cartex.core.parsing import jsontext
 from cartex.core.signing.keys import Signer
 from cartex.registry.layout import SOURCES, TEMPLATES, Registry
-from cartex.registry.survey import Survey, survey
+from cartex.registry.survey import Survey, survey_registry
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.folders import staging_for
 from cartex.system.renames import remove_file
@@ -88,13 +88,13 @@ def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Fin
         previous = Previous(out, cache, registry.context)
         with previous.being_checked():
             releases = Releases(registry, staging, new, previous.remembered.releases)  # Step 1
-            found = survey(registry, releases.readings, earlier_faults)  # Step 2
-            plan = _plan(registry, found, releases, issue.when)
+            survey = survey_registry(registry, releases.summaries, earlier_faults)  # Step 2
+            plan = _plan(registry, survey, releases, issue.when)
 
-        site = jobs.Site(registry, found, releases.prepared, releases.spooled, new, previous.held)
+        site = jobs.Site(registry, survey, releases.prepared, releases.spooled, new, previous.held)
         desk = jobs.Desk(site)
         tops, keyed = _do_jobs(plan, desk, site, releases, previous)  # Step 3
-        desk.output.entries |= _copies(found, releases, previous, new)
+        desk.output.entries |= _copies(survey, releases, previous, new)
 
         files = {path: entry for done in keyed.values() for path, entry in done.files.items()}
         if registry.config.site:
@@ -103,7 +103,7 @@ def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Fin
         root, digest, root_file = _sign(registry, issue, listed, tops, desk.output)  # Step 4
         marks = previous.replace_with(staging, new, files | desk.output.entries)
         cache.save(root_file, Remembered(releases.to_remember, keyed, desk.output.entries, marks))
-    return Built(root, digest, len(found.listings), len(listed), len(releases.spooled))
+    return Built(root, digest, len(survey.releases), len(listed), len(releases.spooled))
 
 
 class _Plan(NamedTuple):
@@ -112,11 +112,11 @@ class _Plan(NamedTuple):
     others: list[jobs.Job]
 
 
-def _plan(registry: Registry, found: Survey, releases: Releases, when: datetime) -> _Plan:
-    others = list(client_files.other_jobs(found))
+def _plan(registry: Registry, survey: Survey, releases: Releases, when: datetime) -> _Plan:
+    others = list(client_files.other_jobs(survey))
     if registry.config.site:
-        others += site_jobs.site_jobs(found, format_time(when))
-    return _Plan(plan_search(found, releases.prepared), client_files.catalog_jobs(found), others)
+        others += site_jobs.site_jobs(survey, format_time(when))
+    return _Plan(plan_search(survey, releases.prepared), client_files.catalog_jobs(survey), others)
 
 
 def _do_jobs(
@@ -139,12 +139,19 @@ def _do_jobs(
     }, keyed
 
 
-def _copies(found: Survey, releases: Releases, previous: Previous, new: Path) -> dict[str, Entry]:
+def _copies(survey: Survey, releases: Releases, previous: Previous, new: Path) -> dict[str, Entry]:
     """The artifacts and the skills' archives to publish. Step 1 staged some that aren't wanted."""
-    wanted = [(at, ARTIFACTS + at.registry_path, x.file) for at, x in found.listings.items()]
-    for at in (listing.at for listing in found.on_offer()):
-        wanted += [(at, x.path, x.file) for x in releases.prepared[at.registry_path].offers]
-    releases.reopen(at for at, path, entry in wanted if previous.held.get(path) != entry)
+    wanted = [
+        (coordinate, ARTIFACTS + coordinate.registry_path, x.file)
+        for coordinate, x in survey.releases.items()
+    ]
+    for coordinate in (release.coordinate for release in survey.current_releases()):
+        wanted += [
+            (coordinate, x.path, x.file) for x in releases.prepared[coordinate.registry_path].offers
+        ]
+    releases.reopen(
+        coordinate for coordinate, path, entry in wanted if previous.held.get(path) != entry
+    )
     entries = {path: entry for _, path, entry in wanted}
     for path in releases.staged.keys() - entries.keys():
         remove_file(new, path)

@@ -43,7 +43,7 @@ class Site:
     """What every job may read."""
 
     registry: Registry
-    found: Survey
+    survey: Survey
     prepared: Mapping[str, Prepared]
     spooled: Mapping[str, Spooled]
     new: Path
@@ -54,20 +54,20 @@ class Desk:
     """One job's view of the build."""
 
     def __init__(self, site: Site) -> None:
-        self._site, self.registry, self.found = site, site.registry, site.found
+        self._site, self.registry, self.survey = site, site.registry, site.survey
         self.output = Output(site.new, site.held)
-        self.stamper = Stamper(site.found, site.registry.config, self.output)
+        self.stamper = Stamper(site.survey, site.registry.config, self.output)
 
-    def prepared(self, at: Coordinate) -> Prepared:
-        return self._site.prepared[at.registry_path]
+    def prepared(self, coordinate: Coordinate) -> Prepared:
+        return self._site.prepared[coordinate.registry_path]
 
-    def spooled(self, at: Coordinate) -> Spooled:
-        return self._site.spooled[at.registry_path]
+    def spooled(self, coordinate: Coordinate) -> Spooled:
+        return self._site.spooled[coordinate.registry_path]
 
-    def artifact(self, at: Coordinate) -> Artifact:
-        data = read_input(self.registry.path_of(at))
-        if Entry.of(data) != self.found.listings[at].file:
-            raise changed_meanwhile(at.registry_path)
+    def artifact(self, coordinate: Coordinate) -> Artifact:
+        data = read_input(self.registry.path_of(coordinate))
+        if Entry.of(data) != self.survey.releases[coordinate].file:
+            raise changed_meanwhile(coordinate.registry_path)
         return read_artifact(data)
 
 
@@ -79,7 +79,7 @@ def run(jobs: Sequence[Job], site: Site, releases: Releases, previous: Previous)
         if before and before.files.items() <= held:
             done[number] = before
     due = sorted(set(range(len(jobs))) - done.keys(), key=lambda n: (-jobs[n].cost, n))
-    releases.reopen(at for number in due for at in jobs[number].needs)
+    releases.reopen(coordinate for number in due for coordinate in jobs[number].needs)
     results = on_every_core(_do, site, [jobs[n] for n in due], [jobs[n].cost for n in due])
     done.update(zip(due, results, strict=True))
     return [done[number] for number in range(len(jobs))]

@@ -22,7 +22,7 @@ from cartex.core.reports import plain
 from cartex.core.search import corpus
 from cartex.core.search.indexing import analyse
 from cartex.registry.layout import Registry
-from cartex.registry.reading import Reading, open_release
+from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
 from cartex.system.files import read_input
 from cartex.system.parallel import on_every_core
 
@@ -33,7 +33,7 @@ _SETTLED_NS = 2_000_000_000
 class Prepared(NamedTuple):
     """The small part, which is remembered."""
 
-    reading: Reading
+    summary: ReleaseSummary
     offers: list[skills_index.Offer]
     lengths: tuple[int, ...]
     """Of its fields in the search index."""
@@ -85,30 +85,30 @@ class Releases:
         for path, (now, digest) in zip(
             doubtful, on_every_core(_hash, registry.root, doubtful), strict=True
         ):
-            if digest == self.prepared[path].reading.file.digest:
+            if digest == self.prepared[path].summary.file.digest:
                 self.to_remember[path] = now, remembered[path][1]
             else:
                 del self.prepared[path], self.to_remember[path]
         self._open([path for path in self._paths if path not in self.prepared])
 
     @property
-    def readings(self) -> dict[str, Reading | Refused]:
+    def summaries(self) -> dict[str, ReleaseSummary | Refused]:
         return {
-            path: self._refused.get(path) or self.prepared[path].reading for path in self._paths
+            path: self._refused.get(path) or self.prepared[path].summary for path in self._paths
         }
 
     def reopen(self, needed: Iterable[Coordinate]) -> None:
         """Spool and stage these releases, if they were only remembered."""
-        paths = sorted({at.registry_path for at in needed} - self.spooled.keys())
-        before = {path: self.prepared[path].reading.file for path in paths}
+        paths = sorted({coordinate.registry_path for coordinate in needed} - self.spooled.keys())
+        before = {path: self.prepared[path].summary.file for path in paths}
         self._open(paths)
         for path, file in before.items():
-            if path in self._refused or self.prepared[path].reading.file != file:
+            if path in self._refused or self.prepared[path].summary.file != file:
                 raise changed_meanwhile(path)
 
     def _keep(self, path: str, known: object, pickled: bytes) -> None:
         self.prepared[path] = prepared = pickle.loads(pickled)
-        if prepared.reading.has_own_key:
+        if prepared.summary.has_own_key:
             self.to_remember[path] = known, pickled
 
     def _open(self, paths: list[str]) -> None:
@@ -150,16 +150,17 @@ def _prepare(places: _Places, path: str) -> _Fresh | Refused:
     registry, output = places.registry, Output(places.new, {})
     known = fingerprint(f"{registry.root}/{path}")
     try:
-        reading, data, artifact, contents = open_release(registry.root, path, registry.context)
-        analysed = analyse(corpus.listing(artifact, plain(reading.at)))
-        page = page_contents.render(artifact, contents) if registry.config.site else None
+        data = read_release_file(registry.root, path)
+        summary, artifact = summarise_release(data, path, registry.context)
+        analysed = analyse(corpus.listing(artifact, plain(summary.coordinate)))
+        page = page_contents.render(artifact) if registry.config.site else None
     except Refused as refusal:
         return refusal
-    output.write(ARTIFACTS + path, data, reading.file)
+    output.write(ARTIFACTS + path, data, summary.file)
     offers = []
     if registry.config.skills_index and isinstance(artifact, Cartridge):
         for offer, archive in skills_index.offers(artifact):
             offers.append(offer)
             output.write(offer.path, archive, offer.file)
-    prepared = pickle.dumps(Prepared(reading, offers, analysed.lengths))
+    prepared = pickle.dumps(Prepared(summary, offers, analysed.lengths))
     return _Fresh(known, prepared, Spooled(*deposit(places.spool, analysed, page)), output.entries)

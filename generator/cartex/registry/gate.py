@@ -19,7 +19,7 @@ from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
 from cartex.registry.ledger import OWN_FILE, Ledger
 from cartex.registry.proposal import POLICY, Proposal
 from cartex.registry.sources import Signing
-from cartex.registry.survey import Survey, read_all, survey
+from cartex.registry.survey import Survey, summarise_all, survey_registry
 from cartex.system import clock
 from cartex.system.files import read_input
 
@@ -81,8 +81,8 @@ class _Trial:
         self.findings += [*self._rewrites(ledger), *self._statuses(ledger), *self._policy()]
         self.findings += self._rotations()
         sources = self._try_sources()
-        found = survey(merged, read_all(merged), [])
-        for at in found.listings:
+        found = survey_registry(merged, summarise_all(merged), [])
+        for at in found.releases:
             if at in sources or proposal.is_new(at.registry_path):
                 self._arrive(found, at, sources.get(at, at.registry_path))
 
@@ -159,7 +159,7 @@ class _Trial:
         return sources
 
     def _arrive(self, found: Survey, at: Coordinate, path: str) -> None:
-        merged, keyid = self._proposal.merged, found.listings[at].report.keyid
+        merged, keyid = self._proposal.merged, found.releases[at].report.keyid
         artifact = read_artifact(read_input(merged.path_of(at)))
         is_source = keyid == self._stand_in.public.keyid
         if is_source and at.publisher not in (

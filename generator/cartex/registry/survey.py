@@ -1,4 +1,12 @@
-"""Verify everything in a registry, and report every fault in one run."""
+"""Check a whole registry against its current keys and statuses, and report every error at once.
+
+A release has two forms on its way to being published. A `ReleaseSummary` holds what its file says.
+A `VerifiedRelease`, which this module makes, adds what the registry says about it today: how far
+its signer is trusted, its status and its levels. The build and the pull request gate both work
+from the resulting `Survey`.
+
+This module reads the registry's folder, on several processes if it is large, and writes nothing.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,142 +26,183 @@ from cartex.core.level.check import Level, best, check_level
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.paths import collisions
 from cartex.core.reports import Report
+from cartex.core.trust.labels import is_key_out_of_date
 from cartex.core.verify import judged
 from cartex.registry.admission import pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.reading import Reading, open_release
+from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
 from cartex.registry.templates import Template, read_templates
 from cartex.system.parallel import on_every_core
 
 _KEY_FILE = re.compile(r".*\.pem|id_(rsa|ecdsa|ed25519)")
 
 
-class Listing(NamedTuple):
-    """One verified release, as today's keys and credentials leave it."""
+class VerifiedRelease(NamedTuple):
+    """An intact release, with its signer, status and levels as the registry has them today."""
 
-    at: Coordinate
+    coordinate: Coordinate
     file: Entry
+    """The digest and size of the whole file."""
     report: Report
+    """The result of verification. Only a withdrawn release can have one that is not `ok`."""
+    key_is_out_of_date: bool
+    """Whether the trust registry lists the signer's key as revoked, expired or not yet valid."""
     card: Card
     contents: Contents
     properties: dict[str, Outcome]
     credentials: list[JsonObject]
+    """The level credentials in the file, and those that the registry holds for it."""
     levels: list[Level]
+    """The result of checking each credential."""
     profile: Profile | None
+    """What a cartridge offers a team, with its best proven level."""
     lifecycle: Lifecycle
 
     @property
-    def mark(self) -> tuple[object, ...]:
-        """Changes whenever anything else here does."""
-        report, status = self.report, self.lifecycle
+    def cache_inputs(self) -> tuple[object, ...]:
+        """Return values that change whenever any field does, for use in a cache key."""
         return (
-            *(self.file.digest, report.ok, report.trust.value, report.trust_reason),
-            *(self.credentials, self.levels, status.status != "active" and status),
+            self.file.digest,
+            self.report.ok,
+            self.report.trust.value,
+            self.report.trust_reason,
+            self.credentials,
+            self.levels,
+            None if self.lifecycle.status == "active" else self.lifecycle,
         )
 
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    listings: dict[Coordinate, Listing]
+    """Everything that a registry would publish, once it has passed every check."""
+
+    releases: dict[Coordinate, VerifiedRelease]
+    """Every release that has not been taken down."""
     ledger: Ledger
+    """The releases' statuses and takedowns."""
     templates: list[Template]
     versions: dict[tuple[str, str, str], list[Coordinate]]
-    """Each series' releases, newest first."""
+    """The releases of each series (kind, publisher and id), newest first."""
 
     def current(self, series: tuple[str, str, str]) -> Coordinate:
-        """The newest version that is not withdrawn, or failing that the newest."""
+        """Return the newest version that is not withdrawn, or the newest if all of them are."""
         versions = self.versions[series]
-        if len(versions) == 1:
-            return versions[0]
-        return next(
-            (at for at in versions if self.ledger.lifecycle(at).status != "withdrawn"), versions[0]
-        )
+        for coordinate in versions:
+            if self.releases[coordinate].lifecycle.status != "withdrawn":
+                return coordinate
+        return versions[0]
 
-    def on_offer(self) -> Iterator[Listing]:
-        """The current version of everything that is not withdrawn."""
-        current = (self.listings[self.current(series)] for series in self.versions)
-        return (listing for listing in current if listing.lifecycle.status != "withdrawn")
+    def current_releases(self) -> Iterator[VerifiedRelease]:
+        """Yield the current version of each artifact, unless all its versions are withdrawn."""
+        current = (self.releases[self.current(series)] for series in self.versions)
+        return (release for release in current if release.lifecycle.status != "withdrawn")
 
-    def is_latest(self, at: Coordinate) -> bool:
-        return self.versions[at.series][0] == at
+    def is_latest(self, coordinate: Coordinate) -> bool:
+        """Return whether this is the highest version of its series, whatever its status."""
+        return self.versions[coordinate.series][0] == coordinate
 
 
-def read_all(registry: Registry) -> dict[str, Reading | Refused]:
+def summarise_all(registry: Registry) -> dict[str, ReleaseSummary | Refused]:
+    """Read every release, and return its summary or its refusal, by its path in the registry."""
     paths = list(registry.artifact_paths())
-    return dict(zip(paths, on_every_core(_read, registry, paths), strict=True))
+    return dict(zip(paths, on_every_core(_summarise, registry, paths), strict=True))
 
 
-def _read(registry: Registry, path: str) -> Reading | Refused:
+def _summarise(registry: Registry, path: str) -> ReleaseSummary | Refused:
     try:
-        return open_release(registry.root, path, registry.context).reading
+        data = read_release_file(registry.root, path)
+        summary, _ = summarise_release(data, path, registry.context)
     except Refused as refusal:
         return refusal
+    return summary
 
 
-def survey(
-    registry: Registry, readings: Mapping[str, Reading | Refused], earlier_faults: list[Finding]
+def survey_registry(
+    registry: Registry,
+    summaries: Mapping[str, ReleaseSummary | Refused],
+    earlier_errors: list[Finding],
 ) -> Survey:
-    faults = [*earlier_faults, *_private_keys(registry)]
-    ledger, listings, broken = Ledger(registry), {}, set()
-    for path, reading in readings.items():
+    """Check every release, pin and template, and return what the registry would publish.
+
+    Raise `Refused` with all the errors if there are any, starting with `earlier_errors`.
+    """
+    errors = [*earlier_errors, *_private_key_errors(registry)]
+    ledger, releases, refused_paths = Ledger(registry), {}, set()
+    for path, summary in summaries.items():
         try:
-            if isinstance(reading, Refused):
-                raise reading
-            listing = _listing(registry, reading, ledger.lifecycle(reading.at))
+            if isinstance(summary, Refused):
+                raise summary
+            release = _verify_release(registry, summary, ledger.lifecycle(summary.coordinate))
         except Refused as refusal:
-            faults += refusal.within(path).findings
-            broken.add(path)
+            errors += refusal.within(path).findings
+            refused_paths.add(path)
         else:
-            if not ledger.is_taken_down(listing.at):
-                listings[listing.at] = listing
-    for first, second in collisions(at.registry_path for at in listings):
-        faults.append(
+            if not ledger.is_taken_down(release.coordinate):
+                releases[release.coordinate] = release
+    for first, second in collisions(coordinate.registry_path for coordinate in releases):
+        errors.append(
             error("name-collision", f"It differs from {first} only by letter case.", second)
         )
-    faults += _unresolved_pins(listings, ledger, broken)
-    templates, template_faults = read_templates(registry)
-    refuse_errors([*faults, *template_faults])
+    errors += _pin_errors(releases, ledger, refused_paths)
+    templates, template_errors = read_templates(registry)
+    refuse_errors([*errors, *template_errors])
 
-    ordered = sorted(listings, key=lambda at: (*at.series, at.version))
-    versions = adjacency((at.series, at) for at in ordered)
-    for releases in versions.values():
-        if len(releases) > 1:
-            releases.sort(key=lambda at: precedence(at.version), reverse=True)
-    return Survey({at: listings[at] for at in ordered}, ledger, templates, versions)
+    ordered = sorted(releases, key=lambda coordinate: (*coordinate.series, coordinate.version))
+    versions = adjacency((coordinate.series, coordinate) for coordinate in ordered)
+    for series in versions.values():
+        if len(series) > 1:
+            series.sort(key=lambda coordinate: precedence(coordinate.version), reverse=True)
+    releases_in_order = {coordinate: releases[coordinate] for coordinate in ordered}
+    return Survey(releases_in_order, ledger, templates, versions)
 
 
-def _listing(registry: Registry, reading: Reading, lifecycle: Lifecycle) -> Listing:
-    at, context = reading.at, registry.context
-    report = judged(at.kind, at.id, at.version, reading.digest, reading.signature, context)
-    # A withdrawn release may outlive its key, or no build could publish the revocation.
+def _verify_release(
+    registry: Registry, summary: ReleaseSummary, lifecycle: Lifecycle
+) -> VerifiedRelease:
+    """Judge the signer, properties and levels. Raise `Refused` if it can't be published."""
+    coordinate, signature, context = summary.coordinate, summary.signature, registry.context
+    report = judged(
+        coordinate.kind, coordinate.id, coordinate.version, summary.digest, signature, context
+    )
+    # A withdrawn release is accepted even if its key is revoked. Otherwise the build that
+    # publishes the revocation would fail.
     if not report.ok and lifecycle.status != "withdrawn":
-        raise Refused(*(errors_in(report.findings)))
-    if reading.properties:
-        refuse_errors(property_faults(reading.properties, at, registry.config))
-    credentials = reading.credentials + registry.levels.about(reading.digest)
+        raise Refused(*errors_in(report.findings))
+    if summary.properties:
+        refuse_errors(property_faults(summary.properties, coordinate, registry.config))
+    credentials = summary.credentials + registry.levels.about(summary.digest)
     levels = [check_level(credential, report, context) for credential in credentials]
-    return Listing(
-        at,
-        reading.file,
+    profile = summary.profile
+    if profile and levels:
+        profile = profile.with_level(best(levels))
+    return VerifiedRelease(
+        coordinate,
+        summary.file,
         report,
-        reading.card,
-        reading.contents,
-        reading.properties,
+        is_key_out_of_date(signature, context.policy, context.now),
+        summary.card,
+        summary.contents,
+        summary.properties,
         credentials,
         levels,
-        reading.profile.with_level(best(levels)) if reading.profile and levels else reading.profile,
+        profile,
         lifecycle,
     )
 
 
-def _unresolved_pins(
-    listings: dict[Coordinate, Listing], ledger: Ledger, broken: set[str]
+def _pin_errors(
+    releases: dict[Coordinate, VerifiedRelease], ledger: Ledger, refused_paths: set[str]
 ) -> Iterator[Finding]:
+    """Yield an error for each pin whose release is missing or has another digest.
+
+    A pin names a release together with its digest. Graphs pin workflows, and a status pins the
+    release that it is about and that release's successor.
+    """
     pins = [
-        (at, digest, f"{listing.at.registry_path}: loop {loop}")
-        for listing in listings.values()
-        for loop, at, digest in pinned_workflows(listing.contents)
+        (workflow, digest, f"{release.coordinate.registry_path}: loop {loop}")
+        for release in releases.values()
+        for loop, workflow, digest in pinned_workflows(release.contents)
     ]
     pins += [
         (pin.coordinate, pin.digest, f"the status of {entry.artifact.coordinate}")
@@ -161,19 +210,22 @@ def _unresolved_pins(
         for pin in (entry.artifact, entry.successor)
         if pin and not ledger.is_taken_down(pin.coordinate)
     ]
-    for at, digest, where in pins:
-        if at in listings:
-            if (actual := listings[at].report.digest) != digest:
-                yield error(
-                    "pin-mismatch", f"It pins {at} at {digest}, but that is {actual}.", where
-                )
-        elif at.registry_path not in broken:
-            fate = "was taken down" if ledger.is_taken_down(at) else "is not in the registry"
-            yield error("pin-missing", f"It pins the {at.kind} {at}, which {fate}.", where)
+    for pinned, digest, where in pins:
+        if pinned in releases:
+            actual = releases[pinned].report.digest
+            if actual != digest:
+                message = f"It pins {pinned} at {digest}, but that is {actual}."
+                yield error("pin-mismatch", message, where)
+        elif pinned.registry_path not in refused_paths:  # A refused file has its own error.
+            cause = "was taken down" if ledger.is_taken_down(pinned) else "is not in the registry"
+            yield error("pin-missing", f"It pins the {pinned.kind} {pinned}, which {cause}.", where)
 
 
-def _private_keys(registry: Registry) -> Iterator[Finding]:
-    """A registry goes into git, and `keygen` run in the wrong folder would put a key there."""
+def _private_key_errors(registry: Registry) -> Iterator[Finding]:
+    """Yield an error for each private key in the registry's top folder.
+
+    `keygen` leaves one there if it is run in the wrong folder, and a registry is committed to git.
+    """
     for path in registry.root.iterdir():
         if (
             _KEY_FILE.fullmatch(path.name)

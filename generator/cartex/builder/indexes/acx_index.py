@@ -11,7 +11,7 @@ from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.trust.labels import Trust
 from cartex.registry.admission import pinned_workflows
 from cartex.registry.layout import TEMPLATES
-from cartex.registry.survey import Listing, Survey
+from cartex.registry.survey import Survey, VerifiedRelease
 from cartex.registry.templates import Template
 
 _PARENT_KEYS = ("artifactType", "publisherId", "id", "version", "digest", "relation", "source")
@@ -24,71 +24,71 @@ def _status(lifecycle: Lifecycle) -> JsonObject:
 _ACTIVE = _status(ACTIVE)
 
 
-def acx_index(found: Survey) -> JsonObject:
+def acx_index(survey: Survey) -> JsonObject:
     cartridges, workflows, graphs = [], [], []
-    for listing in found.listings.values():
-        if not listing.report.ok:  # ACX's index has no word for a release whose key was revoked.
+    for release in survey.releases.values():
+        if not release.report.ok:  # ACX's index has no word for a release whose key was revoked.
             continue
-        contents, common = listing.contents, _common(found, listing)
+        contents, common = release.contents, _common(survey, release)
         if isinstance(contents, CartridgeContents):
-            cartridges.append(common | _cartridge(listing, contents))
+            cartridges.append(common | _cartridge(release, contents))
         elif isinstance(contents, WorkflowContents):
-            workflows.append(common | _document(listing, contents.lineage) | _workflow(contents))
+            workflows.append(common | _document(release, contents.lineage) | _workflow(contents))
         elif isinstance(contents, GraphContents):
-            graphs.append(common | _document(listing, contents.lineage) | _graph(found, contents))
-    times = [str(listing.report.signed_at) for listing in found.listings.values()]
+            graphs.append(common | _document(release, contents.lineage) | _graph(survey, contents))
+    times = [str(release.report.signed_at) for release in survey.releases.values()]
     return {
         "schemaVersion": "acx.registry-index/1",
         "generatedAt": max(
-            times + found.ledger.updated_at,
+            times + survey.ledger.updated_at,
             key=datetime.fromisoformat,
             default="1970-01-01T00:00:00.000Z",
         ),
-        "artifactCount": len(cartridges) + len(workflows) + len(graphs) + len(found.templates),
+        "artifactCount": len(cartridges) + len(workflows) + len(graphs) + len(survey.templates),
         "count": len(cartridges),
         "cartridges": cartridges,
         "workflowCount": len(workflows),
         "workflows": workflows,
         "agentGraphCount": len(graphs),
         "agentGraphs": graphs,
-        "templateCount": len(found.templates),
-        "templates": [_template(template) for template in found.templates],
+        "templateCount": len(survey.templates),
+        "templates": [_template(template) for template in survey.templates],
     }
 
 
-def _common(found: Survey, listing: Listing) -> JsonObject:
-    at, card = listing.at, listing.card
+def _common(survey: Survey, release: VerifiedRelease) -> JsonObject:
+    coordinate, card = release.coordinate, release.card
     return {
-        "id": at.id,
-        "publisher": at.publisher,
-        "version": at.version,
-        "path": at.registry_path,
-        "digest": listing.report.digest,
+        "id": coordinate.id,
+        "publisher": coordinate.publisher,
+        "version": coordinate.version,
+        "path": coordinate.registry_path,
+        "digest": release.report.digest,
         "name": card.name,
         "description": card.description,
         "license": card.license,
         "tags": card.tags,
-        "trust": listing.report.trust,
+        "trust": release.report.trust,
         "registryStatus": _ACTIVE
-        if listing.lifecycle.status == "active"
-        else _status(listing.lifecycle),
-        "latest": found.is_latest(at),
+        if release.lifecycle.status == "active"
+        else _status(release.lifecycle),
+        "latest": survey.is_latest(coordinate),
     }
 
 
-def _cartridge(listing: Listing, contents: CartridgeContents) -> JsonObject:
+def _cartridge(release: VerifiedRelease, contents: CartridgeContents) -> JsonObject:
     claim = max(contents.unsigned.level_claims, key=lambda claim: claim.level, default=None)
     return {
-        "slug": f"{listing.at.publisher}__{listing.at.id}",
+        "slug": f"{release.coordinate.publisher}__{release.coordinate.id}",
         "role": contents.role,
         "provider": contents.provider,
         "model": contents.model,
-        "authors": listing.card.authors,
-        "homepage": listing.card.homepage,
-        "trustStatus": "verified" if listing.report.trust is Trust.TRUSTED else "warning",
+        "authors": release.card.authors,
+        "homepage": release.card.homepage,
+        "trustStatus": "verified" if release.report.trust is Trust.TRUSTED else "warning",
         "specClean": True,
-        "romHash": listing.report.digest,
-        "bytes": listing.file.size,
+        "romHash": release.report.digest,
+        "bytes": release.file.size,
         "capabilities": [
             {
                 "taskType": capability.task_type,
@@ -109,10 +109,9 @@ def _cartridge(listing: Listing, contents: CartridgeContents) -> JsonObject:
     }
 
 
-def _document(listing: Listing, lineage: list[JsonObject]) -> JsonObject:
-    has_doubtful_key = any(finding.code.startswith("key-") for finding in listing.report.findings)
+def _document(release: VerifiedRelease, lineage: list[JsonObject]) -> JsonObject:
     return {
-        "trustStatus": "warning" if has_doubtful_key else "verified",
+        "trustStatus": "warning" if release.key_is_out_of_date else "verified",
         "lineage": [{key: parent.get(key) for key in _PARENT_KEYS} for parent in lineage],
         "publishable": True,
         "signed": True,
@@ -136,7 +135,7 @@ def _workflow(contents: WorkflowContents) -> JsonObject:
     }
 
 
-def _graph(found: Survey, contents: GraphContents) -> JsonObject:
+def _graph(survey: Survey, contents: GraphContents) -> JsonObject:
     def brief(item: JsonObject, *keys: str) -> JsonObject:
         return {"id": item["id"], "name": item.get("name", item["id"])} | {
             key: item[key] for key in keys
@@ -168,15 +167,15 @@ def _graph(found: Survey, contents: GraphContents) -> JsonObject:
             {
                 "loopId": loop_id,
                 "artifactType": "workflow",
-                "publisherId": at.publisher,
-                "id": at.id,
-                "version": at.version,
+                "publisherId": coordinate.publisher,
+                "id": coordinate.id,
+                "version": coordinate.version,
                 "digest": digest,
                 "status": "resolved",
-                "path": at.registry_path,
-                "registryStatus": found.ledger.lifecycle(at).status,
+                "path": coordinate.registry_path,
+                "registryStatus": survey.ledger.lifecycle(coordinate).status,
             }
-            for loop_id, at, digest in pinned_workflows(contents)
+            for loop_id, coordinate, digest in pinned_workflows(contents)
         ],
         "dependenciesResolved": True,
     }

@@ -13,20 +13,20 @@ from cartex.core.exchange.catalog import CatalogEntry, LevelsFile, levels_path
 from cartex.core.exchange.publishers import keys_path
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.core.parsing import jsontext
-from cartex.registry.survey import Listing, Survey
+from cartex.registry.survey import Survey, VerifiedRelease
 
 
-def catalog_jobs(found: Survey) -> list[Job]:
+def catalog_jobs(survey: Survey) -> list[Job]:
     """One for each shard, which gives its digest."""
     return [
         Job(
             _write_shard,
             (shard,),
-            key_of("shard", [found.listings[at].mark for at in shard]),
+            key_of("shard", [survey.releases[coordinate].cache_inputs for coordinate in shard]),
             (),
             5,
         )
-        for shard in catalog.shards_of(list(found.listings))
+        for shard in catalog.shards_of(list(survey.releases))
     ]
 
 
@@ -34,14 +34,14 @@ def write_catalog_top(shards: list[str], output: Output) -> str:
     return _write_catalog_file(catalog.CatalogTop(shards=shards).to_json(), output)
 
 
-def other_jobs(found: Survey) -> Iterator[Job]:
+def other_jobs(survey: Survey) -> Iterator[Job]:
     for function in (_write_acx_index, _write_skills_index):
-        yield Job(function, cost=len(found.listings) // 40)
+        yield Job(function, cost=len(survey.releases) // 40)
     yield Job(_write_small_files)
 
 
 def _write_shard(desk: Desk, members: list[Coordinate]) -> str:
-    releases = [_release(desk.found, desk.found.listings[at]) for at in members]
+    releases = [_release(desk.survey, desk.survey.releases[coordinate]) for coordinate in members]
     return _write_catalog_file(catalog.CatalogShard(releases=releases).to_json(), desk.output)
 
 
@@ -51,37 +51,39 @@ def _write_catalog_file(content: object, output: Output) -> str:
     return digest
 
 
-def _release(found: Survey, listing: Listing) -> CatalogEntry:
-    at, report, card = listing.at, listing.report, listing.card
+def _release(survey: Survey, release: VerifiedRelease) -> CatalogEntry:
+    coordinate, report, card = release.coordinate, release.report, release.card
     return CatalogEntry.read(
         {
-            **{key: getattr(at, key) for key in ("kind", "publisher", "id", "version")},
+            **{key: getattr(coordinate, key) for key in ("kind", "publisher", "id", "version")},
             "digest": report.digest,
-            "size": listing.file.size,
+            "size": release.file.size,
             "keyid": report.keyid,
             "signedAt": report.signed_at,
             "trust": str(report.trust),
             "name": card.name,
             "description": card.description,
             "tags": list(card.tags),
-            "latest": found.is_latest(at),
-            "lifecycle": listing.lifecycle,
-            "profile": listing.profile,
+            "latest": survey.is_latest(coordinate),
+            "lifecycle": release.lifecycle,
+            "profile": release.profile,
             "properties": {
-                name: str(outcome.verdict) for name, outcome in listing.properties.items()
+                name: str(outcome.verdict) for name, outcome in release.properties.items()
             },
         }
     )
 
 
 def _write_acx_index(desk: Desk) -> None:
-    desk.output.write("data/index.json", jsontext.compact(acx_index(desk.found)))
+    desk.output.write("data/index.json", jsontext.compact(acx_index(desk.survey)))
 
 
 def _write_skills_index(desk: Desk) -> None:
     if (config := desk.registry.config).skills_index:
         offers = [
-            (x.at, offer) for x in desk.found.on_offer() for offer in desk.prepared(x.at).offers
+            (x.coordinate, offer)
+            for x in desk.survey.current_releases()
+            for offer in desk.prepared(x.coordinate).offers
         ]
         content = skills_index.index(offers, config.publisher)
         desk.output.write(f"{skills_index.FOLDER}index.json", jsontext.compact(content))
@@ -91,15 +93,15 @@ def _write_small_files(desk: Desk) -> None:
     registry, output = desk.registry, desk.output
     for publisher, keys in registry.keyring.published().items():
         output.write(keys_path(publisher), jsontext.compact(keys.to_json()))
-    for listing in desk.found.listings.values():
-        if listing.credentials:
+    for release in desk.survey.releases.values():
+        if release.credentials:
             content = {
-                "credentials": listing.credentials,
-                "statusLists": registry.levels.lists_for(listing.credentials),
+                "credentials": release.credentials,
+                "statusLists": registry.levels.lists_for(release.credentials),
             }
             output.write(
-                levels_path(str(listing.report.digest)),
+                levels_path(str(release.report.digest)),
                 jsontext.compact(LevelsFile.read(content).to_json()),
             )
-    for template in desk.found.templates:
+    for template in desk.survey.templates:
         output.write(ARTIFACTS + template.download_path, jsontext.pretty(template_bundle(template)))

@@ -35,7 +35,7 @@ BATCH, FEWEST_BATCHES = 256, 8
 
 
 class _Member(NamedTuple):
-    at: Coordinate
+    coordinate: Coordinate
     status: str = "active"
     tier: str | None = None
 
@@ -53,23 +53,27 @@ class SearchPlan:
         return write_top(numbered, self.count, self.hidden, _store(output))
 
 
-def plan_search(found: Survey, prepared: Mapping[str, Prepared]) -> SearchPlan:
+def plan_search(survey: Survey, prepared: Mapping[str, Prepared]) -> SearchPlan:
     order = sorted(
-        found.listings,
-        key=lambda at: datetime.fromisoformat(str(found.listings[at].report.signed_at)),
+        survey.releases,
+        key=lambda coordinate: datetime.fromisoformat(
+            str(survey.releases[coordinate].report.signed_at)
+        ),
     )
-    wanted = _wanted(found, order)
-    settled = _settled(found, order) if len(order) > FEWEST_BATCHES * BATCH else wanted
+    wanted = _wanted(survey, order)
+    settled = _settled(survey, order) if len(order) > FEWEST_BATCHES * BATCH else wanted
     tail = [member for member in wanted if member not in settled]
     parts = [*(in_segments(list(settled)) or [[]]), *in_segments(tail)]
 
     manual = _manual()
-    averages = average_lengths(prepared[member.at.registry_path].lengths for member in parts[0])
+    averages = average_lengths(
+        prepared[member.coordinate.registry_path].lengths for member in parts[0]
+    )
     jobs, first = {}, 0
     for part in parts:
-        digests = [(found.listings[at].file.digest, *rest) for at, *rest in part]
+        digests = [(survey.releases[coordinate].file.digest, *rest) for coordinate, *rest in part]
         arguments = (not first, part, averages)
-        needs = [member.at for member in part]
+        needs = [member.coordinate for member in part]
         key = key_of("segment", not first, digests, averages)
         jobs[first] = Job(_write_segment, arguments, key, needs, 50 + len(part))
         first += len(part) + (0 if first else len(manual))
@@ -83,23 +87,25 @@ def plan_search(found: Survey, prepared: Mapping[str, Prepared]) -> SearchPlan:
     return SearchPlan(jobs, first, hidden)
 
 
-def _wanted(found: Survey, order: list[Coordinate]) -> dict[_Member, None]:
+def _wanted(survey: Survey, order: list[Coordinate]) -> dict[_Member, None]:
     """The current version of each artifact, and a newer one that is withdrawn."""
     members = []
-    for at in order:
-        if found.is_latest(at) or at == found.current(at.series):
-            listing = found.listings[at]
-            level = listing.profile.level if listing.profile else None
-            members.append(_Member(at, listing.lifecycle.status, level.tier if level else None))
+    for coordinate in order:
+        if survey.is_latest(coordinate) or coordinate == survey.current(coordinate.series):
+            release = survey.releases[coordinate]
+            level = release.profile.level if release.profile else None
+            members.append(
+                _Member(coordinate, release.lifecycle.status, level.tier if level else None)
+            )
     return dict.fromkeys(members)
 
 
-def _settled(found: Survey, order: list[Coordinate]) -> dict[_Member, None]:
+def _settled(survey: Survey, order: list[Coordinate]) -> dict[_Member, None]:
     early = dict.fromkeys(order[: len(order) // BATCH * BATCH])
     return dict.fromkeys(
-        _Member(at)
-        for at in early
-        if at == next(filter(early.__contains__, found.versions[at.series]))
+        _Member(coordinate)
+        for coordinate in early
+        if coordinate == next(filter(early.__contains__, survey.versions[coordinate.series]))
     )
 
 
@@ -110,8 +116,8 @@ def _write_segment(
 
     def documents() -> Iterator[Analysed]:
         yield from manual
-        for at, status, tier in members:
-            item: Analysed = desk.spooled(at).analysed.claim()
+        for coordinate, status, tier in members:
+            item: Analysed = desk.spooled(coordinate).analysed.claim()
             about = item.document.about | {"status": status} | ({"level": tier} if tier else {})
             yield item._replace(document=replace(item.document, about=about))
 

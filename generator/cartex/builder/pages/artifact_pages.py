@@ -17,45 +17,57 @@ _MOST_SHOWN = 100
 """Of versions, and of related releases."""
 
 
-def page_jobs(found: Survey) -> Iterator[Job]:
-    links, listings = links_of(found), found.listings
-    has_workflows = any(at.kind == WORKFLOW.name for at in listings)
-    talent = has_workflows and key_of([x.mark for x in listings.values() if x.profile])
-    for series, versions in found.versions.items():
-        shown = [(at, listings[at].lifecycle.status) for at in versions[:_MOST_SHOWN]]
-        current = found.current(series)
-        family = [(at.version, status) for at, status in shown], current.version
-        withdrawn = listings[current].lifecycle.status == "withdrawn"
-        for at, previous in zip(versions, [*versions[1:], None], strict=True):
-            related = links.get(at, [])[:_MOST_SHOWN]
+def page_jobs(survey: Survey) -> Iterator[Job]:
+    links, releases = links_of(survey), survey.releases
+    has_workflows = any(coordinate.kind == WORKFLOW.name for coordinate in releases)
+    talent = has_workflows and key_of([x.cache_inputs for x in releases.values() if x.profile])
+    for series, versions in survey.versions.items():
+        shown = [
+            (coordinate, releases[coordinate].lifecycle.status)
+            for coordinate in versions[:_MOST_SHOWN]
+        ]
+        current = survey.current(series)
+        family = [(coordinate.version, status) for coordinate, status in shown], current.version
+        withdrawn = releases[current].lifecycle.status == "withdrawn"
+        for coordinate, previous in zip(versions, [*versions[1:], None], strict=True):
+            related = links.get(coordinate, [])[:_MOST_SHOWN]
             key = key_of(
-                *("page", listings[at].mark, family, withdrawn, related),
-                *(previous and listings[previous].file, at.kind == WORKFLOW.name and talent),
+                *("page", releases[coordinate].cache_inputs, family, withdrawn, related),
+                *(
+                    previous and releases[previous].file,
+                    coordinate.kind == WORKFLOW.name and talent,
+                ),
             )
-            yield Job(_write, (at, shown, previous, related), key, (at,), 5 if previous else 1)
+            yield Job(
+                _write,
+                (coordinate, shown, previous, related),
+                key,
+                (coordinate,),
+                5 if previous else 1,
+            )
     yield Job(_write_tombstones)
 
 
 def _write(
     desk: Desk,
-    at: Coordinate,
+    coordinate: Coordinate,
     versions: list[tuple[Coordinate, str]],
     previous: Coordinate | None,
     links: list[Link],
 ) -> None:
-    listing = desk.found.listings[at]
-    diff = previous and compare(desk.artifact(previous), desk.artifact(at), patches=False)
+    release = desk.survey.releases[coordinate]
+    diff = previous and compare(desk.artifact(previous), desk.artifact(coordinate), patches=False)
     desk.stamper.page(
-        page_path(at),
+        page_path(coordinate),
         "artifact.html",
-        f"{listing.card.name} {at.version}",
-        listing.card.description,
-        listing=listing,
-        inside=desk.spooled(at).page.claim(),
+        f"{release.card.name} {coordinate.version}",
+        release.card.description,
+        release=release,
+        contents=desk.spooled(coordinate).page.claim(),
         versions=versions,
         links=links,
-        levels=level_sections(listing.levels),
-        seats=_seats(desk, at) if at.kind == WORKFLOW.name else [],
+        levels=level_sections(release.levels),
+        seats=_seats(desk, coordinate) if coordinate.kind == WORKFLOW.name else [],
         previous=previous,
         diff=diff,
     )
@@ -65,14 +77,16 @@ def _seats(desk: Desk, workflow: Coordinate) -> list[Staffed]:
     artifact = desk.artifact(workflow)
     assert isinstance(artifact, WorkflowDocument)
     candidates = (
-        TeamCandidate(at, str(listing.report.digest), listing.profile, listing.lifecycle.status)
-        for at, listing in desk.found.listings.items()
-        if listing.profile
+        TeamCandidate(
+            coordinate, str(release.report.digest), release.profile, release.lifecycle.status
+        )
+        for coordinate, release in desk.survey.releases.items()
+        if release.profile
     )
     return staff(artifact.model, candidates)
 
 
 def _write_tombstones(desk: Desk) -> None:
-    for at, entry in desk.found.ledger.entries.items():
+    for coordinate, entry in desk.survey.ledger.entries.items():
         if entry.takedown:
-            desk.stamper.page(page_path(at), "tombstone.html", str(at), entry=entry)
+            desk.stamper.page(page_path(coordinate), "tombstone.html", str(coordinate), entry=entry)

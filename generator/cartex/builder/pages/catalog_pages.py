@@ -12,39 +12,39 @@ from cartex.core.base import names
 from cartex.core.base.digraph import adjacency
 from cartex.core.base.kinds import KINDS
 from cartex.core.parsing import jsontext
-from cartex.registry.survey import Listing, Survey
+from cartex.registry.survey import Survey, VerifiedRelease
 
 _PAGE_SIZE, _EVEN_PAGES, _ON_HOME, _IN_SIDEBAR = 48, 10, 24, 16
 _TITLES = {"kind": "{}s", "tag": "Tagged {}", "publisher": "Published by {}"}
 
 
-def current_listings(found: Survey) -> list[Listing]:
+def releases_by_name(survey: Survey) -> list[VerifiedRelease]:
     """What is on offer, by name."""
-    return sorted(found.on_offer(), key=lambda listing: listing.card.name.casefold())
+    return sorted(survey.current_releases(), key=lambda release: release.card.name.casefold())
 
 
-def newest_first(listings: list[Listing]) -> list[Listing]:
+def newest_first(releases: list[VerifiedRelease]) -> list[VerifiedRelease]:
     """By the day, so that things published together stay in the order of their kinds."""
     order = list(KINDS)
     return sorted(
-        listings,
+        releases,
         key=lambda x: (
             -datetime.fromisoformat(str(x.report.signed_at)).toordinal(),
-            order.index(x.at.kind),
+            order.index(x.coordinate.kind),
         ),
     )
 
 
-def catalog_jobs(found: Survey, listings: list[Listing]) -> Iterator[Job]:
+def catalog_jobs(survey: Survey, releases: list[VerifiedRelease]) -> Iterator[Job]:
     groups = {
-        "kind": adjacency((listing.at.kind, listing) for listing in listings),
+        "kind": adjacency((release.coordinate.kind, release) for release in releases),
         "tag": adjacency(
             (tag, x)
-            for x in listings
+            for x in releases
             for tag in dict.fromkeys(x.card.tags)
             if names.is_valid(names.TAG, tag)
         ),
-        "publisher": adjacency((listing.at.publisher, listing) for listing in listings),
+        "publisher": adjacency((release.coordinate.publisher, release) for release in releases),
     }
     # Sizes count only by their order of magnitude, or each new release could change every list.
     popular = {
@@ -53,9 +53,9 @@ def catalog_jobs(found: Survey, listings: list[Listing]) -> Iterator[Job]:
         )
         for facet, members in groups.items()
     }
-    sidebar = key_of(popular, [(template.id, template.name) for template in found.templates])
-    cards = {id(listing): key_of(listing.mark) for listing in listings}
-    lists = [("", "All artifacts", "", listings)] + [
+    sidebar = key_of(popular, [(template.id, template.name) for template in survey.templates])
+    cards = {id(release): key_of(release.cache_inputs) for release in releases}
+    lists = [("", "All artifacts", "", releases)] + [
         (f"{facet}/{name}/", _TITLES[facet].format(name).capitalize(), f"{facet}:{name}", members)
         for facet, group in groups.items()
         for name, members in group.items()
@@ -63,30 +63,30 @@ def catalog_jobs(found: Survey, listings: list[Listing]) -> Iterator[Job]:
     for folder, title, facet, members in lists:
         pages = _pages(members)
         for number, page in enumerate(pages):
-            shown = b"".join([cards[id(listing)] for listing in page]).hex()
+            shown = b"".join([cards[id(release)] for release in page]).hex()
             key = key_of("list", folder, number, len(pages), sidebar, shown)
             arguments = (folder, title, facet, page, number, len(pages), popular)
             yield Job(_write_list, arguments, key, cost=1 + len(page) // 16)
     for facet in ("tag", "publisher"):
         sizes = {name: len(members) for name, members in sorted(groups[facet].items())}
         yield Job(_write_directory, (facet, sizes))
-    yield Job(_write_home, (listings, popular), cost=len(listings) // 100)
-    yield Job(_write_names, (listings,), cost=len(listings) // 50)
+    yield Job(_write_home, (releases, popular), cost=len(releases) // 100)
+    yield Job(_write_names, (releases,), cost=len(releases) // 50)
 
 
-def _pages(members: list[Listing]) -> list[list[Listing]]:
+def _pages(members: list[VerifiedRelease]) -> list[list[VerifiedRelease]]:
     """A long list breaks where an id's hash says so, so that a new member shifts no later page."""
     if len(members) <= _EVEN_PAGES * _PAGE_SIZE:
         return [members[i : i + _PAGE_SIZE] for i in range(0, len(members), _PAGE_SIZE)] or [[]]
-    pages: list[list[Listing]] = [[]]
+    pages: list[list[VerifiedRelease]] = [[]]
     half = _PAGE_SIZE // 2
-    for listing in members:
+    for release in members:
         size = len(pages[-1])
         if size >= half and (
-            size == 2 * _PAGE_SIZE or not zlib.crc32(listing.at.id.encode()) % half
+            size == 2 * _PAGE_SIZE or not zlib.crc32(release.coordinate.id.encode()) % half
         ):
             pages.append([])
-        pages[-1].append(listing)
+        pages[-1].append(release)
     return pages
 
 
@@ -95,7 +95,7 @@ def _write_list(
     folder: str,
     title: str,
     facet: str,
-    listings: list[Listing],
+    releases: list[VerifiedRelease],
     number: int,
     total: int,
     popular: dict[str, list[str]],
@@ -105,7 +105,7 @@ def _write_list(
 
     near = sorted({0, *range(max(0, number - 3), min(total, number + 4)), total - 1})
     files = {other: file(other) for other in near}
-    values = {"listings": listings, "facet": facet, "popular": popular, "files": files}
+    values = {"releases": releases, "facet": facet, "popular": popular, "files": files}
     path = f"catalog/{folder}{file(number)}"
     desk.stamper.page(path, "list.html", title, number=number, total=total, **values)
 
@@ -115,19 +115,21 @@ def _write_directory(desk: Desk, facet: str, sizes: dict[str, int]) -> None:
     desk.stamper.page(path, "directory.html", f"All {facet}s", facet=facet, sizes=sizes)
 
 
-def _write_home(desk: Desk, listings: list[Listing], popular: dict[str, list[str]]) -> None:
-    values = {"listings": newest_first(listings)[:_ON_HOME], "total": len(listings), "facet": ""}
+def _write_home(desk: Desk, releases: list[VerifiedRelease], popular: dict[str, list[str]]) -> None:
+    values = {"releases": newest_first(releases)[:_ON_HOME], "total": len(releases), "facet": ""}
     desk.stamper.page(
         "index.html", "home.html", desk.registry.config.name, popular=popular, **values
     )
 
 
-def _write_names(desk: Desk, listings: list[Listing]) -> None:
+def _write_names(desk: Desk, releases: list[VerifiedRelease]) -> None:
     """For suggestions while the runtime loads: the ids that have a word starting with each letter."""
     by_letter = adjacency(
-        (letter, [listing.at.id, page_path(listing.at)])
-        for listing in sorted(listings, key=lambda listing: (len(listing.at.id), listing.at.id))
-        for letter in {word[0] for word in re.findall("[a-z][a-z0-9]*", listing.at.id)}
+        (letter, [release.coordinate.id, page_path(release.coordinate)])
+        for release in sorted(
+            releases, key=lambda release: (len(release.coordinate.id), release.coordinate.id)
+        )
+        for letter in {word[0] for word in re.findall("[a-z][a-z0-9]*", release.coordinate.id)}
     )
     for letter in string.ascii_lowercase:
         content = {"schemaVersion": "cartex.names/1", "names": by_letter.get(letter, [])}

@@ -8,21 +8,22 @@ from cartex.builder.jobs import Desk
 from cartex.builder.pages.templates import page_path
 from cartex.builder.pages.writer import Stamper
 from cartex.core.base.messages import printable
-from cartex.registry.survey import Listing
+from cartex.registry.survey import VerifiedRelease
 
 _FEED_SIZE, _SITEMAP_SIZE = 50, 50_000
 _MARKUP = re.compile(r"[\\\[\]<>]")
 
 
-def write_feeds(desk: Desk, current: list[Listing], issued_at: str) -> None:
+def write_feeds(desk: Desk, current: list[VerifiedRelease], issued_at: str) -> None:
     stamper, config = desk.stamper, desk.registry.config
-    standing = (x for x in desk.found.listings.values() if x.lifecycle.status != "withdrawn")
+    standing = (x for x in desk.survey.releases.values() if x.lifecycle.status != "withdrawn")
     recent = heapq.nlargest(_FEED_SIZE, standing, key=lambda x: str(x.report.signed_at))
-    feed = stamper.render("feed.xml", listings=recent, updated=issued_at)
+    feed = stamper.render("feed.xml", releases=recent, updated=issued_at)
     desk.output.write("feed.xml", feed.encode())
 
     entries = (
-        f"- [{x.at}]({stamper.base}{quote(page_path(x.at))}): {x.at.kind}. {_line(x.card.description)}\n"
+        f"- [{x.coordinate}]({stamper.base}{quote(page_path(x.coordinate))}): "
+        f"{x.coordinate.kind}. {_line(x.card.description)}\n"
         for x in current
     )
     parts = [

@@ -13,30 +13,34 @@ from cartex.registry.survey import Survey
 class Link:
     relation: str
     label: str
-    at: Coordinate | None
+    coordinate: Coordinate | None
     """None if the other end is not in this Exchange."""
 
 
-def links_of(found: Survey) -> dict[Coordinate, list[Link]]:
+def links_of(survey: Survey) -> dict[Coordinate, list[Link]]:
     """From both ends. A pin counts only if its digest matches."""
-    by_digest = {listing.report.digest: at for at, listing in found.listings.items()}
+    by_digest = {
+        release.report.digest: coordinate for coordinate, release in survey.releases.items()
+    }
     pairs = []
 
     def relate(
-        at: Coordinate, other: Coordinate | None, label: str, relation: str, inverse: str
+        coordinate: Coordinate, other: Coordinate | None, label: str, relation: str, inverse: str
     ) -> None:
-        pairs.append((at, Link(relation, label, other)))
+        pairs.append((coordinate, Link(relation, label, other)))
         if other:
-            pairs.append((other, Link(inverse, str(at), at)))
+            pairs.append((other, Link(inverse, str(coordinate), coordinate)))
 
-    for at, listing in found.listings.items():
-        for _, workflow, _ in pinned_workflows(listing.contents):
-            relate(at, workflow, str(workflow), "Depends on", "Needed by")
-        for seat in getattr(listing.contents, "participants", ()):
+    for coordinate, release in survey.releases.items():
+        for _, workflow, _ in pinned_workflows(release.contents):
+            relate(coordinate, workflow, str(workflow), "Depends on", "Needed by")
+        for seat in getattr(release.contents, "participants", ()):
             if seat.rom_digest:
                 pinned = by_digest.get(seat.rom_digest)
-                relate(at, pinned, str(pinned or seat.rom_digest), "Depends on", "Needed by")
-        for parent in getattr(listing.contents, "lineage", ()):
+                relate(
+                    coordinate, pinned, str(pinned or seat.rom_digest), "Depends on", "Needed by"
+                )
+        for parent in getattr(release.contents, "lineage", ()):
             series = (
                 kind_of_type(parent["artifactType"]).name,
                 parent["publisherId"],
@@ -44,12 +48,12 @@ def links_of(found: Survey) -> dict[Coordinate, list[Link]]:
             )
             matches = (
                 v
-                for v in found.versions.get(series, ())
-                if found.listings[v].report.digest == parent["digest"]
+                for v in survey.versions.get(series, ())
+                if survey.releases[v].report.digest == parent["digest"]
             )
             match = next(matches, None)
             relate(
-                at,
+                coordinate,
                 match,
                 str(match or "/".join(series[1:])),
                 f"Parent ({parent['relation']})",

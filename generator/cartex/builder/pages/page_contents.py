@@ -8,7 +8,7 @@ from markupsafe import Markup
 from cartex.builder.pages.templates import environment
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.cartridge.artifact import Cartridge
-from cartex.core.artifacts.description import Contents, Section, fact_sections
+from cartex.core.artifacts.description import Section, fact_sections
 from cartex.core.parsing.text import decode_losslessly, is_binary
 from cartex.core.search import corpus
 
@@ -31,14 +31,16 @@ class ShownFile(NamedTuple):
     text: str | None
 
 
-def render(artifact: Artifact, contents: Contents) -> PageContents:
+def render(artifact: Artifact) -> PageContents:
     macros: Any = environment().get_template("contents.html").module
     cartridge = artifact if isinstance(artifact, Cartridge) else None
     return PageContents(
         artifact.diagram(),
         macros.facts(fact_sections("What's inside", artifact.facts()), cartridge is not None),
         macros.skills(_skills(cartridge), *_files(cartridge)) if cartridge else Markup(),
-        Markup().join(_table(x) for x in contents.sections() if x.title not in _SHOWN_ELSEWHERE),
+        Markup().join(
+            _table(x) for x in artifact.contents().sections() if x.title not in _SHOWN_ELSEWHERE
+        ),
     )
 
 

@@ -15,8 +15,8 @@ from cartex.core.base.messages import count, visible
 from cartex.core.exchange.root import ARTIFACTS
 
 
-def page_path(at: Coordinate) -> str:
-    return f"artifacts/{at.kind}/{at.publisher}/{at.id}/{at.version}/index.html"
+def page_path(coordinate: Coordinate) -> str:
+    return f"artifacts/{coordinate.kind}/{coordinate.publisher}/{coordinate.id}/{coordinate.version}/index.html"
 
 
 def _shown(value: object) -> object:
@@ -35,7 +35,7 @@ def environment() -> Environment:
         finalize=_shown,
     )
     templates.filters |= {
-        "page": lambda at: quote(page_path(at)),
+        "page": lambda coordinate: quote(page_path(coordinate)),
         "download": lambda path: quote(ARTIFACTS + path),
         "shell": lambda value: shlex.quote(str(value)),
         "markdown": markdown.render,

@@ -14,12 +14,12 @@ NOT_FOUND = "404.html"
 
 
 class Stamper:
-    def __init__(self, found: Survey, config: Config, output: Output) -> None:
-        self.found, self.config, self.output = found, config, output
+    def __init__(self, survey: Survey, config: Config, output: Output) -> None:
+        self.survey, self.config, self.output = survey, config, output
         self.base = (config.url or "").rstrip("/") + "/" * bool(config.url)
 
     def render(self, template: str, /, **values: object) -> str:
-        known = {"config": self.config, "found": self.found, "base": self.base}
+        known = {"config": self.config, "survey": self.survey, "base": self.base}
         return environment().get_template(template).render(known | values)
 
     def page(

@@ -73,6 +73,13 @@ def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAss
     return SignerAssessment(label, reason, tuple(findings))
 
 
+def is_key_out_of_date(signature: Signature, policy: TrustPolicy, now: datetime) -> bool:
+    """Return whether the trust registry has the key as revoked or not valid, now or at signing."""
+    entry = policy.registry.find(signature.key.keyid) if policy.registry else None
+    signed = datetime.fromisoformat(signature.signed_at)
+    return entry is not None and _validity_finding(entry, signed, now) is not None
+
+
 def _assess_listed_key(
     entry: "TrustedKey", signature: Signature, now: datetime
 ) -> tuple[Trust, Finding | None]:

@@ -14,7 +14,7 @@ from cartex.core.base.findings import CartexError, Refused
 from cartex.core.base.messages import visible
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.parsing.text import decode, decode_losslessly, is_binary
+from cartex.core.parsing.text import decode, decode_any, is_binary
 from cartex.core.reports import plain
 from cartex.core.review.inspect import inspect
 from cartex.core.review.lint import lint
@@ -147,7 +147,7 @@ class Bridge:
         return (
             f"Binary, {len(data):,} bytes."
             if is_binary(data)
-            else visible(decode_losslessly(data)[0][:_SHOWN])
+            else visible(decode_any(data)[:_SHOWN])
         )
 
     def do_find(self, files: Files, query: str) -> list[JsonObject]:

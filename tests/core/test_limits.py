@@ -104,3 +104,27 @@ def test_yaml_too_deep_for_either_parser_is_refused_by_the_limit():
 def test_words_about_nesting_in_broken_yaml_are_not_taken_for_the_limit():
     with pytest.raises(Refused, match="Put quotes around"):
         yamltext.parse("description: Reduce nesting depth: use early returns")
+
+
+def plan_with(steps=3, **more):
+    nodes = [{"id": f"s{number}", "action": "run"} for number in range(steps)]
+    return json.dumps({"plan": "p", "nodes": nodes, **more}).encode()
+
+
+@pytest.mark.parametrize("call", [cartex.lint, cartex.inspect])
+@pytest.mark.parametrize(
+    ("data", "name", "enough"),
+    [
+        (plan_with(steps=3), "plan_steps", 3),
+        (plan_with(properties={"deep": "!" * 9 + "true"}), "document_depth", 20),
+        (plan_with(properties={"deep": "!" * 59 + "true"}), "document_depth", 120),
+    ],
+    ids=["steps", "lowered depth", "raised depth"],
+)
+def test_lint_and_inspect_honour_the_limits_that_they_are_given(call, data, name, enough):
+    def refusals(limit):
+        findings = call(data, limits=Limits(**{name: limit})).findings
+        return [finding for finding in findings if f"the limit {name}" in finding.message]
+
+    assert not refusals(enough)
+    assert refusals(enough - 1)

@@ -6,7 +6,7 @@ import pytest
 import cartex
 from cartex.author.cartridge_file import Draft
 from cartex.core.artifacts.cartridge.artifact import Cartridge
-from cartex.core.artifacts.discovery import is_spdx_expression
+from cartex.core.parsing.spdx import is_spdx_expression
 from support import made, variants
 
 GONE = object()
@@ -116,7 +116,14 @@ def test_a_finding_says_where_and_offers_the_nearest_key():
         ("(MIT", False),
         ("AND", False),
         ("A B", False),
+        ("MIT or ISC", False),
+        ("()", False),
+        ("(OR MIT)", False),
+        ("(MIT OR)", False),
+        ("my_own", False),
+        ("(" * 20_000 + "MIT" + ")" * 20_000, False),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_spdx_syntax(text, valid):
     assert is_spdx_expression(text) == valid

@@ -1,21 +1,19 @@
-"""`cartex`: finds the command, and turns every error into a message and an exit status."""
+"""The entry point of the `cartex` program.
 
-import gc
+It lists the commands, runs the one that was asked for, and turns any error into a message and an
+exit status. Each command is a module of the same name in this package.
+"""
+
 import io
 import os
 import sys
 
+import click
+
 from cartex import __version__
-from cartex.core.base.collector import collector_paused
-
-with collector_paused():  # As `groups` loads a command, and for the same reason.
-    import click
-
-    from cartex.cli.shared.groups import LazyGroup
-    from cartex.cli.shared.output import complain, show_findings
-    from cartex.core.base.findings import CartexError, Refused
-
-    gc.freeze()
+from cartex.cli.shared.groups import LazyGroup
+from cartex.cli.shared.output import complain, show_findings
+from cartex.core.base.findings import CartexError, Refused
 
 SECTIONS = {
     "Check what you were given": {
@@ -55,7 +53,7 @@ SECTIONS = {
     },
     "Run an Exchange": {
         "init": "Make a registry.",
-        "add": "File artifacts in a registry.",
+        "add": "Add artifacts to a registry.",
         "status": "Deprecate, withdraw, supersede or take down a release.",
         "trust": "Accept, prove, rotate or revoke publishers' keys.",
         "gate": "Check a pull request against a registry.",
@@ -79,13 +77,14 @@ click.version_option(__version__, message="cartex %(version)s")(cartex)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit: 0 for yes, 1 for no, and 2 for wrong usage or another failure."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             is_windows_pipe = os.name == "nt" and not stream.isatty()  # It has a legacy code page.
             stream.reconfigure(
                 encoding="utf-8" if is_windows_pipe else None, errors="backslashreplace"
             )
-    if os.name == "nt":  # Or a git.exe in a stranger's folder would be the git that runs.
+    if os.name == "nt":  # Otherwise Windows would run a git.exe that lies in the current folder.
         os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
     try:
         cartex(arguments, prog_name="cartex")

@@ -9,7 +9,7 @@ from cartex.builder.pages.templates import environment
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.description import Section, fact_sections
-from cartex.core.parsing.text import decode_losslessly, is_binary
+from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.search import corpus
 
 _SKILL_TEXT, _FILE_TEXT, _LARGEST_FILE, _MOST_FILES = 90_000, 150_000, 40_000, 300
@@ -70,7 +70,7 @@ def _files(cartridge: Cartridge) -> tuple[list[ShownFile], int]:
     files, room = [], _FILE_TEXT
     for path, file in members[:_MOST_FILES]:
         data = file.read() if file.size <= min(room, _LARGEST_FILE) else b"\0"
-        shown = None if is_binary(data) else decode_losslessly(data)[0].lstrip("\ufeff")
+        shown = None if is_binary(data) else decode_any(data)
         files.append(ShownFile(path, file.size, file.executable, shown))
         room -= len(shown or "")
     return files, len(members) - len(files)

@@ -7,6 +7,7 @@ each step at the end. It neither runs nor stops a step, and writes no file.
 import io
 import sys
 from collections.abc import Iterator
+from json import detect_encoding
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.base.limits import LIMITS
 from cartex.core.base.messages import listing
 from cartex.core.parsing import jsontext
-from cartex.core.parsing.text import BOM, encoding_of, refuse_stand_in
+from cartex.core.parsing.text import BOM, refuse_stand_in
 from cartex.core.reports import plain
 from cartex.system.context import device_context
 from cartex.system.files import located, read_input
@@ -92,7 +93,7 @@ def _summary(*, ok: bool, stopped_early: bool, broke_plan: bool) -> str:
 
 def _read_lines(events: io.BufferedReader) -> Iterator[str]:
     """Yield each line as soon as it arrives, so that the monitor keeps up with a live run."""
-    text = io.TextIOWrapper(events, encoding_of(events.peek(4)[:4]), errors="replace")
+    text = io.TextIOWrapper(events, detect_encoding(events.peek(4)[:4]), errors="replace")
     while line := text.readline(LIMITS.document_bytes):
         yield line.lstrip(BOM).strip()
 

@@ -8,6 +8,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from json import detect_encoding
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import click
 
 from cartex.cli.shared import options
 from cartex.core.base.findings import UsageError
-from cartex.core.parsing.text import BOM, encoding_of
+from cartex.core.parsing.text import BOM
 from cartex.oci.client import ConnectionOptions
 from cartex.oci.credentials import Credentials
 
@@ -53,7 +54,7 @@ def with_connection_options(command: Callable[..., None]) -> Callable[..., None]
             else os.fsencode(os.environ.get(_PASSWORD_VARIABLE, ""))
         )
         try:
-            password = encoded.decode(encoding_of(encoded)).lstrip(BOM).rstrip("\r\n")
+            password = encoded.decode(detect_encoding(encoded)).lstrip(BOM).rstrip("\r\n")
         except UnicodeDecodeError:
             raise UsageError("The password is not UTF-8 or UTF-16 text.") from None
         if bool(username) != bool(password) or (password_stdin and not password):

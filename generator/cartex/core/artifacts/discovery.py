@@ -6,7 +6,6 @@ by which people find an artifact. Its lineage lists the artifacts that it was de
 module does no I/O.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -33,6 +32,7 @@ from cartex.core.parsing.models import (
     Version,
     repeated,
 )
+from cartex.core.parsing.spdx import is_spdx_expression
 from cartex.core.reports import Identity
 from cartex.core.review.secrets import acx_scan
 
@@ -142,14 +142,3 @@ def _lineage_findings(kind: Kind, body: JsonObject, identity: Identity) -> Itera
         ):
             message = "The parent has this artifact's own coordinate. Give it a new id or version."
             yield error("lineage-invalid", message, where)
-
-
-def is_spdx_expression(text: str) -> bool:
-    """The syntax only, as in ACX: the licence list grows, and `LicenseRef-` names are free."""
-    shape = re.sub(
-        r"(?<![\w.+-])(?!(?:AND|OR|WITH)(?![\w.+-]))[A-Za-z0-9][A-Za-z0-9.+-]*", "x", text
-    )
-    shape = "".join(shape.split()).replace("xWITHx", "x")
-    while (simpler := re.sub(r"\(x\)|x(?:AND|OR)x", "x", shape)) != shape:
-        shape = simpler
-    return shape == "x"

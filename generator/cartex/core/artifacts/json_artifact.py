@@ -12,6 +12,7 @@ from datetime import datetime
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.description import Card, Fact
 from cartex.core.base.findings import Finding, Refused, errors_in, warning
+from cartex.core.base.limits import LIMITS, Limits
 from cartex.core.base.messages import count
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
@@ -34,6 +35,10 @@ def _whole_if_possible(literal: str) -> float:
 
 class JsonArtifact(SignedJson, Artifact):
     """A JSON artifact. A subclass adds the names in its signature, its rules and its contents."""
+
+    def __init__(self, content: JsonObject, limits: Limits = LIMITS) -> None:
+        super().__init__(content)
+        self.limits = limits
 
     @property
     def identity(self) -> Identity:

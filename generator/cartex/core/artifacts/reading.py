@@ -35,7 +35,7 @@ def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
 
         return Cartridge(data, limits)
     try:
-        return read_document(jsontext.parse(data, limits))
+        return read_document(jsontext.parse(data, limits), limits)
     except jsontext.InvalidJson:
         if not re.search(_PLAN_IN_YAML, decode(data)):
             raise
@@ -44,10 +44,10 @@ def read_artifact(data: bytes, limits: Limits = LIMITS) -> Artifact:
     content = PlanSource(data, limits).value
     if isinstance(content, dict) and "integrity" in content:
         raise Refused(error("json-invalid", "A signed artifact is JSON. Only a draft may be YAML."))
-    return read_document(content)
+    return read_document(content, limits)
 
 
-def read_document(content: object) -> Artifact:
+def read_document(content: object, limits: Limits = LIMITS) -> Artifact:
     """Return the artifact for a parsed JSON or YAML value, or raise `UnknownKind`.
 
     A bare plan, which has steps but no `schemaVersion`, is wrapped as a draft plan artifact.
@@ -60,7 +60,7 @@ def read_document(content: object) -> Artifact:
 
         fields = wrap(fields)
     module = import_module(f"cartex.core.artifacts.{_document_kind(fields).name}.artifact")
-    artifact: Artifact = module.ARTIFACT(fields)
+    artifact: Artifact = module.ARTIFACT(fields, limits)
     return artifact
 
 

@@ -18,7 +18,7 @@ from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.reading import RecordFile, read_record_file, views
 from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, Record
 from cartex.core.parsing import jsontext
-from cartex.core.parsing.text import decode_losslessly, refuse_stand_in
+from cartex.core.parsing.text import decode_any, refuse_stand_in
 from cartex.core.reports import Report, Reportable
 from cartex.core.trust.context import Context
 
@@ -64,7 +64,7 @@ class RecordsReport(Reportable):
 
 def parse_hmac_key(data: bytes) -> bytes:
     """A store's 32-byte master key: in base64, as `acs` keeps it in unlocked.key, in hex, or raw."""
-    text = decode_losslessly(data)[0].strip("\ufeff \r\n")
+    text = decode_any(data).strip(" \r\n")
     if re.fullmatch("[0-9a-fA-F]{64}", text):
         return bytes.fromhex(text)
     if re.fullmatch("[A-Za-z0-9+/]{43}=", text):

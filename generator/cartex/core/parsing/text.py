@@ -1,18 +1,15 @@
-"""Text as people save it, and text made safe to show."""
+"""Turn the bytes of a user's file into text, and recognise files that are not what they should be.
 
-import codecs
+The standard library's `json.detect_encoding` tells UTF-8, UTF-16 and UTF-32 apart, with or without
+a byte order mark. It works on any text that starts with a mark or with ASCII. This module does no
+I/O.
+"""
+
 import re
-from contextlib import suppress
+from json import detect_encoding
 
 from cartex.core.base.findings import Refused, error
 
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 BOM = "\ufeff"
 
 _LFS = "version https://git-lfs.github.com/spec/"
@@ -25,47 +22,41 @@ class NotText(Refused):
     """The file is not the text that was expected. The message never quotes its content."""
 
 
-def encoding_of(data: bytes) -> str:
-    """The Unicode encoding that `data` announces, by its mark or by its pattern of zero bytes."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 4 and len(data) % 2 == 0:
-        if data[0] and data[2] and not data[1] and not data[3]:
-            return "utf-16-le"
-        if data[1] and data[3] and not data[0] and not data[2]:
-            return "utf-16-be"
-    return "utf-8"
-
-
 def decode(data: bytes, *, may_be_empty: bool = False) -> str:
-    """Decode a user's text file, without its byte order mark. Never guesses a legacy code page."""
-    encoding = encoding_of(data)
+    """Return the text of a Unicode file, without its byte order mark.
+
+    Raise `NotText` if it isn't Unicode, is empty, or is what a failed download leaves behind.
+    """
     try:
-        text = data.decode(encoding).lstrip(BOM)
+        text = data.decode(detect_encoding(data)).lstrip(BOM)
     except UnicodeDecodeError as problem:
-        line = data.count(b"\n", 0, problem.start) + 1
-        what = _container(data) or f"not {encoding.upper()} text (line {line}). Save it as UTF-8"
-        raise NotText(error("not-text", f"The file is {what}.")) from None
+        line = problem.object.count(b"\n", 0, problem.start) + 1
+        not_unicode = f"not {problem.encoding.upper()} text (line {line}). Save it as UTF-8"
+        message = f"The file is {_describe_binary(data) or not_unicode}."
+        raise NotText(error("not-text", message)) from None
     if not may_be_empty and (not text or text.isspace()):
         raise NotText(error("stand-in-file", "The file is empty. Download or export it again."))
     refuse_stand_in(text)
     return text
 
 
-def decode_losslessly(data: bytes) -> tuple[str, str]:
-    """(text, encoding) for any bytes at all, such that encoding the text gives `data` again."""
-    for encoding in (encoding_of(data), "cp1252"):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding), encoding
-    return data.decode("latin-1"), "latin-1"
+def decode_any(data: bytes) -> str:
+    """Return text for any bytes, to show, search or compare. It has no byte order mark.
+
+    A file that isn't Unicode is read as Windows-1252, as a web browser reads it.
+    """
+    try:
+        return data.decode(detect_encoding(data)).lstrip(BOM)
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
 
 
 def is_binary(data: bytes) -> bool:
-    return b"\0" in data[:8192] and decode_losslessly(data)[1] in ("utf-8", "cp1252", "latin-1")
+    """Return whether the file has a NUL character near its start, which is git's test too."""
+    return "\0" in data[:8192].decode(detect_encoding(data), "replace")
 
 
-def _container(data: bytes) -> str | None:
+def _describe_binary(data: bytes) -> str | None:
     if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         return "a zip or gzip archive. Unpack it first"
     if b"\0" in data[:4096]:
@@ -74,13 +65,14 @@ def _container(data: bytes) -> str | None:
 
 
 def is_lfs_pointer(data: bytes) -> bool:
+    """Return whether this is the small file that Git LFS leaves in place of the real content."""
     return data.startswith(_LFS.encode())
 
 
 def refuse_stand_in(text: str, *, may_hold_markup: bool = False) -> None:
-    """Name what a failed download or checkout leaves in a file's place."""
+    """Raise `NotText` if this is an error page or a Git LFS pointer, and not the wanted file."""
     head = text[:1024].lstrip().lower()
-    if head.startswith(("{", "[")):  # So verifying JSON compiles no pattern.
+    if head.startswith(("{", "[")):  # This is JSON, so no pattern need be compiled.
         return
     if head.startswith(_LFS):
         what = "a Git LFS pointer, not the content. Run `git lfs pull`"

@@ -11,7 +11,7 @@ from typing import Literal
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.findings import Refused, error
-from cartex.core.parsing.text import decode_losslessly, is_binary
+from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.reports import Reportable
 
 _MAX_DIFF_LINES = 20_000  # difflib takes quadratic time in the worst case.
@@ -92,5 +92,5 @@ def _patch(before: bytes, after: bytes) -> list[str]:
 
 
 def _lines(data: bytes) -> list[str]:
-    text = decode_losslessly(data)[0].replace("\r\n", "\n").removesuffix("\n")
+    text = decode_any(data).replace("\r\n", "\n").removesuffix("\n")
     return text.split("\n") if text else []

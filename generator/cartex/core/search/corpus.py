@@ -16,7 +16,7 @@ from cartex.core.oacs.models import MemoryRecord
 from cartex.core.oacs.records import Record
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.parsing.text import decode_losslessly, is_binary
+from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.search.documents import Document
 
 _PROSE = (".md", ".markdown", ".txt", ".rst")
@@ -90,9 +90,7 @@ def memories(records: list[Record], origin: JsonObject) -> list[Document]:
 
 
 def _text(data: bytes) -> str:
-    return (
-        "" if is_binary(data) else decode_losslessly(data)[0].lstrip("\ufeff").replace("\r\n", "\n")
-    )
+    return "" if is_binary(data) else decode_any(data).replace("\r\n", "\n")
 
 
 def _cartridge(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:

@@ -38,7 +38,7 @@ class CapsuleBundle(JsonArtifact):
         found = []
         for kind, text, place in texts:
             try:
-                data = jsontext.parse(text, allow_nan=True)
+                data = jsontext.parse(text, self.limits, allow_nan=True)
             except Refused as refusal:
                 raise refusal.within(place) from None
             if not isinstance(data, dict):

@@ -50,11 +50,17 @@ class StoredFile:
     """One file in a cartridge. It is decompressed and hashed when it is first used."""
 
     def __init__(
-        self, name: str, size: int, database: Database, rowid: int | None, library: ModuleType
+        self,
+        name: str,
+        size: int,
+        database: Database,
+        rowid: int | None,
+        library: ModuleType,
+        limits: Limits = LIMITS,
     ) -> None:
         """`rowid` is None for an empty file stored as NULL. `library` is zlib or zlib-ng."""
         self.name, self.size, self._library = name, size, library
-        self._database, self._rowid = database, rowid
+        self._database, self._rowid, self._limits = database, rowid, limits
         self._decoding: _Decoding | None = None
 
     @property
@@ -72,8 +78,10 @@ class StoredFile:
 
     def read_json(self) -> Any:
         """Return the parsed JSON. Other callers may share the value, so do not change it."""
-        LIMITS.enforce("document_bytes", self.size, "The document's size")  # Before decompressing.
-        return (_parse_cached if self.size <= _LARGEST_CACHED_FILE else jsontext.parse)(self.read())
+        # The size is checked before any time is spent on decompressing.
+        self._limits.enforce("document_bytes", self.size, "The document's size")
+        parse = _parse_cached if self.size <= _LARGEST_CACHED_FILE else jsontext.parse
+        return parse(self.read(), self._limits)
 
     def _decode(self) -> _Decoding:
         """Find out how the file is compressed, check its size, and hash it."""
@@ -138,4 +146,7 @@ def read_files(database: Database, limits: Limits) -> dict[str, StoredFile]:
         largest = max(sizes, key=sizes.__getitem__)
         limits.enforce("cartridge_bytes", total, "The size of its files, inflated,", largest)
     library = library_for(total)
-    return {name: StoredFile(name, sizes[name], database, rowids[name], library) for name in sizes}
+    return {
+        name: StoredFile(name, sizes[name], database, rowids[name], library, limits)
+        for name in sizes
+    }

@@ -13,6 +13,7 @@ from cartex.core.artifacts.cartridge.policy_summary import harness_needs, loop_p
 from cartex.core.artifacts.cartridge.skills import Skill
 from cartex.core.artifacts.description import Section, table
 from cartex.core.base.findings import Refused
+from cartex.core.base.limits import Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +147,7 @@ def describe(cartridge: CartridgeFile) -> CartridgeContents:
         role=rom.meta.get("acx.role", ""),
         provider=rom.meta.get("acx.provider", ""),
         model=rom.meta.get("acx.model", ""),
-        skills=[_summarise_skill(skill) for skill in cartridge.skills],
+        skills=[_summarise_skill(skill, cartridge.limits) for skill in cartridge.skills],
         knowledge=[
             FileSummary(name.removeprefix(KNOWLEDGE), file.size)
             for name, file in rom.files.items()
@@ -171,9 +172,9 @@ def describe(cartridge: CartridgeFile) -> CartridgeContents:
     )
 
 
-def _summarise_skill(skill: Skill) -> SkillSummary:
+def _summarise_skill(skill: Skill, limits: Limits) -> SkillSummary:
     try:
-        text = read_skill_text(skill.instructions.read() if skill.instructions else b"")
+        text = read_skill_text(skill.instructions.read() if skill.instructions else b"", limits)
         description = text.text("description")
     except Refused:
         description = ""

@@ -14,7 +14,7 @@ from cartex.core.artifacts.cartridge.frontmatter import as_text, read_skill_text
 from cartex.core.artifacts.cartridge.scan import recorded_waivers
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.findings import Refused
-from cartex.core.parsing.text import decode_losslessly, is_binary
+from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.review.facts import in_order, text_facts
 
 _SUFFIXES_BY_LANGUAGE = {
@@ -88,7 +88,7 @@ def _file_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
         yield Fact("binary", file_format + mode, path)
         if not (language or name.endswith(".md") or data.startswith(b"#!")):
             return  # Scripts and Markdown are still read, so that a zero byte can't hide them.
-    text, _ = decode_losslessly(data)
+    text = decode_any(data)
     if text.startswith("#!"):
         yield Fact("script", text.partition("\n")[0].strip()[:80] + mode, path, 1)
     elif language or executable:

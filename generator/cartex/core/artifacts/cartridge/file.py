@@ -30,6 +30,7 @@ class CartridgeFile:
     """A parsed cartridge: its database, its ROM, and the skills and records that the ROM holds."""
 
     def __init__(self, data: bytes, limits: Limits = LIMITS) -> None:
+        self.limits = limits
         self.database = Database(data, limits)
         self.rom = rom = Rom(self.database, limits)
         self.attestations: list[Attestation] = read_attestations(self.database)
@@ -57,7 +58,10 @@ class CartridgeFile:
         from cartex.core.artifacts.cartridge.records import Memory
 
         rows = self.rom.memories.items()
-        return {name: Memory.read(jsontext.parse(text), MEMORY + name) for name, text in rows}
+        return {
+            name: Memory.read(jsontext.parse(text, self.limits), MEMORY + name)
+            for name, text in rows
+        }
 
     @cached_property
     def capabilities(self) -> dict[str, "Capability"]:
@@ -66,7 +70,8 @@ class CartridgeFile:
 
         rows = self.rom.capabilities.items()
         return {
-            name: Capability.read(jsontext.parse(text), CAPABILITY + name) for name, text in rows
+            name: Capability.read(jsontext.parse(text, self.limits), CAPABILITY + name)
+            for name, text in rows
         }
 
     def parts(self) -> Iterator[tuple[str, bytes]]:

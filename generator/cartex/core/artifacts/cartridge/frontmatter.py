@@ -11,8 +11,10 @@ from functools import lru_cache
 from typing import Any
 
 from cartex.core.base.findings import Refused, error
+from cartex.core.base.limits import LIMITS, Limits
 from cartex.core.parsing import yamltext
-from cartex.core.parsing.text import BOM, decode_losslessly
+from cartex.core.parsing.reversible_text import decode_reversibly
+from cartex.core.parsing.text import BOM
 
 SKILL_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 STANDARD_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -68,16 +70,16 @@ def as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False) if value else ""
 
 
-def read_skill_text(data: bytes) -> SkillText:
+def read_skill_text(data: bytes, limits: Limits = LIMITS) -> SkillText:
     """Parse a `SKILL.md`. Raise `Refused` if it has frontmatter that cannot be read.
 
     Recent small files are cached, because a build reads each skill several times.
     """
-    return _parse_cached(data) if len(data) <= 1 << 16 else _parse(data)
+    return _parse_cached(data, limits) if len(data) <= 1 << 16 else _parse(data, limits)
 
 
-def _parse(data: bytes) -> SkillText:
-    text, encoding = decode_losslessly(data)
+def _parse(data: bytes, limits: Limits) -> SkillText:
+    text, encoding = decode_reversibly(data)
     opening = _OPENING.match(text)
     if opening is None:
         body = text.lstrip(BOM)
@@ -89,10 +91,10 @@ def _parse(data: bytes) -> SkillText:
         raise Refused(error("frontmatter-invalid", message, f"line {first_line - 1}"))
     source, was_repaired = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
     try:
-        parsed = yamltext.parse(source, all_text=True, first_line=first_line)
+        parsed = yamltext.parse(source, limits, all_text=True, first_line=first_line)
     except yamltext.InvalidYaml:
         source, was_repaired = _KEY_AND_VALUE.sub(_quote_if_broken, source), True
-        parsed = yamltext.parse(source, all_text=True, first_line=first_line)
+        parsed = yamltext.parse(source, limits, all_text=True, first_line=first_line)
     fields = parsed.value or {}
     if not isinstance(fields, dict):
         message = "The frontmatter must be lines of `key: value`."

@@ -151,7 +151,7 @@ def _check_skills(cartridge: CartridgeFile) -> Iterator[Finding]:
         if stored.name not in indexed:
             yield error("skill-invalid", "The acx_skill table has no row for it.", stored.name)
         try:
-            violations = departures(read_skill_text(stored.read()), skill.name)
+            violations = departures(read_skill_text(stored.read(), cartridge.limits), skill.name)
         except Refused as refusal:
             violations = [f"unreadable frontmatter ({refusal})"]
         if violations:

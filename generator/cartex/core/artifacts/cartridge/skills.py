@@ -14,13 +14,13 @@ from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.base.messages import quoted
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.paths import collisions, path_flaw
+from cartex.core.parsing.reversible_text import ENCODINGS
 
 SKILLS = "rom/skills/"
 SKILL_FILE = "SKILL.md"
 ORIGINALS = "rom/cartex/originals.json"
 ORIGINALS_VERSION = "cartex.originals/1"
 
-ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252", "latin-1")
 _STORED_FRONTMATTER = re.compile(rb"---\n(?:.*\n)*?---\n")
 _FIELD_TYPES = {"path": str, "executable": bool, "frontmatter": str, "encoding": str}
 

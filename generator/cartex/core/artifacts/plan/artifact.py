@@ -22,7 +22,7 @@ from cartex.core.artifacts.properties import Outcome
 from cartex.core.base import names
 from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.base.kinds import PLAN
-from cartex.core.base.limits import LIMITS, Limits
+from cartex.core.base.limits import Limits
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.review.diagrams import Arrow, Box, draw
 
@@ -39,7 +39,7 @@ def read_plan(value: object, limits: Limits, prefix: str = "") -> Plan:
     return resolve(PlanFields.read(value, prefix.rstrip(".")), prefix)
 
 
-def _parse_formulas(plan: Plan, extra: Mapping[str, str]) -> dict[str, Formula]:
+def _parse_formulas(plan: Plan, extra: Mapping[str, str], limits: Limits) -> dict[str, Formula]:
     """Parse the plan's formulas and those in `extra`. Raise `Refused` for a bad or repeated one."""
     parsed = {}
     prefix = plan.steps_path[: plan.steps_path.rfind(".") + 1]
@@ -54,7 +54,7 @@ def _parse_formulas(plan: Plan, extra: Mapping[str, str]) -> dict[str, Formula]:
                 error("id-duplicate", "Another property has this name. Rename the formula.", where)
             )
         try:
-            parsed[name] = parse_formula(text, plan)
+            parsed[name] = parse_formula(text, plan, limits)
         except Refused as refusal:
             raise refusal.within(where) from None
     return parsed
@@ -73,7 +73,7 @@ def decide(
     `extra` has formulas to check as well as the plan's own. If `only` isn't empty, just the
     properties that it names are decided. `reduce` leaves out states that can't affect a verdict.
     """
-    formulas = _parse_formulas(plan, extra)
+    formulas = _parse_formulas(plan, extra, limits)
     checker = BuiltInChecker(plan, limits.search_budget)
     outcomes = {}
     for name, check in BUILT_IN.items():
@@ -168,7 +168,7 @@ class PlanDocument(JsonArtifact):
     @cached_property
     def plan(self) -> Plan:
         """Return the plan inside the document. Raise `Refused` if it is invalid."""
-        return read_plan(self.body.get("plan"), LIMITS, "plan.")
+        return read_plan(self.body.get("plan"), self.limits, "plan.")
 
     def readable(self) -> JsonObject:
         """Return the body with the plan's keys at the top level, so that a diff goes step by step."""
@@ -180,7 +180,7 @@ class PlanDocument(JsonArtifact):
 
     def rules(self) -> list[Finding]:
         """Raise `Refused` if the plan, a formula or the metadata is invalid. Otherwise return []."""
-        _parse_formulas(self.plan, {})
+        _parse_formulas(self.plan, {}, self.limits)
         PlanFile.read(self.body)
         return []
 

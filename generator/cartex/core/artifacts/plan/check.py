@@ -100,7 +100,7 @@ def load_plan(data: bytes, context: Context) -> Plan:
 def _read_plan_or_workflow(value: object, context: Context) -> Plan | WorkflowDocument:
     if not isinstance(value, dict) or "schemaVersion" not in value:
         return read_plan(value, context.limits)
-    document = read_document(value)
+    document = read_document(value, context.limits)
     assert isinstance(document, JsonArtifact)
     # Without this, a verdict on a tampered file could be taken for a verdict on what was signed.
     document.authenticate(context)

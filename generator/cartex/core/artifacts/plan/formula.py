@@ -16,11 +16,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NoReturn
 
 from cartex.core.artifacts.plan.plan import MAX_SUGGESTION_CANDIDATES, Plan
 from cartex.core.base.findings import Refused, error
-from cartex.core.base.limits import LIMITS
+from cartex.core.base.limits import LIMITS, Limits
 from cartex.core.base.messages import quoted, suggestion
 
 _STEP_STATES = ("pending", "waiting", "executing", "completed", "failed", "skipped")
@@ -57,9 +56,9 @@ class Formula:
         return any(part.operator in _TEMPORAL for part in self.subformulas())
 
 
-def parse_formula(text: str, plan: Plan) -> Formula:
+def parse_formula(text: str, plan: Plan, limits: Limits = LIMITS) -> Formula:
     """Parse `text`. Raise `Refused` if it is malformed, or names a step or lock that `plan` lacks."""
-    parser = _Parser(text, plan)
+    parser = _Parser(text, plan, limits)
     formula = parser.implication(depth=1)
     parser.expect(_END)
     return formula
@@ -68,8 +67,9 @@ def parse_formula(text: str, plan: Plan) -> Formula:
 class _Parser:
     """A recursive-descent parser, with a method for each rule of the grammar above."""
 
-    def __init__(self, text: str, plan: Plan) -> None:
+    def __init__(self, text: str, plan: Plan, limits: Limits) -> None:
         self.plan = plan
+        self.limits = limits
         self._tokens = ((match[0], match.start()) for match in _TOKEN.finditer(text))
         self.advance()
 
@@ -90,12 +90,12 @@ class _Parser:
     def expect(self, wanted: str) -> None:
         """Consume the current token, or raise `Refused` if it isn't `wanted`."""
         if self.accept(wanted) is None:
-            self.refuse(f"Expected {'&&, || or ->' if wanted == _END else quoted(wanted)}")
+            raise self.refusal(f"Expected {'&&, || or ->' if wanted == _END else quoted(wanted)}")
 
-    def refuse(self, problem: str, advice: str = "") -> NoReturn:
-        """Raise `Refused` for a problem at the current token."""
+    def refusal(self, problem: str, advice: str = "") -> Refused:
+        """Return the exception for a problem at the current token."""
         place = f"{quoted(self.token)}, character {self.offset + 1}" if self.token else "the end"
-        raise Refused(error("formula-invalid", f"{problem} at {place} of the formula.{advice}"))
+        return Refused(error("formula-invalid", f"{problem} at {place} of the formula.{advice}"))
 
     def implication(self, depth: int) -> Formula:
         left = self.disjunction(depth)
@@ -117,7 +117,7 @@ class _Parser:
 
     def unary(self, depth: int) -> Formula:
         what = "The formula's nesting, with each level counted twice,"
-        LIMITS.enforce("document_depth", 2 * depth, what)
+        self.limits.enforce("document_depth", 2 * depth, what)
         if operator := self.accept("!", *_UNARY_TEMPORAL):
             return Formula(operator, (self.unary(depth + 1),))
         if self.accept("("):
@@ -150,19 +150,19 @@ class _Parser:
             " Atoms are node.ID.STATE, lock.NAME.held, plan.completed, plan.failed, true and false."
         )
         hint = suggestion(token, (*_FIXED_ATOMS, *_UNARY_TEMPORAL))
-        self.refuse("Expected a formula", hint or atoms)
+        raise self.refusal("Expected a formula", hint or atoms)
 
     def step_atom(self, name: str, state: str) -> Formula:
         if name not in self.plan.index:
             known = list(self.plan.index)[:MAX_SUGGESTION_CANDIDATES]
-            self.refuse("There is no such step", suggestion(name, known))
+            raise self.refusal("There is no such step", suggestion(name, known))
         if state not in _STEP_STATES:
             states = f" A step is one of {', '.join(_STEP_STATES)}."
-            self.refuse("There is no such state", states + suggestion(state, _STEP_STATES))
+            raise self.refusal("There is no such state", states + suggestion(state, _STEP_STATES))
         return Formula(state, subject=self.plan.index[name])
 
     def lock_atom(self, name: str) -> Formula:
         if name not in self.lock_names:
             known = sorted(self.lock_names)[:MAX_SUGGESTION_CANDIDATES]
-            self.refuse("No step takes this lock", suggestion(name, known))
+            raise self.refusal("No step takes this lock", suggestion(name, known))
         return Formula("held", subject=name)

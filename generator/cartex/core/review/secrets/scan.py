@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Finding, error
 from cartex.core.parsing import jsontext
-from cartex.core.parsing.text import decode_losslessly
+from cartex.core.parsing.reversible_text import decode_reversibly
 from cartex.core.review.secrets.rules import secrets_in, secrets_in_field
 
 
@@ -31,7 +31,13 @@ class SecretMatch:
 
 def scan_file(path: str, data: bytes) -> Iterator[SecretMatch]:
     """Yield each secret in `data`. Binary files are scanned too, as if they were text."""
-    text, _ = decode_losslessly(data)
+    text, encoding = decode_reversibly(data)
+    yield from _scan_text(path, text)
+    if encoding.startswith(("utf-16", "utf-32")):  # Other files can start the way that these do.
+        yield from _scan_text(path, data.decode("latin-1"))
+
+
+def _scan_text(path: str, text: str) -> Iterator[SecretMatch]:
     seen: Counter[str] = Counter()
     line, position = 1, 0
     for rule, start, end in secrets_in(text):

@@ -1,4 +1,4 @@
-"""The entry point of the `cartex` program.
+"""The top-level `cartex` command.
 
 It lists the commands, runs the one that was asked for, and turns any error into a message and an
 exit status. Each command is a module of the same name in this package.

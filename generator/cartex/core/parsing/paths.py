@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 PORTABLE_SEGMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 """ACX 3.2 allows only this between the slashes of a path in a cartridge."""
 
-_FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
+_FORBIDDEN = r"[\x00-\x1f\x7f\\\ud800-\udfff]"
 _MAX_PATH_BYTES = 1024  # macOS can't open a longer path.
 _PLAINLY_SAFE = re.compile(r"(?:[\w-][\w.-]{0,99}+(?:/(?=.)|\Z)){1,10}+", re.ASCII)
-_GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?")
+_GIT_FOLDER = r"(\.git|git~1)[. ]*(:.*)?"
 
 
 def path_flaw(path: str) -> str | None:
@@ -24,7 +24,7 @@ def path_flaw(path: str) -> str | None:
     if len(path.encode(errors="replace")) > _MAX_PATH_BYTES:
         return f"is longer than {_MAX_PATH_BYTES:,} bytes"
     segments = path.split("/")
-    if _FORBIDDEN.search(path):
+    if re.search(_FORBIDDEN, path):
         return "holds a backslash, a control character or bytes that are not text"
     if not segments[0]:
         return "is absolute"
@@ -32,7 +32,7 @@ def path_flaw(path: str) -> str | None:
         return "starts like a Windows drive"
     if any(not segment.strip(". ") for segment in segments):
         return "has an empty, '.' or '..' part"
-    if any(_GIT_FOLDER.fullmatch(fold(segment)) for segment in segments):
+    if any(re.fullmatch(_GIT_FOLDER, fold(segment)) for segment in segments):
         return "reaches into .git, where a file can run code"
     if any(len(segment.encode()) > 255 for segment in segments):
         return "has a part longer than 255 bytes"

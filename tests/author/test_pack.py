@@ -1,3 +1,5 @@
+"""Tests of packing folders into cartridges, and of first drafts. They write to temporary folders."""
+
 import json
 import os
 import shutil
@@ -9,10 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cartex
+from cartex.author import tree
 from cartex.author.cartridge_file import Draft, with_signature
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
 from cartex.core.artifacts.cartridge.skills import ORIGINALS
+from cartex.core.base.limits import LimitExceeded
 from support import made
 from support.outside import run, sample
 
@@ -38,6 +42,7 @@ FRONTMATTERS = {
 
 
 def round_trip(cli, source, name="review"):
+    """Pack and install a skill, check that it is unchanged, and return its cartridge."""
     cli("pack", source, "-o", "c.acx", *PACK)
     cli("install", "c.acx", "--dir", "skills")
     assert made.snapshot(Path("skills", name)) == made.snapshot(source)
@@ -97,7 +102,7 @@ def test_any_skill_text_is_restored_exactly(tmp_path_factory, body, description,
     assert cartex.lint(data).findings == ()
 
 
-def test_nothing_is_invented(tmp_path):
+def test_fields_that_the_publisher_did_not_give_stay_empty(tmp_path):
     inspection = cartex.inspect(made.packed(made.skill(tmp_path)))
     card, contents = inspection.card, inspection.contents
     assert (card.license, card.authors, card.tags, contents.capabilities, contents.role) == (
@@ -154,6 +159,22 @@ def test_a_link_that_leaves_the_tree_is_refused_by_name(cli, tmp_path, link, tar
     assert f"{link}: This link leaves" in cli("pack", "repo", "-o", "c.acx", *PACK, status=1).err
 
 
+def test_a_link_out_of_the_tree_that_cannot_be_a_skill_is_only_a_warning(cli, tmp_path):
+    made.write(tmp_path, {"outside/notes.md": "private"})
+    made.skill(tmp_path / "repo")
+    (tmp_path / "repo/notes.md").symlink_to(tmp_path / "outside/notes.md")
+    assert "notes.md: Left out. This link leaves" in cli("pack", "repo", "-o", "c.acx", *PACK).err
+
+
+def test_a_folder_with_too_many_entries_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tree, "_MAX_ENTRIES", 3)
+    made.write(tmp_path, dict.fromkeys(["a", "b/c"], ""))
+    assert list(tree.read_tree(tmp_path).files) == ["a", "b/c"]
+    made.write(tmp_path, {"d": ""})
+    with pytest.raises(LimitExceeded, match="more than 3 files and folders"):
+        tree.read_tree(tmp_path)
+
+
 def test_colliding_names_get_a_clear_error(cli, tmp_path):
     made.skill(tmp_path / "case", files={"A.md": "1", "a.md": "2"})
     assert "collides with 'review/A.md'" in cli("pack", "case", "-o", "c.acx", *PACK, status=1).err
@@ -173,7 +194,7 @@ def test_colliding_names_get_a_clear_error(cli, tmp_path):
     ] == ["blue-review", "red-review"]
 
 
-def test_each_packs_the_rest_when_one_skill_is_stopped(cli, tmp_path):
+def test_each_packs_the_rest_when_one_skill_is_refused(cli, tmp_path):
     made.write(
         tmp_path,
         {
@@ -282,7 +303,7 @@ def test_an_unquoted_colon_is_read_as_meant_at_any_depth(lines, fields):
     ("line", "cause"),
     [("b:\xa0c", "no-break space"), ("b: \x1b[0m", "control character"), ("- b", "Not valid")],
 )
-def test_broken_frontmatter_is_reported_at_the_line_that_cannot_be_mended(line, cause):
+def test_broken_frontmatter_is_reported_at_the_line_that_cannot_be_repaired(line, cause):
     with pytest.raises(cartex.Refused, match=f"line 3: .*{cause}"):
         read_skill_text(f"---\na: Use when: asked\n{line}\nz: y\n---\n".encode())
 

@@ -1,3 +1,5 @@
+"""Tests of the secret scan that runs before signing. The secrets are random, and none is real."""
+
 import random
 import string
 
@@ -12,7 +14,7 @@ ALNUM = string.ascii_letters + string.digits
 URL_SAFE, UPPER, HEX = ALNUM + "-_", string.ascii_uppercase + string.digits, "0123456789abcdef"
 PACK = ("-o", "c.acx", "--publisher", "org.example")
 
-# A tuple stands for so many random characters of an alphabet.
+# In each shape, a string is literal text and (alphabet, n) stands for n random characters.
 SHAPES = {
     "aws-access-key": ["AKIA", (UPPER, 16)],
     "github-token": ["ghp_", (ALNUM, 36)],
@@ -49,6 +51,7 @@ SHAPES = {
 
 
 def generate(name, rng):
+    """Return a random secret of the shape called `name`."""
     return "".join(
         p if isinstance(p, str) else "".join(rng.choices(p[0], k=p[1])) for p in SHAPES[name]
     )

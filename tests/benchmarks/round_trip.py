@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack_each
-from cartex.author.tree import is_litter
+from cartex.author.tree import is_ignored_name
 from cartex.client.install.skills_folder import SkillsFolder
 from cartex.client.install.staging import stage
 from cartex.core.base.findings import Refused
@@ -26,8 +26,8 @@ def files_in(folder):
     """As `diff -r` would see them, following links."""
     found = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not is_litter(name)]
-        for path in (Path(parent, name) for name in names if not is_litter(name)):
+        folders[:] = [name for name in folders if not is_ignored_name(name)]
+        for path in (Path(parent, name) for name in names if not is_ignored_name(name)):
             found[path.relative_to(folder)] = (path.read_bytes(), bool(path.stat().st_mode & 0o100))
     return found
 

@@ -19,7 +19,7 @@ import yaml
 
 import cartex
 from cartex import CartexError, SearchIndex
-from cartex.author.conform import ReadSkill, _conforming_head
+from cartex.author.conform import ParsedSkill, _conforming_frontmatter
 from cartex.core.artifacts.capsule.bundling import bundle_content
 from cartex.core.artifacts.cartridge.frontmatter import departures, read_skill_text
 from cartex.core.artifacts.plan.artifact import wrap
@@ -209,7 +209,7 @@ def check_frontmatter(data):
     text = read_skill_text(data)
     assert (text.head + text.body).encode(text.encoding) == data
     if departures(text, "review"):
-        head = _conforming_head(ReadSkill(SimpleNamespace(), text, "review"))
+        head = _conforming_frontmatter(ParsedSkill(SimpleNamespace(), text, "review"))
         try:
             assert not departures(read_skill_text((head + text.body).encode()), "review")
         except CartexError as problem:

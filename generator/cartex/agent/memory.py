@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cartex.author.rewrite import rewrite
-from cartex.author.side_rows import with_memories
+from cartex.author.unsigned_rows import with_memories
 from cartex.core.artifacts.cartridge import learned
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.learned import KEYS_FILE, KEYS_VERSION, Learned

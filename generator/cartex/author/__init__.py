@@ -1,1 +1,11 @@
-"""Making artifacts: keys, packing and signing."""
+"""Make and sign artifacts. This package reads a publisher's files and writes to disk, offline.
+
+Start with `pack`, which turns a folder into a signed cartridge (a SQLite file of skills, in the ACX
+format). It lists the folder with `tree`, finds the skills with `discover`, and reads `settings` and
+`agent_package`. Then `assemble` builds the cartridge with `conform`, `required_parts` and
+`cartridge_file`.
+
+`sign` signs an artifact of any kind, `bundle` signs a capsule, and `keys` makes and loads private
+keys. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge that are not signed.
+`scaffold` writes a first draft, and `issuer` issues and revokes level credentials.
+"""

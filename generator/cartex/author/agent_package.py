@@ -1,11 +1,16 @@
-"""An ACX agent-package folder: `manifest.json`, memory records and knowledge files."""
+"""Read an agent package, the kind of folder from which ACX's own tools make a cartridge.
+
+ACX is the specification of the cartridge format. An agent package holds `manifest.json`,
+`memory-records.json` and knowledge files, which are documents for the agent to read. This module
+reads the two JSON files and writes nothing.
+"""
 
 from dataclasses import dataclass
 
 from pydantic import ConfigDict
 
 from cartex.author.settings import CartridgeSettings
-from cartex.author.tree import Tree, left_out
+from cartex.author.tree import SourceTree, left_out
 from cartex.core.artifacts.cartridge.records import Impact
 from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.parsing import jsontext
@@ -15,7 +20,8 @@ from cartex.system.files import located, read_input
 from cartex.system.settings import refuse_misnamed
 
 MANIFEST, MEMORIES = "manifest.json", "memory-records.json"
-_TELLTALE_KEYS = {"agentId", "artifactId", "packageVersion", "exportedFrom", "memoryRecordCount"}
+# A manifest.json with any of these keys is taken to be an agent package's.
+_PACKAGE_KEYS = {"agentId", "artifactId", "packageVersion", "exportedFrom", "memoryRecordCount"}
 _SAME_KEYS = (
     "name",
     "description",
@@ -27,11 +33,24 @@ _SAME_KEYS = (
     "provider",
     "model",
 )
+# Maps a key of manifest.json to the key of cartridge.toml that means the same.
 _SETTING_OF = {"artifactId": "id", "artifactVersion": "version"} | {key: key for key in _SAME_KEYS}
-_KEPT = {"id", "title", "summary", "source_type", "timestamp", "impact", "xp_awarded", "tags"}
+# The fields of a memory record that go into the cartridge.
+_PACKED_FIELDS = {
+    "id",
+    "title",
+    "summary",
+    "source_type",
+    "timestamp",
+    "impact",
+    "xp_awarded",
+    "tags",
+}
 
 
 class PackagedMemory(CamelModel):
+    """One record of `memory-records.json`: something that the agent has learned."""
+
     model_config = ConfigDict(extra="ignore")
 
     id: Text | None = None
@@ -49,20 +68,32 @@ class PackagedMemory(CamelModel):
 
     @property
     def is_transferable(self) -> bool:
+        """Return whether it may be published.
+
+        `portable` decides. Where that is absent, a record that names a codebase is private.
+        """
         tied_to_codebase = bool(self.repo_id or self.codebase_fingerprint)
         return not tied_to_codebase if self.portable is None else self.portable
 
 
 @dataclass(frozen=True, slots=True)
 class AgentPackage:
+    """What an agent package contributes to a cartridge."""
+
     settings: CartridgeSettings
     memories: list[JsonObject]
+    """The records that may be published."""
     knowledge: list[str]
+    """The paths of the knowledge files, without the notes of private records."""
     findings: list[Finding]
 
 
-def read_agent_package(tree: Tree) -> AgentPackage | None:
-    """None if the folder isn't one: plenty of other things have a manifest.json."""
+def read_agent_package(tree: SourceTree) -> AgentPackage | None:
+    """Return the agent package at the root of `tree`, or None if there is none.
+
+    Many other things have a manifest.json, so it counts only if it has one of ACX's own keys, or
+    memory records beside it. Raise `Refused` if it is an agent package but is malformed.
+    """
     refuse_misnamed(tree.root / MEMORIES)
     if MEMORIES in tree.files:
         refuse_misnamed(tree.root / MANIFEST)
@@ -74,13 +105,15 @@ def read_agent_package(tree: Tree) -> AgentPackage | None:
         if MEMORIES in tree.files:
             raise refusal.within(MANIFEST) from None
         return None
-    if MEMORIES not in tree.files and not _TELLTALE_KEYS & manifest.keys():
+    if MEMORIES not in tree.files and not _PACKAGE_KEYS & manifest.keys():
         return None
     with located(MANIFEST):
-        given = {ours: manifest[key] for key, ours in _SETTING_OF.items() if manifest.get(key)}
+        given = {
+            setting: manifest[key] for key, setting in _SETTING_OF.items() if manifest.get(key)
+        }
         settings = CartridgeSettings.read(given)
 
-    records = _memories(tree)
+    records = _read_memories(tree)
     private = [record for record in records if not record.is_transferable]
     private_notes = {record.markdown_path for record in private}
     knowledge = [
@@ -90,20 +123,21 @@ def read_agent_package(tree: Tree) -> AgentPackage | None:
         and path not in private_notes
     ]
     memories = [
-        record.model_dump(by_alias=True, include=_KEPT, exclude_none=True)
+        record.model_dump(by_alias=True, include=_PACKED_FIELDS, exclude_none=True)
         for record in records
         if record.is_transferable
     ]
     names = [record.id or record.title for record in private]
-    findings = left_out(names, "learned on one codebase, so private under ACX 7.1", "memory record")
+    reason = "ACX 7.1 keeps private what was learned on one codebase"
+    findings = left_out(names, reason, "memory record")
     return AgentPackage(settings, memories, knowledge, findings)
 
 
-def _memories(tree: Tree) -> list[PackagedMemory]:
+def _read_memories(tree: SourceTree) -> list[PackagedMemory]:
     if MEMORIES not in tree.files:
         return []
     with located(MEMORIES):
         records = jsontext.parse(read_input(tree.files[MEMORIES].real))
         if not isinstance(records, list):
-            raise Refused(error("schema-invalid", "It must be a list of memory records."))
+            raise Refused(error("schema-invalid", "The file must hold a list of memory records."))
         return [PackagedMemory.read(record, f"[{index}]") for index, record in enumerate(records)]

@@ -1,15 +1,19 @@
-"""Turn what `pack` found into a ROM, scan it, and sign it."""
+"""Build a signed cartridge from the skills, settings and knowledge files that `pack` found.
+
+A cartridge is a SQLite file in the ACX format, and its ROM is the part that is signed. This module
+reads the publisher's files and returns the cartridge as bytes. It writes nothing to disk.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from cartex.author import standard_parts
+from cartex.author import required_parts
 from cartex.author.cartridge_file import Draft, with_signature
-from cartex.author.conform import ReadSkill, portable_path, store_skill
+from cartex.author.conform import ParsedSkill, portable_path, store_skill
 from cartex.author.settings import CartridgeSettings
-from cartex.author.sign import Signed, identity_meta
-from cartex.author.tree import Tree, pointer_warning
+from cartex.author.sign import SignedArtifact, identity_meta
+from cartex.author.tree import SourceTree, lfs_pointer_warning
 from cartex.core.artifacts.cartridge import package, scan
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.file import FILE
@@ -29,39 +33,49 @@ from cartex.core.signing.keys import Signer
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
-    at: Coordinate
-    tree: Tree
+class CartridgeInputs:
+    """Everything that goes into one cartridge."""
+
+    coordinate: Coordinate
+    tree: SourceTree
     settings: CartridgeSettings
-    skills: list[ReadSkill]
+    skills: list[ParsedSkill]
     knowledge: dict[str, str]
-    """Name in the cartridge -> path in the tree."""
+    """Maps the name of each knowledge file in the cartridge to its path in the tree."""
     memories: list[JsonObject]
+    """The records of an agent package. Those of cartridge.toml are in `settings`."""
     waivers: Sequence[str]
+    """The ids of suspected secrets that were accepted on the command line."""
 
 
 def assemble(
-    recipe: Recipe, signer: Signer, when: datetime, *, warn_of_unused_waivers: bool
-) -> Signed:
-    sources = [file for skill in recipe.skills for file in skill.folder.files.values()]
-    sources += [recipe.tree.files[path] for path in recipe.knowledge.values()]
+    inputs: CartridgeInputs, signer: Signer, when: datetime, *, warn_of_unused_waivers: bool
+) -> SignedArtifact:
+    """Build the cartridge, scan it for secrets, lint it, and sign it as of `when`.
+
+    Raise `Refused` on any error, which includes a suspected secret that the publisher has not
+    waived (accepted as harmless). The waivers that were needed are recorded in the ROM. The
+    result's findings are the warnings and notes.
+    """
+    sources = [file for skill in inputs.skills for file in skill.folder.files.values()]
+    sources += [inputs.tree.files[path] for path in inputs.knowledge.values()]
     LIMITS.enforce("cartridge_bytes", sum(file.size for file in sources), "The size of the files")
     LIMITS.enforce("cartridge_objects", len(sources), "The number of files")
 
     created_at = format_time(when)
-    draft = Draft(meta=_meta(recipe, created_at))
-    findings = _add_skills(draft, recipe.skills)
-    _add_records(draft, recipe, created_at)
-    findings += _add_knowledge(draft, recipe)
-    _add_documents(draft, recipe)
+    draft = Draft(meta=_metadata(inputs, created_at))
+    findings = _add_skills(draft, inputs.skills)
+    _add_records(draft, inputs, created_at)
+    findings += _add_knowledge(draft, inputs)
+    _add_required_documents(draft, inputs)
 
     data = draft.to_bytes()
     cartridge = Cartridge(data)
-    reasons = dict.fromkeys(recipe.waivers, "") | {w.id: w.reason for w in recipe.settings.waivers}
+    reasons = dict.fromkeys(inputs.waivers, "") | {w.id: w.reason for w in inputs.settings.waivers}
     hits = scan.find_secrets(cartridge)
-    places = _source_paths(recipe)
+    source_paths = _source_paths(inputs)
     findings += refuse_errors(
-        scan.secret_finding(hit, places.get(hit.path, hit.path), reasons.get(hit.waiver))
+        scan.secret_finding(hit, source_paths.get(hit.path, hit.path), reasons.get(hit.waiver))
         for hit in hits
     )
     if warn_of_unused_waivers:
@@ -69,7 +83,7 @@ def assemble(
             findings.append(
                 warning("waiver-unused", f"No finding matches the waiver {unused}. Remove it.")
             )
-    if hits:
+    if hits:  # Every hit is waived, or it would have been refused above.
         waived = [
             scan.Waiver(
                 id=h.waiver, path=h.path, line=h.line, rule=h.rule, reason=reasons[h.waiver]
@@ -79,41 +93,47 @@ def assemble(
         draft.files[scan.WAIVERS] = jsontext.pretty(scan.Waivers(waivers=waived).to_json())
         data = draft.to_bytes()
         cartridge = Cartridge(data)
-        refuse_errors(cartridge.scan())  # A waiver's reason is text too.
+        refuse_errors(cartridge.scan())  # A waiver's reason could itself hold a secret.
     findings += refuse_errors(cartridge.lint())
     signed = with_signature(data, cartridge, signer, when)
-    return Signed(signed, recipe.at, cartridge.digest, signer.public.keyid, tuple(findings))
+    return SignedArtifact(
+        signed, inputs.coordinate, cartridge.digest, signer.public.keyid, tuple(findings)
+    )
 
 
-def _meta(recipe: Recipe, created_at: str) -> dict[str, str]:
-    settings = recipe.settings
-    card = _card_from_skills(recipe.skills, recipe.at.id) | settings.card()
+def _metadata(inputs: CartridgeInputs, created_at: str) -> dict[str, str]:
+    """Return the cartridge's signed `acx.*` keys. Settings win over what the skills say."""
+    settings = inputs.settings
+    card = _card_from_skills(inputs.skills, inputs.coordinate.id) | settings.card()
     meta = {
         "spec_version": SPEC_VERSION,
         "created_at": created_at,
-        "embedding_engine": standard_parts.ENGINE,
+        "embedding_engine": required_parts.ENGINE,
         "agent_name": card.pop("name"),
-        # ACX's index needs these three, so one that nobody gave is there, and empty.
+        # ACX's index needs these three keys, so they are written even when they are empty.
         **{key: getattr(settings, key) for key in ("role", "provider", "model")},
         **card,
     }
-    return identity_meta(recipe.at) | {
+    return identity_meta(inputs.coordinate) | {
         f"acx.{key}": value if isinstance(value, str) else jsontext.compact(value).decode()
         for key, value in meta.items()
     }
 
 
-def _card_from_skills(skills: list[ReadSkill], fallback_name: str) -> JsonObject:
-    """Only what the skills themselves say, and for several, only what they all say."""
+def _card_from_skills(skills: list[ParsedSkill], fallback_name: str) -> JsonObject:
+    """Return the name, description, license, authors and tags that the skills give.
 
-    def agreed(values: Iterable[str]) -> str:
+    Nothing is invented. With several skills, a license or author is used only if all of them agree.
+    """
+
+    def common_value(values: Iterable[str]) -> str:
         distinct = set(values)
         return distinct.pop() if len(distinct) == 1 else ""
 
     card: JsonObject = {"name": fallback_name, "description": "", "authors": [], "tags": []}
-    if licence := agreed(skill.text.text("license") for skill in skills):
-        card["license"] = licence
-    if author := agreed(as_text(skill.declared("author")).strip() for skill in skills):
+    if license_id := common_value(skill.text.text("license") for skill in skills):
+        card["license"] = license_id
+    if author := common_value(as_text(skill.declared("author")).strip() for skill in skills):
         card["authors"] = [{"name": author}]
     if len(skills) == 1:
         tags = map(names.slug, as_text(skills[0].declared("tags")).split(","))
@@ -126,7 +146,8 @@ def _card_from_skills(skills: list[ReadSkill], fallback_name: str) -> JsonObject
     return card
 
 
-def _add_skills(draft: Draft, skills: list[ReadSkill]) -> list[Finding]:
+def _add_skills(draft: Draft, skills: list[ParsedSkill]) -> list[Finding]:
+    """Add the skills' files, and the record from which `install` restores their original form."""
     findings: list[Finding] = []
     originals: dict[str, dict[str, object]] = {}
     for skill in skills:
@@ -148,11 +169,12 @@ def _add_skills(draft: Draft, skills: list[ReadSkill]) -> list[Finding]:
     return refuse_errors(findings)
 
 
-def _add_records(draft: Draft, recipe: Recipe, created_at: str) -> None:
-    declared = [*recipe.memories, *(memory.to_json() for memory in recipe.settings.memory)]
-    memories = [standard_parts.portable_memory(fields, created_at) for fields in declared]
+def _add_records(draft: Draft, inputs: CartridgeInputs, created_at: str) -> None:
+    """Add the memory and capability records."""
+    declared = [*inputs.memories, *(memory.to_json() for memory in inputs.settings.memory)]
+    memories = [required_parts.portable_memory(fields, created_at) for fields in declared]
     capabilities = [
-        standard_parts.capability_record(c, created_at) for c in recipe.settings.capabilities
+        required_parts.capability_record(c, created_at) for c in inputs.settings.capabilities
     ]
     refuse_errors(repeated("memory", (record["id"] for record in memories)))
     draft.memories = {record["id"]: jsontext.canonical(record).decode() for record in memories}
@@ -161,24 +183,25 @@ def _add_records(draft: Draft, recipe: Recipe, created_at: str) -> None:
     }
 
 
-def _add_knowledge(draft: Draft, recipe: Recipe) -> list[Finding]:
+def _add_knowledge(draft: Draft, inputs: CartridgeInputs) -> list[Finding]:
     findings = []
-    for name, path in recipe.knowledge.items():
-        draft.files[_knowledge_name(name)] = data = recipe.tree.files[path].read()
-        findings += pointer_warning(data, path)
+    for name, path in inputs.knowledge.items():
+        draft.files[_knowledge_name(name)] = data = inputs.tree.files[path].read()
+        findings += lfs_pointer_warning(data, path)
     return findings
 
 
-def _add_documents(draft: Draft, recipe: Recipe) -> None:
-    spec = package.package_spec(draft.meta["acx.cartridge_id"], SPEC_VERSION, standard_parts.ENGINE)
+def _add_required_documents(draft: Draft, inputs: CartridgeInputs) -> None:
+    """Add the four JSON documents that ACX requires in every cartridge."""
+    spec = package.package_spec(draft.meta["acx.cartridge_id"], SPEC_VERSION, required_parts.ENGINE)
     spec["artifacts"] = package.roles(
-        len(draft.memories), len(recipe.skills), len(draft.capabilities)
+        len(draft.memories), len(inputs.skills), len(draft.capabilities)
     )
     documents = {
         package.PACKAGE_SPEC: spec,
-        package.LANCE_SCHEMA: standard_parts.lance_descriptor(),
-        package.HARNESS: standard_parts.harness_manifest(recipe.settings.harness),
-        package.LOOP_POLICY: standard_parts.loop_policy(recipe.settings.loop),
+        package.LANCE_SCHEMA: required_parts.lance_descriptor(),
+        package.HARNESS: required_parts.harness_manifest(inputs.settings.harness),
+        package.LOOP_POLICY: required_parts.loop_policy(inputs.settings.loop),
     }
     draft.files |= {name: jsontext.compact(document) for name, document in documents.items()}
 
@@ -187,11 +210,11 @@ def _knowledge_name(name: str) -> str:
     return package.KNOWLEDGE + portable_path(name.removeprefix("knowledge/"))
 
 
-def _source_paths(recipe: Recipe) -> dict[str, str]:
-    """Where each scanned file lies in the publisher's own folder."""
-    places = {FILE + _knowledge_name(name): path for name, path in recipe.knowledge.items()}
-    for skill in recipe.skills:
-        places |= {
+def _source_paths(inputs: CartridgeInputs) -> dict[str, str]:
+    """Map each path that the secret scan reports to the file's path in the publisher's folder."""
+    source_paths = {FILE + _knowledge_name(name): path for name, path in inputs.knowledge.items()}
+    for skill in inputs.skills:
+        source_paths |= {
             f"{skill.name}/{path}": skill.folder.prefix + path for path in skill.folder.files
         }
-    return places
+    return source_paths

@@ -1,10 +1,14 @@
-"""Sign an OACS capsule, with the records it names, into one file."""
+"""Make a bundle: one signed JSON file that holds a capsule and the records that it names.
+
+A capsule is context that one agent hands to another, in the OACS format. This module reads the
+clock and returns the bundle as bytes. It reads and writes no file.
+"""
 
 from dataclasses import replace
 from datetime import datetime
 
 from cartex.author.settings import CapsuleSettings
-from cartex.author.sign import Signed, sign_document
+from cartex.author.sign import SignedArtifact, sign_document
 from cartex.core.artifacts.capsule.bundling import bundle_content, choose_capsule
 from cartex.core.base.findings import warning
 from cartex.core.oacs.records import Record
@@ -21,7 +25,13 @@ def bundle(
     when: datetime,
     *,
     capsule_id: str | None = None,
-) -> Signed:
+) -> SignedArtifact:
+    """Return the signed bundle of the capsule among `records`, under the names in `wanted`.
+
+    `capsule_id` picks one capsule if there are several. Its purpose becomes the bundle's name and
+    description, unless `settings` gives them. Raise `Refused` if the capsule is invalid or expired,
+    or lacks a record that `settings` doesn't allow to be missing.
+    """
     content, findings = bundle_content(
         records, clock.now(), capsule_id=capsule_id, allow_missing=settings.allow_missing
     )
@@ -29,7 +39,7 @@ def bundle(
     name = purpose if 3 <= len(purpose) <= 120 else f"Capsule {wanted.id}"[:120]
     card = {"name": name, "description": purpose[:2000]} | settings.card()
     signed = sign_document(card | content, wanted, signer, when)
-    public = warning(
+    not_encrypted = warning(
         "bundle-readable", "A bundle is signed, not encrypted. Whoever gets it can read all of it."
     )
-    return replace(signed, findings=(*findings, public))
+    return replace(signed, findings=(*findings, not_encrypted))

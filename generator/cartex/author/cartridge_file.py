@@ -1,8 +1,12 @@
-"""Write a cartridge's SQLite file.
+"""Lay out a cartridge as a SQLite database in the ACX format, and add its signature.
 
-Rows are stored uncompressed: the ACX reference reads only raw deflate and `sqlite3 -Ax` only zlib,
-and both read stored rows. `objects` is keyed on (oid, source_ref), where ACX has oid alone, so that
-two identical files are both signed.
+The ROM is the signed part of a cartridge. The database is built in memory and returned as bytes, so
+this module reads and writes no file.
+
+Files are stored uncompressed. ACX's reference implementation reads only raw deflate and `sqlite3
+-Ax` reads only zlib, but both read uncompressed rows. The key of the `objects` table, which lists
+what is signed, is (oid, source_ref). ACX uses the digest `oid` alone, which would leave one of two
+identical files unsigned.
 """
 
 import sqlite3
@@ -15,7 +19,7 @@ from datetime import datetime
 from cartex.core.artifacts.cartridge import manifest, package
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.database import APPLICATION_ID, USER_VERSION, without_wal
-from cartex.core.artifacts.cartridge.frontmatter import STANDARD_KEYS, read_skill_text
+from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE, SKILLS
 from cartex.core.base.digests import bare, digest_of, sha256_hex
 from cartex.core.base.timestamps import format_time, parse_time
@@ -24,6 +28,7 @@ from cartex.core.parsing import jsontext
 from cartex.core.signing import dsse
 from cartex.core.signing.keys import Signer
 
+# The SQL definition of each table. `sqlar` holds the files, in SQLite's archive format.
 TABLES = {
     "cartridge": "(key TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL) WITHOUT ROWID",
     "sqlar": "(name TEXT PRIMARY KEY, mode INT, mtime INT, sz INT, data BLOB)",
@@ -49,7 +54,8 @@ TABLES = {
     "capabilities": "(id TEXT PRIMARY KEY NOT NULL, json TEXT NOT NULL, content_hash TEXT NOT NULL)",
 }
 ATTESTATION_COLUMNS = "att_id, type, subject_oid, media_type, document, status_url, created_at"
-_BOOKKEEPING = {
+# ACX tools expect these keys in the `cartridge` table. Adding them there doesn't sign them.
+_DEFAULT_META = {
     "acx.vec0_format": "1",
     "acx.package_spec": package.PACKAGE_SPEC,
     "acx.lance_schema": package.LANCE_SCHEMA,
@@ -61,17 +67,21 @@ Row = tuple[object, ...]
 
 @dataclass
 class Draft:
-    """A ROM that is still being put together."""
+    """The content of a cartridge that is not signed yet, in a form that can be changed."""
 
     meta: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     memories: dict[str, str] = field(default_factory=dict)
+    """The JSON text of each memory record, by id. `capabilities` has the same form."""
     capabilities: dict[str, str] = field(default_factory=dict)
     executable: set[str] = field(default_factory=set)
+    """The names in `files` that get the executable bit."""
     attestations: list[Row] = field(default_factory=list)
+    """Rows of credentials that others issued. They are stored, but are not part of the ROM."""
 
     @classmethod
     def of(cls, cartridge: Cartridge) -> "Draft":
+        """Return a draft with the cartridge's ROM and attestations, and none of its other rows."""
         rom = cartridge.rom
         return cls(
             dict(rom.meta),
@@ -83,7 +93,7 @@ class Draft:
         )
 
     def to_bytes(self) -> bytes:
-        """The file, unsigned. Equal drafts give equal bytes."""
+        """Return the unsigned SQLite file. Equal drafts give equal bytes."""
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             database.execute(f"PRAGMA user_version = {USER_VERSION}")
@@ -99,6 +109,7 @@ class Draft:
             return database.serialize()
 
     def _rows(self) -> dict[str, list[Row]]:
+        """Return the rows of each table, with their values in the order that `TABLES` defines."""
         files = dict(sorted(self.files.items()))
         objects = [
             *(manifest.meta_object(*item) for item in sorted(self.meta.items())),
@@ -109,7 +120,7 @@ class Draft:
             *(manifest.memory_object(*item) for item in sorted(self.memories.items())),
             *(manifest.capability_object(*item) for item in sorted(self.capabilities.items())),
         ]
-        meta = _BOOKKEEPING | self.meta | {"acx.rom_manifest_hash": manifest.rom_digest(objects)}
+        meta = _DEFAULT_META | self.meta | {"acx.rom_manifest_hash": manifest.rom_digest(objects)}
         if _SKILLSET in files:
             meta.setdefault("acx.cal_skillset", _SKILLSET)
         created = parse_time(self.meta.get("acx.created_at"))
@@ -138,6 +149,7 @@ class Draft:
 
 
 def memory_row(name: str, payload: str) -> Row:
+    """Return the row of the `memory` table for a record with this id and JSON text."""
     record = jsontext.parse_object(payload)
     fingerprints = record["artifactFingerprint"], record["codebaseFingerprint"]
     return (
@@ -151,7 +163,7 @@ def memory_row(name: str, payload: str) -> Row:
 
 
 def _skill_rows(files: dict[str, bytes]) -> Iterator[Row]:
-    """ACX 5.3's index, which lets a host list skills without reading them."""
+    """Yield the rows of `acx_skill`, which lets a host list skills without reading them (ACX 5.3)."""
     by_skill: dict[str, dict[str, bytes]] = {}
     for name, data in files.items():
         if name.startswith(SKILLS):
@@ -162,6 +174,9 @@ def _skill_rows(files: dict[str, bytes]) -> Iterator[Row]:
             continue
         text = read_skill_text(instructions)
         metadata = text.fields.get("metadata")
+        version = None
+        if isinstance(metadata, dict) and "version" in metadata:
+            version = str(metadata["version"])
         resources = [
             {"path": p, "bytes": len(d), "sha256": sha256_hex(d)} for p, d in members.items()
         ]
@@ -169,10 +184,9 @@ def _skill_rows(files: dict[str, bytes]) -> Iterator[Row]:
             f"{SKILLS}{skill}/{SKILL_FILE}",
             skill,
             text.text("description"),
-            *(text.text(key) or None for key in STANDARD_KEYS[2:4]),
-            str(metadata["version"])
-            if isinstance(metadata, dict) and "version" in metadata
-            else None,
+            text.text("license") or None,
+            text.text("compatibility") or None,
+            version,
             estimate_tokens(text.body),
             sha256_hex(instructions),
             jsontext.compact(resources).decode(),
@@ -182,8 +196,11 @@ def _skill_rows(files: dict[str, bytes]) -> Iterator[Row]:
 
 
 @contextmanager
-def editing(data: bytes) -> Iterator[sqlite3.Connection]:
-    """A copy in memory of a cartridge that has been checked, so its schema holds no code."""
+def editable_copy(data: bytes) -> Iterator[sqlite3.Connection]:
+    """Open a writable copy of a cartridge in memory, with its CHECK constraints turned off.
+
+    Pass only a cartridge that Cartex has built or checked, so that its schema holds no code to run.
+    """
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         database.deserialize(without_wal(data))
         database.execute("PRAGMA ignore_check_constraints = 1")
@@ -191,7 +208,10 @@ def editing(data: bytes) -> Iterator[sqlite3.Connection]:
 
 
 def with_signature(data: bytes, cartridge: Cartridge, signer: Signer, when: datetime) -> bytes:
-    """`data`, which `Draft.to_bytes` made and `cartridge` has read, signed."""
+    """Return the unsigned cartridge `data` with a signature over its ROM added.
+
+    `data` must come from `Draft.to_bytes`, and `cartridge` must be `Cartridge(data)`.
+    """
     rom, signed_at = cartridge.rom, format_time(when)
     publisher = cartridge.identity.publisher
     statement = manifest.statement(rom.objects, rom.digest, rom.meta, publisher, signed_at)
@@ -199,6 +219,6 @@ def with_signature(data: bytes, cartridge: Cartridge, signer: Signer, when: date
     envelope = jsontext.compact(dsse.seal(statement, signer)).decode()
     name, key = f"sig-rom-{bare(rom.digest)[:12]}", signer.public
     row = (name, "rom-manifest", rom.digest, envelope, key.keyid, key.pem, "ed25519", signed_at)
-    with editing(data) as database:
+    with editable_copy(data) as database:
         database.execute("INSERT INTO signatures VALUES (?,?,?,?,?,?,?,?)", row)
         return database.serialize()

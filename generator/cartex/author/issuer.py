@@ -1,4 +1,10 @@
-"""A verifier's files: the credentials that it issues, and its one status list."""
+"""Issue and revoke level credentials, which are a verifier's signed ratings of cartridges.
+
+A verifier keeps a status list: a signed JSON file with one bit for each credential that it has
+issued, set once that credential is revoked. This module reads and replaces that file, under a lock
+on its folder, and writes new credential files. It uses no network: the list's URL is only a name
+here.
+"""
 
 import uuid
 from datetime import datetime
@@ -20,21 +26,23 @@ from cartex.system.files import already_there, located, read_input, write_file, 
 from cartex.system.folders import locked
 
 
-def _own_list(path: Path, signer: Signer) -> JsonObject:
+def _read_own_list(path: Path, signer: Signer) -> JsonObject:
+    """Return the status list at `path`. Raise `Refused` unless Cartex made it with this key."""
     with located(path):
-        listing = jsontext.parse_object(read_input(path))
-        is_ours = status.is_status_list(listing) and type(listing.get(status.ISSUED)) is int
-        if not is_ours or signing_key(listing, [signer.public], ed25519_verify) is None:
+        status_list = jsontext.parse_object(read_input(path))
+        is_ours = status.is_status_list(status_list) and type(status_list.get(status.ISSUED)) is int
+        if not is_ours or signing_key(status_list, [signer.public], ed25519_verify) is None:
             raise Refused(
-                error("level-invalid", "It is no status list that Cartex made with this key.")
+                error("level-invalid", "This is not a status list that Cartex made with this key.")
             )
-    return listing
+    return status_list
 
 
-def _save(
-    path: Path, listing: JsonObject, bits: bytes, issued: int, signer: Signer, when: str
+def _write_list(
+    path: Path, status_list: JsonObject, bits: bytes, issued: int, signer: Signer, when: str
 ) -> None:
-    content = status.status_list(listing["id"], issuer_of(listing), bits, issued, when)
+    """Sign the status list again with these bits and this count of credentials, and write it."""
+    content = status.status_list(status_list["id"], issuer_of(status_list), bits, issued, when)
     write_file(path, jsontext.pretty(secured(content, signer, when)))
 
 
@@ -47,7 +55,11 @@ def issue_level(
     signer: Signer,
     moment: datetime,
 ) -> JsonObject:
-    """The list is written first, so that no place in it is ever given out twice."""
+    """Write a credential for the cartridge `subject` to the new file `output`, and return it.
+
+    The credential takes the next free bit of the status list at `list_path`, which is created if it
+    is missing. The list is written first, so that no bit is given out twice even after a crash.
+    """
     issuer, when = f"did:web:{issuer.removeprefix('did:web:')}", format_time(moment)
     if not names.is_valid(names.NAMESPACE, namespace_of(issuer)):
         raise UsageError("--issuer takes a domain, as in did:web:verifier.example.com.")
@@ -55,26 +67,37 @@ def issue_level(
         raise already_there(output)
     list_path.parent.mkdir(parents=True, exist_ok=True)
     with locked(list_path.parent):
-        # A new list gets a name of its own, or it could be taken for an earlier one.
+        # A new list gets a random URL, so that it can't be mistaken for an earlier list.
         url = f"https://{issuer.removeprefix('did:web:')}/status/{uuid.uuid4()}"
-        blank = status.status_list(url, issuer, bytes(status.FEWEST_BYTES), 0, when)
-        listing = _own_list(list_path, signer) if list_path.exists() else blank
-        bits, index = status.bits_of(listing), listing[status.ISSUED]
-        if issuer_of(listing) != issuer or index >= len(bits) * 8:
+        empty_list = status.status_list(url, issuer, bytes(status.FEWEST_BYTES), 0, when)
+        status_list = _read_own_list(list_path, signer) if list_path.exists() else empty_list
+        bits, index = status.bits_of(status_list), status_list[status.ISSUED]
+        if issuer_of(status_list) != issuer or index >= len(bits) * 8:
             raise UsageError(f"{list_path} is full, or is another issuer's. Name a new file.")
-        credential = issue(outcomes, subject, issuer, (listing["id"], index), signer, when)
-        _save(list_path, listing, bits, index + 1, signer, when)
+        credential = issue(outcomes, subject, issuer, (status_list["id"], index), signer, when)
+        _write_list(list_path, status_list, bits, index + 1, signer, when)
     write_new(output, jsontext.pretty(credential))
     return credential
 
 
 def revoke_level(credential: JsonObject, list_path: Path, signer: Signer, moment: datetime) -> None:
+    """Set the credential's bit in the status list at `list_path`, and sign the list again.
+
+    Raise `Refused` unless this key issued the credential under that list.
+    """
     with locked(list_path.parent):
-        listing, place = _own_list(list_path, signer), status.place_of(credential)
+        status_list = _read_own_list(list_path, signer)
+        url, index = status.place_of(credential) or (None, 0)
         is_ours = signing_key(credential, [signer.public], ed25519_verify)
-        if not (
-            is_ours and place and place[0] == listing["id"] and place[1] < listing[status.ISSUED]
+        if (
+            not is_ours
+            or url is None
+            or url != status_list["id"]
+            or index >= status_list[status.ISSUED]
         ):
-            raise Refused(error("level-invalid", f"This key didn't issue it under {list_path}."))
-        bits = status.with_bit(status.bits_of(listing), place[1])
-        _save(list_path, listing, bits, listing[status.ISSUED], signer, format_time(moment))
+            message = f"This key didn't issue the credential under the status list {list_path}."
+            raise Refused(error("level-invalid", message))
+        bits = status.with_bit(status.bits_of(status_list), index)
+        _write_list(
+            list_path, status_list, bits, status_list[status.ISSUED], signer, format_time(moment)
+        )

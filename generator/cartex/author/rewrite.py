@@ -1,4 +1,8 @@
-"""Change a cartridge's unsigned rows in place. The file is the old one or the new, never between."""
+"""Apply a change to the unsigned rows of a cartridge file, such as memories or credentials.
+
+This module reads the file under a lock on its folder, and replaces it or writes a changed copy. It
+writes in one step, so a crash leaves either the old content or the new.
+"""
 
 import sqlite3
 import stat
@@ -16,7 +20,12 @@ from cartex.system.folders import locked
 def rewrite(
     path: Path, output: Path | None, change: Callable[[bytes, Verified, Cartridge], bytes]
 ) -> Cartridge:
-    """Both the input and the result are verified."""
+    """Verify the cartridge at `path`, apply `change`, and verify, write and return the result.
+
+    `change` gets the file's bytes, its verification and the open cartridge, and returns the new
+    bytes. They go to `output`, which must not hold anything else, or replace `path` if there is no
+    other `output`.
+    """
     real, context = path.resolve(), device_context()
     with locked(real.parent), located(path):
         data = read_input(real)
@@ -24,7 +33,7 @@ def rewrite(
             changed = change(data, *load_cartridge(data, context))
         except sqlite3.Error as problem:
             raise Refused(
-                error("row-invalid", f"Its tables don't take the new rows: {problem}.")
+                error("row-invalid", f"The cartridge's tables reject the new rows: {problem}.")
             ) from None
         _, cartridge = load_cartridge(changed, context)
         if output and output.resolve() != real:

@@ -1,8 +1,12 @@
-"""First drafts that pass `lint` as they are."""
+"""Write the first draft of a skill, plan or workflow, as `cartex new` does.
+
+Each draft passes `lint` as it is. This module creates one file, and never replaces one.
+"""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from cartex.author.conform import yaml_name
 from cartex.core.base.findings import UsageError
@@ -13,7 +17,7 @@ from cartex.system.files import already_there, write_new
 
 _SKILL = """\
 ---
-name: {scalar}
+name: {yaml_name}
 description: Say what this skill does, and when an agent should use it.
 ---
 
@@ -25,7 +29,7 @@ programs in `scripts/`.
 
 
 _PLAN = """\
-plan: {scalar}
+plan: {yaml_name}
 description: Say what this plan achieves.
 deadline_ms: 90000
 
@@ -92,25 +96,44 @@ def _workflow(name: str) -> bytes:
     )
 
 
-DRAFTS: dict[str, tuple[str, Callable[[str], bytes]]] = {
-    "skill": ("/SKILL.md", lambda name: _SKILL.format(name=name, scalar=yaml_name(name)).encode()),
-    "plan": (".plan.yaml", lambda name: _PLAN.format(scalar=yaml_name(name)).encode()),
-    "workflow": (WORKFLOW.suffix, _workflow),
+def _skill(name: str) -> bytes:
+    return _SKILL.format(name=name, yaml_name=yaml_name(name)).encode()
+
+
+def _plan(name: str) -> bytes:
+    return _PLAN.format(yaml_name=yaml_name(name)).encode()
+
+
+class DraftTemplate(NamedTuple):
+    """How to make the first draft of one kind."""
+
+    ending: str
+    """What follows the draft's name in the path of its file."""
+    content: Callable[[str], bytes]
+    """A function that returns the file's content for a name."""
+
+
+DRAFTS = {
+    "skill": DraftTemplate("/SKILL.md", _skill),
+    "plan": DraftTemplate(".plan.yaml", _plan),
+    "workflow": DraftTemplate(WORKFLOW.suffix, _workflow),
 }
-"""What follows the name in the file's path, and the file's content."""
 
 
-def scaffold(what: str, place: Path) -> Path:
-    """Write a draft named after `place`, and give back the path to lint, pack or sign."""
-    ending, content = DRAFTS[what]
-    stem = place.name.removesuffix(ending)
-    name = slug(stem) if what == "skill" else id_from(stem)  # A skill's may start with a digit.
+def scaffold(kind: str, path: Path) -> Path:
+    """Write a draft of this kind, named after `path`, and return the path to lint, pack or sign.
+
+    That is the folder for a skill, and the file for the other kinds. Raise `Refused` if the file
+    exists.
+    """
+    ending, content = DRAFTS[kind]
+    stem = path.name.removesuffix(ending)
+    # A skill's name may start with a digit, but an artifact's id may not.
+    name = slug(stem) if kind == "skill" else id_from(stem)
     if not name:
-        raise UsageError(
-            "Give it a name with a Latin letter or a digit in it, such as code-review."
-        )
-    file = place.parent / f"{stem}{ending}"
+        raise UsageError("The name needs a Latin letter or a digit. Use one such as code-review.")
+    file = path.parent / f"{stem}{ending}"
     if os.path.lexists(file):
         raise already_there(file)
     write_new(file, content(name))
-    return place if what == "skill" else file
+    return path if kind == "skill" else file

@@ -11,7 +11,7 @@ from cartex.author.discover import SETTINGS_FILE
 from cartex.author.pack import PackOptions, pack
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.author.sign import sign
-from cartex.author.tree import is_litter
+from cartex.author.tree import is_ignored_name
 from cartex.core import verify
 from cartex.core.base.findings import Finding
 from cartex.core.base.names import id_from
@@ -59,7 +59,7 @@ def sources_inside(folder: Path) -> Iterator[Path]:
         yield folder
         return
     for child in sorted(folder.iterdir()):
-        if is_litter(child.name) or child.name.startswith("."):
+        if is_ignored_name(child.name) or child.name.startswith("."):
             continue
         if child.is_symlink() and child.is_dir() and not _is_one_source(child):
             continue  # It could lead in a circle.

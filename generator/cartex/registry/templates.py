@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cartex.author.tree import is_litter
+from cartex.author.tree import is_ignored_name
 from cartex.core.base import names
 from cartex.core.base.findings import Finding, Refused, error, refuse_errors
 from cartex.core.parsing import jsontext
@@ -46,7 +46,7 @@ def _template(folder: Path) -> Template:
     refuse_errors(names.check_name(names.DOCUMENT_ID, folder.name, ""))
     files = {}
     for path in sorted(files_under(folder)):
-        if any(map(is_litter, path.split("/"))):
+        if any(map(is_ignored_name, path.split("/"))):
             continue
         with located(path):
             is_link = any(p.is_symlink() for p in (folder.parent, folder, folder / path))

@@ -17,7 +17,7 @@ from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.cli.shared.signing import load_signing_key
 from cartex.cli.shared.tables import show_sections
-from cartex.core.artifacts.capsule.assembly import Brief, Choice, assemble
+from cartex.core.artifacts.capsule.assembly import ContextRequest, PassageChoice, assemble
 from cartex.core.artifacts.description import table
 from cartex.core.base.findings import Refused, UsageError, error
 from cartex.core.base.messages import count
@@ -97,7 +97,7 @@ def command(
         )
     library.fetch_best(query, ["cartridge", "capsule"], _MAX_DOWNLOADS_PER_EXCHANGE)
     records, choices = assemble(
-        Brief(query, budget, scope, actor), library.documents, library.records, context.now
+        ContextRequest(query, budget, scope, actor), library.documents, library.records, context.now
     )
     included = [choice for choice in choices if choice.included]
     excluded = [choice for choice in choices if not choice.included]
@@ -137,7 +137,7 @@ def command(
         )
 
 
-def _show_choices(included: list[Choice], excluded: list[Choice]) -> None:
+def _show_choices(included: list[PassageChoice], excluded: list[PassageChoice]) -> None:
     """Print a table of the passages that were included, and one of the first that were not."""
     columns = ("Tokens", "Source", "Why")
     hidden = len(excluded) - _MAX_EXCLUDED_SHOWN
@@ -146,6 +146,6 @@ def _show_choices(included: list[Choice], excluded: list[Choice]) -> None:
     show_sections(table("Out", columns, map(_table_row, excluded[:_MAX_EXCLUDED_SHOWN]), note))
 
 
-def _table_row(choice: Choice) -> tuple[int, str, str]:
+def _table_row(choice: PassageChoice) -> tuple[int, str, str]:
     source = f"{choice.source} (hypothesis)" if choice.hypothesis else choice.source
     return choice.tokens, source, choice.reason

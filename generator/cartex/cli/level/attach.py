@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from cartex.author.rewrite import rewrite
-from cartex.author.side_rows import with_credentials
+from cartex.author.unsigned_rows import with_credentials
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line
 from cartex.core.artifacts.cartridge.artifact import Cartridge

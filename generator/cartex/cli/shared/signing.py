@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from cartex.author.keys import PrivateKey, signing_key
-from cartex.author.sign import Signed
+from cartex.author.sign import SignedArtifact
 from cartex.cli.shared.output import print_json, print_line, print_notice, show_findings
 from cartex.core.reports import plain
 
@@ -24,7 +24,7 @@ def lazy_signing_key(path: Path | None) -> Callable[[], PrivateKey]:
     return cache(lambda: load_signing_key(path))
 
 
-def show_signed(signed: Signed, path: Path, as_json: bool) -> None:
+def show_signed(signed: SignedArtifact, path: Path, as_json: bool) -> None:
     """Print what was signed, the `path` that it was written to, and any warnings."""
     show_findings(signed.findings, err=True)
     if as_json:

@@ -1,1 +1,9 @@
-"""Capsule bundles, `cartex.capsule/1`: an OACS capsule and the records it names, signed."""
+"""Build and check capsule bundles, whose format is `cartex.capsule/1`.
+
+A capsule is context that one agent hands to another, in the OACS format. It names records, such as
+memories and evidence, by their ids. A bundle is one signed JSON file that holds a capsule and those
+records. This package works on data in memory.
+
+Start with `model`, the file's schema, and `artifact`, which verifies and lints a bundle. `bundling`
+collects the records for an existing capsule, and `assembly` builds a new capsule for a query.
+"""

@@ -1,4 +1,8 @@
-"""A capsule bundle as a signed artifact."""
+"""Verify, lint and describe a capsule bundle that is already in memory.
+
+A bundle is a signed JSON file that holds a capsule, which is context for an agent in the OACS
+format, and the records that the capsule names. This module touches no file or network.
+"""
 
 from datetime import datetime
 from functools import cached_property
@@ -23,6 +27,8 @@ from cartex.core.trust.context import Context
 
 
 class CapsuleBundle(JsonArtifact):
+    """A capsule bundle, with the interface that every kind of artifact has."""
+
     kind = CAPSULE
     signature_version = "cartex.capsule-signature/1"
     predicate_type = "urn:cartex:attestation:capsule:1"
@@ -31,11 +37,11 @@ class CapsuleBundle(JsonArtifact):
 
     @cached_property
     def records(self) -> list[Record]:
-        """The capsule, then what it names."""
+        """Return the capsule and then the other records. Raise `Refused` if one can't be parsed."""
         bundle = Bundle.read(self.body)
         texts = [(records.CAPSULE, bundle.capsule, "capsule")]
         texts += [(r.type, r.text, f"records[{i}]") for i, r in enumerate(bundle.records)]
-        found = []
+        parsed = []
         for kind, text, place in texts:
             try:
                 data = jsontext.parse(text, self.limits, allow_nan=True)
@@ -43,15 +49,20 @@ class CapsuleBundle(JsonArtifact):
                 raise refusal.within(place) from None
             if not isinstance(data, dict):
                 raise Refused(error("record-unknown", "An OACS record is a JSON object.", place))
-            found.append(Record(kind, data, place))
-        return found
+            parsed.append(Record(kind, data, place))
+        return parsed
 
     @cached_property
     def capsule(self) -> ContextCapsule:
+        """Return the capsule. Raise `Refused` if it doesn't fit OACS's schema."""
         return ContextCapsule.read(self.records[0].data, "capsule")
 
     def authenticate(self, context: Context) -> Signature | None:
-        """A signature over records whose own seals are broken vouches for nothing."""
+        """Check the signature and the records, and return the signature, or None if unsigned.
+
+        A valid signature is not enough. Raise `Refused` if a record fails its schema or its own
+        OACS hash, appears twice, or is not named by the capsule.
+        """
         signature = super().authenticate(context)
         named = set(named_ids(self.capsule))
         faults = list(repeated("records", (f"{r.type} {r.id}" for r in self.records)))
@@ -65,33 +76,41 @@ class CapsuleBundle(JsonArtifact):
         return signature
 
     def readable(self) -> JsonObject:
+        """Return the body with the JSON text of the capsule and of each record parsed."""
         capsule, *named = (record.data for record in self.records)
         return self.body | {"capsule": capsule, "records": named}
 
     def rules(self) -> list[Finding]:
+        """Return the errors and warnings of OACS's checks, and a warning for each missing record."""
         findings = [
             f for record in self.records for f in check_record(record) if f.severity != "info"
         ]
-        return findings + self._missing()
+        return findings + self._missing_records()
 
     def scan(self) -> list[Finding]:
-        """The records are scanned with OACS's other rules, in `rules`."""
+        """Scan everything but the capsule and its records for secrets. `rules` scans those."""
         return scan_json({k: v for k, v in self.body.items() if k not in ("capsule", "records")})
 
     def remarks(self, now: datetime) -> list[Finding]:
-        return [*super().remarks(now), *expiry_findings(self.records[0], now), *self._missing()]
+        """Return findings about lint errors, the capsule's expiry and missing records."""
+        return [
+            *super().remarks(now),
+            *expiry_findings(self.records[0], now),
+            *self._missing_records(),
+        ]
 
-    def _missing(self) -> list[Finding]:
-        held = {(record.type, record.id) for record in self.records}
+    def _missing_records(self) -> list[Finding]:
+        present = {(record.type, record.id) for record in self.records}
         return [
             warning(
                 "record-missing", f"The capsule names this {kind}, but the bundle lacks it.", name
             )
             for kind, name in named_ids(self.capsule)
-            if (kind, name) not in held
+            if (kind, name) not in present
         ]
 
     def contents(self) -> CapsuleContents:
+        """Describe the capsule and its records, for `inspect`."""
         return explain(self.capsule, self.records)
 
 

@@ -1,4 +1,8 @@
-"""Choose, from all the records at hand, exactly those that a capsule names."""
+"""Collect the content of a bundle: a capsule, and exactly the records that it names.
+
+A capsule is context for an agent in the OACS format, and `acs` is the OACS tool that exports
+capsules and records. This module works on records in memory. It signs nothing and touches no file.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -39,12 +43,16 @@ _HOW_TO_EXPORT = {
 
 
 def named_ids(capsule: ContextCapsule) -> Iterator[tuple[str, str]]:
-    """(type, id) of each record that the capsule names, once."""
+    """Yield the type and id of each record that the capsule names, without repeats."""
     for field, kind in NAMED_BY_CAPSULE.items():
         yield from ((kind, name) for name in dict.fromkeys(getattr(capsule, field)))
 
 
 def choose_capsule(records: Iterable[Record], wanted: str | None = None) -> Record:
+    """Return the only capsule among `records`, or the one whose id is `wanted`.
+
+    Identical copies count as one. Raise `Refused` if there is none, or more than one.
+    """
     capsules = {
         oacs_hash(r.data): r for r in records if r.type == CAPSULE and wanted in (None, r.id)
     }
@@ -60,7 +68,7 @@ def choose_capsule(records: Iterable[Record], wanted: str | None = None) -> Reco
 
 
 def require_current(record: Record, now: datetime) -> ContextCapsule:
-    """The capsule, if it is sound and has not expired."""
+    """Return the record as a capsule. Raise `Refused` if it fails a check or has expired."""
     refuse_errors(check_record(record))
     capsule = record.view(ContextCapsule)
     assert capsule
@@ -77,26 +85,36 @@ def bundle_content(
     capsule_id: str | None = None,
     allow_missing: bool = False,
 ) -> tuple[JsonObject, list[Finding]]:
-    """A bundle's content, less its discovery fields, and what to tell the sender."""
-    chosen = choose_capsule(records, capsule_id)
-    envelopes = [r for r in records if r.type == EXPORT and r.data.get("capsule") == chosen.data]
-    capsule = require_current(chosen, now)
-    refuse_errors(finding for envelope in envelopes for finding in check_record(envelope))
+    """Return a bundle's JSON without its name and description, and the warnings and notes.
 
-    at_hand: dict[tuple[str, str | None], dict[str, Record]] = {}
+    Raise `Refused` if the capsule has expired, or if it or a record that it names is invalid or
+    given in differing copies. A missing record is refused too, unless `allow_missing` is set. The
+    encrypted part of a record is left out.
+    """
+    chosen = choose_capsule(records, capsule_id)
+    exports = [r for r in records if r.type == EXPORT and r.data.get("capsule") == chosen.data]
+    capsule = require_current(chosen, now)
+    refuse_errors(finding for export in exports for finding in check_record(export))
+
+    # Group the records by type and id. Copies with equal content have one hash, and count as one.
+    available: dict[tuple[str, str | None], dict[str, Record]] = {}
     for record in records:
         data = {key: value for key, value in record.data.items() if key != "policy_warnings"}
-        at_hand.setdefault((record.type, record.id), {})[oacs_hash(data)] = Record(
+        available.setdefault((record.type, record.id), {})[oacs_hash(data)] = Record(
             record.type, data
         )
     included: list[Record] = []
     missing: dict[str, list[str]] = {}
     findings = []
     for kind, name in named_ids(capsule):
-        copies = list(at_hand.get((kind, name), {}).values())
+        copies = list(available.get((kind, name), {}).values())
         if len(copies) > 1:
             findings.append(
-                error("id-duplicate", "The files hold different copies of it. Give one.", name)
+                error(
+                    "id-duplicate",
+                    "The files hold different copies of this record. Give only one.",
+                    name,
+                )
             )
         elif copies:
             included.append(copies[0])
@@ -115,15 +133,17 @@ def bundle_content(
     for record in included:
         if record.data.get("sensitive_ciphertext"):
             record.data.update(dict.fromkeys(STORE_ONLY))
-            message = "Its encrypted part stays behind: only your store's key opens it."
+            message = (
+                "This record's encrypted part is left out, because only your store's key opens it."
+            )
             findings.append(info("ciphertext-dropped", message, record.where))
     content = {
         "schemaVersion": CAPSULE_KIND.schema_version,
-        "capsule": _text(chosen),
-        "records": [{"type": record.type, "text": _text(record)} for record in included],
+        "capsule": _json_text(chosen),
+        "records": [{"type": record.type, "text": _json_text(record)} for record in included],
     }
     return content, findings
 
 
-def _text(record: Record) -> str:
+def _json_text(record: Record) -> str:
     return json.dumps(record.data, ensure_ascii=False, separators=(",", ":"))

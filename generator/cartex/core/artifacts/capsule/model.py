@@ -1,4 +1,8 @@
-"""The shape of a capsule bundle."""
+"""The schema of a capsule bundle. This module only defines data types.
+
+A bundle is a signed JSON file that holds a capsule, which is context for an agent in the OACS
+format, and the records that the capsule names.
+"""
 
 from typing import Literal
 
@@ -7,6 +11,8 @@ from cartex.core.parsing.models import NoNullModel
 
 
 class BundledRecord(NoNullModel):
+    """One record that the capsule names, with its OACS type."""
+
     type: Literal[
         "memory_record",
         "evidence_ref",
@@ -16,7 +22,10 @@ class BundledRecord(NoNullModel):
         "audit_event",
     ]
     text: str
-    """The record's JSON. It stays text because OACS's hashes tell `1.0` from `1`, and JCS doesn't."""
+    """The record's JSON, as text.
+
+    OACS's hashes distinguish `1.0` from `1`, but the canonical JSON that is signed (JCS) doesn't.
+    """
 
 
 class Bundle(Discoverable):
@@ -24,5 +33,5 @@ class Bundle(Discoverable):
 
     schema_version: Literal["cartex.capsule/1"]
     capsule: str
-    """The capsule's JSON."""
+    """The capsule's JSON, as text."""
     records: list[BundledRecord]

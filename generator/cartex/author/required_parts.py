@@ -1,4 +1,10 @@
-"""The documents that ACX demands of every cartridge, claiming no more than the publisher said."""
+"""Build the JSON documents and records of a cartridge in the form that the ACX format requires.
+
+They state what the publisher's settings say, and ACX's minimum for the rest. This module only
+builds values in memory.
+"""
+
+from typing import NamedTuple
 
 from cartex.author.settings import CapabilitySetting, HarnessSettings, LoopSettings
 from cartex.core.artifacts.cartridge import package
@@ -7,14 +13,24 @@ from cartex.core.base.digests import sha256_hex
 from cartex.core.parsing.jsontext import JsonObject
 
 ENGINE = {"id": "local-hash-128", "dim": 128}
-"""ACX demands an engine's name even where, as here, no vectors are shipped."""
+"""The embedding engine. ACX requires one to be named, though Cartex stores no vectors."""
 
-# ACX 8.4's four roles: (role, scopes, its one argument, what it does).
-_ROLES = (
-    ("execute", ["exec"], "command", "Runs a command."),
-    ("dispatch", ["dispatch"], "task", "Hands a task to another agent."),
-    ("memory.write", ["memory.write"], "summary", "Records something learned."),
-    ("search", ["search", "memory.read"], "query", "Finds memories and knowledge."),
+
+class _Tool(NamedTuple):
+    """A tool that the host must give the agent."""
+
+    role: str
+    scopes: list[str]
+    argument: str
+    description: str
+
+
+# ACX 8.4 requires a tool for each of these four roles.
+_TOOLS = (
+    _Tool("execute", ["exec"], "command", "Runs a command."),
+    _Tool("dispatch", ["dispatch"], "task", "Hands a task to another agent."),
+    _Tool("memory.write", ["memory.write"], "summary", "Records something learned."),
+    _Tool("search", ["search", "memory.read"], "query", "Finds memories and knowledge."),
 )
 _COLUMN_TYPES = {
     "portable": "bool",
@@ -25,6 +41,7 @@ _COLUMN_TYPES = {
 
 
 def harness_manifest(needs: HarnessSettings) -> JsonObject:
+    """Return the document that says what the agent needs from the program that runs it."""
     manifest: JsonObject = {
         "schemaVersion": package.HARNESS_VERSION,
         "mcp": {"minProtocolRevision": "2024-11-05"},
@@ -46,7 +63,7 @@ def harness_manifest(needs: HarnessSettings) -> JsonObject:
                     "properties": {argument: {"type": "string"}},
                 },
             }
-            for role, scopes, argument, description in _ROLES
+            for role, scopes, argument, description in _TOOLS
         ],
     }
     if needs.reads or needs.writes:
@@ -57,6 +74,7 @@ def harness_manifest(needs: HarnessSettings) -> JsonObject:
 
 
 def loop_policy(settings: LoopSettings) -> JsonObject:
+    """Return the document that says how the agent's work loop gets context, verifies and stops."""
     loop: JsonObject = {
         "maxTurns": settings.max_turns,
         "cycle": ["gather_context", "act", "verify"],
@@ -70,6 +88,10 @@ def loop_policy(settings: LoopSettings) -> JsonObject:
 
 
 def lance_descriptor() -> JsonObject:
+    """Return the document that lists the columns of the memory table in LanceDB's types.
+
+    LanceDB is a vector database. ACX requires the document even in a cartridge without vectors.
+    """
     return {
         "schemaVersion": package.LANCE_VERSION,
         "format": "lancedb",
@@ -89,13 +111,16 @@ def lance_descriptor() -> JsonObject:
 
 
 def capability_record(declared: CapabilitySetting, created_at: str) -> JsonObject:
-    """A self-declared capability: TrueSkill's prior, no samples and no evidence (ACX 6.2)."""
+    """Return the record of a capability that the publisher declares without evidence (ACX 6.2).
+
+    Its proficiency is the starting value of the TrueSkill rating system, with no samples.
+    """
     stack = sorted(set(declared.stack))
-    address = sha256_hex(f"{declared.task_type}|{','.join(stack)}|{declared.domain}".encode())
+    digest = sha256_hex(f"{declared.task_type}|{','.join(stack)}|{declared.domain}".encode())
     prior = {"mu": 25, "sigma": 8.333, "score": 0, "confidence": 0, "verified": False}
     return {
         "schemaVersion": "acx.capability/1",
-        "id": f"cap-{address[:16]}",
+        "id": f"cap-{digest[:16]}",
         "taskType": declared.task_type,
         "stack": stack,
         "domain": declared.domain,
@@ -107,7 +132,10 @@ def capability_record(declared: CapabilitySetting, created_at: str) -> JsonObjec
 
 
 def portable_memory(fields: JsonObject, created_at: str) -> JsonObject:
-    """A ROM memory, stripped of whatever names a codebase (ACX 7.4)."""
+    """Return a complete memory record for the ROM, the cartridge's signed part.
+
+    Missing fields get defaults, and the fields that name a codebase are overwritten (ACX 7.4).
+    """
     record = {
         "sourceType": "knowledge",
         "timestamp": created_at,

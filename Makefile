@@ -28,7 +28,8 @@ demo: setup
 test: lint
 	sh tools/install_test_programs.sh
 	$(BIN)/python -m compileall -q generator  # The tests start Cartex hundreds of times.
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder \
+		--cov --cov-report=
 
 lint: setup wasm/node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -266,3 +266,18 @@ def test_a_broken_setting_is_named(push, front, monkeypatch, variable, value, sa
     told = push(status=2).err
     assert said in told
     assert "hunter2" not in told
+
+
+def test_a_referrers_index_that_is_always_lost_is_written_twenty_times(push, front):
+    def is_index_write(request):
+        return (
+            request.is_write
+            and "/manifests/sha256-" in request.path
+            and ".ref-" not in request.path
+        )
+
+    front.meddle = lambda request, forward: (
+        Reply(201) if is_index_write(request) else forward(request)
+    )
+    assert "keeps losing" in push(status=2).err
+    assert sum(map(is_index_write, front.seen)) == 20

@@ -204,7 +204,7 @@ def test_workers_give_the_same_bytes(cli, tmp_path, monkeypatch, method):
     cli("build", "--registry", registry, "--out", "alone")
     monkeypatch.setattr(parallel, "cores", lambda: 2)
     monkeypatch.setattr(parallel, "start_method", lambda: method)
-    monkeypatch.setattr(parallel, "WORTH_A_WORKER", {method: 1})
+    monkeypatch.setattr(parallel, "MIN_COST_PER_WORKER", {method: 1})
     cli("build", "--registry", registry, "--out", "together")
     assert tree(tmp_path / "alone") == tree(tmp_path / "together")
 

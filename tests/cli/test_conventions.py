@@ -46,7 +46,7 @@ def test_verifying_a_cartridge_imports_nothing_slow(tmp_path, cartridge):
     command = [sys.executable, "-X", "importtime", "-m", "cartex", "verify", "c.acx"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "sqlite3" in imported
-    assert not {"pydantic", "yaml", "rich", "httpx", "jinja2"} & set(imported)
+    assert not {"pydantic", "yaml", "rich", "httpx", "jinja2", "tenacity"} & set(imported)
 
 
 def test_a_publishers_text_cannot_steer_the_terminal(cli, tmp_path):

@@ -27,12 +27,12 @@ def test_the_names_that_windows_refuses(on_windows):
 
 def test_windows_gets_no_skill_named_after_a_device(cli, tmp_path, on_windows):
     made.write(tmp_path, {"c.acx": made.packed(made.skill(tmp_path, "aux"))})
-    assert "Windows can't" in cli("install", "c.acx", "--dir", "skills", status=1).err
+    assert "Windows doesn't allow" in cli("install", "c.acx", "--dir", "skills", status=1).err
 
 
 def test_windows_gets_no_stream_from_an_archive(tmp_path, on_windows):
     archive = BytesIO(archive_of(exchange_files({"index.html:hidden": "x"})))
-    with pytest.raises(Refused, match="Windows can't"):
+    with pytest.raises(Refused, match="Windows doesn't allow"):
         unpack(archive, tmp_path, CONTEXT, lambda root: None)
 
 

@@ -162,5 +162,5 @@ def test_workers_give_what_one_process_gives(team, monkeypatch, method):
         shutil.rmtree(team.registry / folder)
     monkeypatch.setattr(parallel, "cores", lambda: 2)
     monkeypatch.setattr(parallel, "start_method", lambda: method)
-    monkeypatch.setitem(parallel.WORTH_A_WORKER, method, 1)
+    monkeypatch.setitem(parallel.MIN_COST_PER_WORKER, method, 1)
     assert (team.run("add", "--json", status=1).lines, made.snapshot(team.registry)) == alone

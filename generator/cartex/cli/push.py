@@ -22,10 +22,10 @@ from cartex.core.exchange.root import ROOT_FILE
 from cartex.core.reports import plain
 from cartex.core.signing.keys import PublicKey, Signer
 from cartex.oci.client import ConnectionOptions
+from cartex.oci.exchange_images import ExchangeImages, PushResult
 from cartex.oci.layout import write_layout
 from cartex.oci.push import push
 from cartex.oci.reference import Reference
-from cartex.oci.shipment import Sent, Shipment
 
 
 @click.command("push")
@@ -71,20 +71,22 @@ def command(
         return signer
 
     with refusal_as_json(folder, as_json), TemporaryDirectory() as temporary_folder:
-        shipment = Shipment(folder, Path(temporary_folder), signer_for, referrers=not no_referrers)
-        total = len(shipment.artifacts) + 1
+        exchange = ExchangeImages(
+            folder, Path(temporary_folder), signer_for, referrers=not no_referrers
+        )
+        total = len(exchange.artifacts) + 1
         if layout:
-            _run_and_report(write_layout(shipment, layout), total, as_json)
+            _run_and_report(write_layout(exchange, layout), total, as_json)
         if reference:
             results = push(
-                shipment, reference, connection, lambda step: print_notice(describe_step(step))
+                exchange, reference, connection, lambda step: print_notice(describe_step(step))
             )
             _run_and_report(results, total, as_json)
 
 
-def _run_and_report(results: Iterable[Sent], total: int, as_json: bool) -> None:
+def _run_and_report(results: Iterable[PushResult], total: int, as_json: bool) -> None:
     """Consume `results` behind a progress bar, then print those that finished, even on error."""
-    finished: list[Sent] = []
+    finished: list[PushResult] = []
     try:
         with progress_bar("Pushing") as report_progress:
             for result in results:

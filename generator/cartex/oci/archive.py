@@ -1,7 +1,10 @@
-"""An Exchange as one tar.gz.
+"""Pack an Exchange (a signed static site) into one tar.gz, and unpack such an archive safely.
 
-The root comes first and the manifest's nodes next, parents before children. So a reader knows of
-each member, before it inflates a byte of it, whether the root vouches for it and at what size.
+The first member is the root, the Exchange's signed `exchange.json`. The nodes of the manifest, a
+tree that lists every file's digest and size, come next, parents before children. So before it
+decompresses any other member, a reader knows whether that file is signed and how large it must be.
+
+Packing writes to the caller's stream. Unpacking creates files in the caller's folder.
 """
 
 import gzip
@@ -27,24 +30,30 @@ from cartex.core.trust.context import Context
 from cartex.oci.manifests import copy_checked
 from cartex.system import windows
 
-_HEADER_BYTES = 1 << 16
-"""What may stand between two files' contents."""
+_MAX_HEADER_BYTES = 1 << 16
+"""The limit on the headers and padding between the contents of two files."""
 
 
 def member_order(manifest: Manifest) -> list[str]:
+    """Return an Exchange's paths in archive order: the root, the manifest, then the rest."""
     files = sorted(dict(manifest.entries()))
     return [ROOT_FILE, *map(node_path, manifest.nodes), *files]
 
 
 def write_archive(files: Iterable[tuple[str, bytes]], target: IO[bytes]) -> None:
-    """It holds no dates or owners. Each folder gets an entry, which `oras` needs."""
+    """Write pairs of path and content to `target` as a tar.gz.
+
+    The archive records no dates or owners, so the same files give the same bytes. Each folder gets
+    an entry, which the `oras` tool needs in order to unpack it.
+    """
     folders = set()
     with (
         gzip.GzipFile("", "wb", 4, target, mtime=0) as compressed,
         tarfile.open(fileobj=compressed, mode="w|", format=tarfile.PAX_FORMAT) as archive,
     ):
         for path, data in files:
-            for folder in (path[:index] for index, char in enumerate(path) if char == "/"):
+            parents = [path[:index] for index, char in enumerate(path) if char == "/"]
+            for folder in parents:
                 if folder not in folders:
                     folders.add(folder)
                     entry = tarfile.TarInfo(folder)
@@ -59,21 +68,30 @@ def _invalid(reason: str, where: str = "") -> Refused:
     return Refused(error("archive-invalid", f"The Exchange's archive {reason}.", where))
 
 
-class _Members:
-    """The files of a tar.gz, in order. No more is inflated than the reader has allowed."""
+class _ArchiveReader:
+    """Reads the files of a tar.gz in order, and limits how much is decompressed.
+
+    `tarfile` reads through this object's `read` method, which counts the bytes. That stops a
+    decompression bomb hidden in headers or padding.
+    """
 
     def __init__(self, source: IO[bytes]) -> None:
-        self._stream, self._allowed = gzip.GzipFile(fileobj=source, mode="rb"), _HEADER_BYTES
+        self._stream, self._bytes_allowed = (
+            gzip.GzipFile(fileobj=source, mode="rb"),
+            _MAX_HEADER_BYTES,
+        )
         self._archive = tarfile.open(fileobj=cast(IO[bytes], self), mode="r|")  # noqa: SIM115
 
     def read(self, size: int) -> bytes:
-        self._allowed -= size
-        if self._allowed < 0:
-            raise _invalid("holds more than its files")
+        """Return decompressed bytes to `tarfile`. Raise `Refused` if it asks for too many."""
+        self._bytes_allowed -= size
+        if self._bytes_allowed < 0:
+            raise _invalid("holds too much data besides its files")
         return self._stream.read(size)
 
     def next(self) -> tarfile.TarInfo | None:
-        self._allowed = _HEADER_BYTES
+        """Return the next file's header, or None at the end. Refuse links and special files."""
+        self._bytes_allowed = _MAX_HEADER_BYTES
         while (member := self._archive.next()) and member.isdir():
             pass
         if member and (member.type != tarfile.REGTYPE or member.issparse()):
@@ -81,7 +99,8 @@ class _Members:
         return member
 
     def content(self, member: tarfile.TarInfo) -> Iterator[bytes]:
-        self._allowed += member.size
+        """Yield the content of `member` in pieces. The caller must have checked its size."""
+        self._bytes_allowed += member.size
         file = self._archive.extractfile(member)
         assert file
         while chunk := file.read(1 << 20):
@@ -91,39 +110,46 @@ class _Members:
 def unpack(
     source: IO[bytes], folder: Path, context: Context, accept: Callable[[SignedRoot], None]
 ) -> SignedRoot:
-    """Write the files that the root vouches for, once `accept` has let the root pass."""
+    """Unpack an Exchange's archive into the empty `folder`, and return its root.
+
+    `accept` is called with the root before anything else is unpacked, and may raise to stop. Raise
+    `Refused` if the archive is damaged, or a file is missing, changed or not in the signed
+    manifest. The caller must then discard `folder`.
+    """
     try:
-        return _unpack(_Members(source), folder, context, accept)
+        return _unpack(_ArchiveReader(source), folder, context, accept)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError):
-        raise _invalid("is no sound tar.gz") from None
+        raise _invalid("is not a valid tar.gz") from None
 
 
 def _unpack(
-    members: _Members, folder: Path, context: Context, accept: Callable[[SignedRoot], None]
+    members: _ArchiveReader, folder: Path, context: Context, accept: Callable[[SignedRoot], None]
 ) -> SignedRoot:
     def save(member: tarfile.TarInfo) -> Entry:
         (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / member.name).open("xb") as file:
             return copy_checked(members.content(member), file)
 
-    def fetch(path: str, most: int) -> bytes:
+    def fetch(path: str, max_bytes: int) -> bytes:
+        """Save and return the next member, which must be the file `path`."""
         member = members.next()
         if member is None or member.name != path:
             raise missing(path)
-        if member.size > most:
+        if member.size > max_bytes:
             raise changed(path)
         save(member)
         return (folder / path).read_bytes()
 
     signed = read_root(fetch(ROOT_FILE, LARGEST_NODE), context)
     accept(signed)
-    due = Manifest(signed.root.manifest, fetch).inventory(context.limits)
-    refuse_errors(windows.unwritable(due))
+    expected = Manifest(signed.root.manifest, fetch).inventory(context.limits)
+    refuse_errors(windows.unwritable(expected))
     while member := members.next():
-        if (entry := due.pop(member.name, None)) is None:
+        entry = expected.pop(member.name, None)
+        if entry is None:
             raise uncovered(member.name)
         if member.size != entry.size or save(member) != entry:
             raise changed(member.name)
-    if due:
-        raise missing(min(due))
+    if expected:
+        raise missing(min(expected))
     return signed

@@ -1,4 +1,9 @@
-"""Answering a registry's challenges, Basic or Bearer."""
+"""Authenticate to an OCI registry (a server for container images).
+
+A registry answers 401 with a challenge, its `WWW-Authenticate` header. For a Basic challenge the
+user's password goes to the registry itself. For a Bearer challenge this module sends it to the
+token server that the challenge names, and gets a token back. Tokens are kept only in memory.
+"""
 
 import re
 import threading
@@ -18,12 +23,21 @@ _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]*))')
 
 
 class Authenticator:
-    """Holds one host's credentials. They are looked up only once the host asks for some."""
+    """Makes the Authorization headers for one host.
+
+    `find_credentials` is called only once the host has asked for credentials or denied access.
+    """
 
     def __init__(
-        self, client: httpx.Client, find: Callable[[], Credentials | None], *, plain_http: bool
+        self,
+        client: httpx.Client,
+        find_credentials: Callable[[], Credentials | None],
+        *,
+        plain_http: bool,
     ) -> None:
-        self._client, self._find, self._plain_http = client, cache(find), plain_http
+        self._client = client
+        self._find_credentials = cache(find_credentials)
+        self._plain_http = plain_http
         self._lock = threading.Lock()
         self._challenge: dict[str, str] = {}
         self._tokens: dict[str, str] = {}
@@ -31,13 +45,19 @@ class Authenticator:
 
     @property
     def credentials(self) -> Credentials | None:
+        """The user's credentials for this host, or None if there are none."""
         with self._lock:
-            if found := self._find():
-                self._secrets |= {found.password, found.basic}
-            return found
+            credentials = self._find_credentials()
+            if credentials:
+                self._secrets |= {credentials.password, credentials.basic}
+            return credentials
 
     def header(self, scope: str) -> str | None:
-        """The Authorization to send, by the last challenge."""
+        """Return the Authorization header that answers the latest challenge, or None.
+
+        `scope` names a repository and the actions on it. If there is no token for it yet, this
+        requests one, and raises `Refused` if the token server gives none.
+        """
         match self._challenge.get("scheme"):
             case "basic":
                 return f"Basic {self.credentials.basic}" if self.credentials else None
@@ -47,22 +67,30 @@ class Authenticator:
                 return f"Bearer {self._tokens[scope]}"
         return None
 
-    def challenged(self, challenge: str, scope: str) -> None:
-        """Whatever was sent has expired or doesn't suffice. A Basic realm is a label, no URL."""
-        values = {key.lower(): a or b for key, a, b in _PARAMETER.findall(challenge)}
+    def record_challenge(self, challenge: str, scope: str) -> None:
+        """Record a new challenge, and forget the token for `scope`, which the host has rejected."""
+        values = {
+            key.lower(): in_quotes or bare for key, in_quotes, bare in _PARAMETER.findall(challenge)
+        }
         self._challenge = values | {"scheme": challenge.partition(" ")[0].lower()}
         self._tokens.pop(scope, None)
 
     def without_secrets(self, text: str) -> str:
-        """Some servers quote a request's headers in their errors."""
+        """Return `text` with passwords and tokens masked. Some servers echo them in errors."""
         for secret in filter(None, list(self._secrets)):
             text = text.replace(secret, "***")
         return text
 
     def _new_token(self, scope: str) -> str:
+        """Request a token from the server whose URL is the Bearer challenge's `realm`.
+
+        A Basic challenge has a realm too, but that one is only a label, and is never contacted.
+        """
         realm, credentials = self._challenge.get("realm", ""), self.credentials
         if not realm.startswith(("https://", "http://") if self._plain_http else "https://"):
-            raise denied(f"It names the token server {quoted(realm)}, which is no HTTPS address.")
+            raise denied(
+                f"It names the token server {quoted(realm)}, which is not an HTTPS address."
+            )
         query = {"service": self._challenge.get("service", ""), "scope": scope}
 
         def request() -> httpx.Request:
@@ -78,7 +106,7 @@ class Authenticator:
         if response.status_code != 200:
             response.close()
             raise denied(f"Its token server answered {response.status_code}. {self.advice()}")
-        answer = json_of(response, "The registry's token server")
+        answer = json_of(response, "The OCI registry's token server")
         token = dig(answer, "token") or dig(answer, "access_token")
         if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
             raise denied("Its token server sent no token.")
@@ -86,6 +114,7 @@ class Authenticator:
         return token
 
     def advice(self) -> str:
+        """Return a sentence that tells the user what to do after access was denied."""
         if credentials := self.credentials:
             return f"Check the password of {quoted(credentials.username)}, and that user's rights."
         return (
@@ -95,4 +124,5 @@ class Authenticator:
 
 
 def denied(message: str, where: str = "") -> Refused:
-    return Refused(error("registry-denied", f"The registry denied access. {message}", where))
+    """Return the error to raise when an OCI registry denies access."""
+    return Refused(error("registry-denied", f"The OCI registry denied access. {message}", where))

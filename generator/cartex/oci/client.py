@@ -1,4 +1,13 @@
-"""The distribution API of one host. It never deletes, since many registries forbid that."""
+"""An HTTP client for one OCI registry (a server for container images).
+
+It follows the OCI distribution specification. A registry stores blobs (file contents, named by
+digest) and manifests (JSON documents that list blobs) in named repositories. The client downloads
+and uploads both, and never deletes, since many registries forbid that.
+
+It contacts the registry, and any token server, redirect or upload address that the registry names.
+If it needs credentials and was given none, it reads Docker's config, which may run a credential
+helper.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,6 +15,7 @@ from pathlib import Path
 from typing import IO, Self
 
 import httpx
+import tenacity
 
 from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Refused, Unreachable, error
@@ -26,35 +36,43 @@ _ACCEPT = ", ".join(
         "application/vnd.docker.distribution.manifest.list.v2+json",
     )
 )
-_MOST_PAGES, _MOST_CHALLENGES = 1000, 3
+_MAX_PAGES = 1000
+_MAX_AUTH_ATTEMPTS = 3
 
 
 @dataclass(frozen=True, slots=True)
 class ConnectionOptions:
-    """How to reach a registry."""
+    """How to connect to an OCI registry: with or without TLS, trusting whom, and as which user."""
 
     plain_http: bool = False
     ca_file: Path | None = None
     credentials: Credentials | None = None
-    """By default, those in Docker's config."""
+    """If this is None, the credentials in Docker's config are used."""
 
 
 class Rejected(Refused):
-    """The registry said no."""
+    """The OCI registry rejected a request, for a reason other than access or a transient error."""
 
     status: int = 0
+    """The response's HTTP status."""
 
 
 class Client:
-    def __init__(self, host: str, access: ConnectionOptions, *, pushing: bool = False) -> None:
+    """A connection to one OCI registry. Use it in a `with` block.
+
+    Its methods raise `Refused` if the registry rejects a request or sends an invalid reply, and
+    `Unreachable` if trying again later may help. With `pushing`, it asks for write access too.
+    """
+
+    def __init__(self, host: str, connection: ConnectionOptions, *, pushing: bool = False) -> None:
         api_host = "registry-1.docker.io" if host == "docker.io" else host
         self.host, self._actions = host, "pull,push" if pushing else "pull"
-        self._base = httpx.URL(f"{'http' if access.plain_http else 'https'}://{api_host}/v2/")
-        self._http = http.new_client(access.ca_file)
+        self._base = httpx.URL(f"{'http' if connection.plain_http else 'https'}://{api_host}/v2/")
+        self._http = http.new_client(connection.ca_file)
         self._auth = Authenticator(
             self._http,
-            lambda: access.credentials or stored_credentials(host),
-            plain_http=access.plain_http,
+            lambda: connection.credentials or stored_credentials(host),
+            plain_http=connection.plain_http,
         )
 
     def __enter__(self) -> Self:
@@ -63,7 +81,8 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def _is_own(self, url: httpx.URL) -> bool:
+    def _is_registry_url(self, url: httpx.URL) -> bool:
+        """Return whether `url` has the registry's own scheme, host and port."""
         return (url.scheme, url.netloc) == (self._base.scheme, self._base.netloc)
 
     def _send(
@@ -75,125 +94,173 @@ class Client:
         headers: dict[str, str] | None = None,
         content: Callable[[], bytes | Iterator[bytes]] = bytes,
     ) -> httpx.Response:
-        """Credentials go to this host alone, and only its own challenges are answered."""
+        """Send a request, authenticating if asked to, and return the response unread.
+
+        `target` is a path under the repository, or a whole URL. Raise an error unless the status is
+        one of `expected`. Only requests to the registry's own host carry an Authorization header.
+        """
         url = self._base.join(f"{repository}/{target}") if isinstance(target, str) else target
         scope = f"repository:{repository}:{self._actions}"
 
         def request() -> httpx.Request:
             built = self._http.build_request(method, url, headers=headers, content=content())
-            if self._is_own(url) and (authorization := self._auth.header(scope)):
+            if self._is_registry_url(url) and (authorization := self._auth.header(scope)):
                 built.headers["Authorization"] = authorization
             return built
 
-        response = http.send(self._http, request)
-        for _ in range(_MOST_CHALLENGES - 1):
-            challenge = response.headers.get("WWW-Authenticate")
-            if response.status_code != 401 or not challenge or not self._is_own(response.url):
-                break
-            sent = response.request.headers.get("Authorization", "")
-            if sent.startswith("Basic"):  # Again would be the same, and may lock the account.
-                break
-            response.close()
-            self._auth.challenged(challenge, scope)
-            response = http.send(self._http, request)
+        def authenticate(state: tenacity.RetryCallState) -> None:
+            challenge = http.last_result(state)
+            assert isinstance(challenge, httpx.Response)
+            challenge.close()
+            self._auth.record_challenge(challenge.headers["WWW-Authenticate"], scope)
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(self._should_authenticate),
+            stop=tenacity.stop_after_attempt(_MAX_AUTH_ATTEMPTS),
+            before_sleep=authenticate,
+            retry_error_callback=http.last_result,
+        )
+        response = retrying(http.send, self._http, request)
         if response.status_code not in expected:
             raise self._failure(response, f"{method} {self.host}/{repository}")
         return response
 
+    def _should_authenticate(self, response: httpx.Response) -> bool:
+        """Return whether the registry itself asks for credentials that are worth sending."""
+        is_challenge = response.status_code == 401 and bool(
+            response.headers.get("WWW-Authenticate")
+        )
+        # A password that was rejected would be rejected again, and that may lock the account.
+        sent_password = response.request.headers.get("Authorization", "").startswith("Basic")
+        return is_challenge and self._is_registry_url(response.url) and not sent_password
+
     def _failure(self, response: httpx.Response, where: str) -> Exception:
+        """Return the error to raise for a response with an unexpected status."""
         status = response.status_code
-        said = replies.explained(status, self._auth.without_secrets(replies.error_text(response)))
+        answer = replies.explained(status, self._auth.without_secrets(replies.error_text(response)))
         if status in (401, 403):
             action = "pull" if response.request.method in ("GET", "HEAD") else "push"
-            return denied(f"Asked to {action}, it {said} {self._auth.advice()}", where)
+            return denied(f"Asked to {action}, it {answer} {self._auth.advice()}", where)
         if status >= 500 or status in (408, 429):
-            return Unreachable(f"{where}: The registry {said} Try again later.")
-        rejected = Rejected(error("registry-refused", f"The registry {said}", where))
+            return Unreachable(f"{where}: The OCI registry {answer} Try again later.")
+        rejected = Rejected(error("registry-refused", f"The OCI registry {answer}", where))
         rejected.status = status
         return rejected
 
-    def _done(self, response: httpx.Response) -> httpx.Response:
-        """Read to its end, a reply leaves its connection fit for the next request."""
+    def _drain(self, response: httpx.Response) -> httpx.Response:
+        """Read and discard the body, so that the connection can be reused. Return `response`."""
         replies.small_body(response)
         return response
 
-    def manifest(self, at: Reference) -> bytes | None:
-        path = f"manifests/{at.tag}"
-        response = self._send("GET", at.repository, path, (200, 404), {"Accept": _ACCEPT})
+    def manifest(self, reference: Reference) -> bytes | None:
+        """Download a manifest, or return None if the registry doesn't have it.
+
+        Its bytes are checked against the digest in the reference, or else the one in the reply.
+        """
+        path = f"manifests/{reference.tag}"
+        response = self._send("GET", reference.repository, path, (200, 404), {"Accept": _ACCEPT})
         data = replies.small_body(response)
         if response.status_code == 404:
             return None
-        replies.parse_reply(data, "The registry")
-        promised = at.tag if ":" in at.tag else response.headers.get("Docker-Content-Digest", "")
-        if promised.startswith("sha256:") and promised != digest_of(data):
-            raise replies.bad_reply(f"The manifest doesn't have the digest {promised}.", str(at))
+        replies.parse_reply(data, "The OCI registry")
+        expected_digest = (
+            reference.tag
+            if ":" in reference.tag
+            else response.headers.get("Docker-Content-Digest", "")
+        )
+        if expected_digest.startswith("sha256:") and expected_digest != digest_of(data):
+            raise replies.bad_reply(
+                f"The manifest doesn't have the digest {expected_digest}.", str(reference)
+            )
         return data
 
-    def put_manifest(self, at: Reference, data: bytes, media_type: str = MANIFEST_TYPE) -> bool:
-        """Whether the registry took note of the manifest's subject."""
-        path, headers = f"manifests/{at.tag}", {"Content-Type": media_type}
-        response = self._send("PUT", at.repository, path, (200, 201), headers, lambda: data)
-        return "OCI-Subject" in self._done(response).headers
+    def put_manifest(
+        self, reference: Reference, data: bytes, media_type: str = MANIFEST_TYPE
+    ) -> bool:
+        """Upload a manifest, and return whether the registry recorded it as a referrer.
+
+        A referrer is a manifest that names another as its subject, as a signature does. Only a
+        registry with the Referrers API records that link.
+        """
+        path, headers = f"manifests/{reference.tag}", {"Content-Type": media_type}
+        response = self._send("PUT", reference.repository, path, (200, 201), headers, lambda: data)
+        return "OCI-Subject" in self._drain(response).headers
 
     def has_blob(self, repository: str, digest: str) -> bool:
-        return self._done(self._send("HEAD", repository, f"blobs/{digest}", (200, 404))).is_success
+        """Return whether the repository holds the blob with this digest."""
+        return self._drain(self._send("HEAD", repository, f"blobs/{digest}", (200, 404))).is_success
 
     def mount(self, repository: str, digest: str, source: str) -> bool:
-        """Have the registry link a blob from another of its repositories. Not all will."""
+        """Ask the registry to link a blob from its repository `source`, to avoid an upload.
+
+        Return whether it did. Not every registry supports this.
+        """
         path = f"blobs/uploads/?{httpx.QueryParams({'mount': digest, 'from': source})}"
         try:
-            return self._done(self._send("POST", repository, path, (201, 202))).status_code == 201
+            return self._drain(self._send("POST", repository, path, (201, 202))).status_code == 201
         except Refused:
             return False
 
     def put_blob(self, repository: str, blob: Blob) -> None:
+        """Upload a blob. If the upload's session has become invalid, start one more."""
         try:
             self._upload(repository, blob)
         except Rejected as rejected:
-            # A retry after a lost reply finds its upload finished, or half written.
+            # If a reply was lost and the request was repeated, the registry rejects the repeat,
+            # because the session is finished or half written.
             if rejected.status not in (400, 404, 416):
                 raise
             if not self.has_blob(repository, blob.digest):
                 self._upload(repository, blob)
 
     def _upload(self, repository: str, blob: Blob) -> None:
-        started = self._done(self._send("POST", repository, "blobs/uploads/", (202,)))
+        started = self._drain(self._send("POST", repository, "blobs/uploads/", (202,)))
         if "Location" not in started.headers:
-            raise replies.bad_reply("The registry began an upload, but gave no address for it.")
+            raise replies.bad_reply("The OCI registry began an upload, but gave no address for it.")
         url = started.url.join(started.headers["Location"]).copy_add_param("digest", blob.digest)
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(blob.size)}
-        self._done(self._send("PUT", repository, url, (201, 204), headers, blob.chunks))
+        self._drain(self._send("PUT", repository, url, (201, 204), headers, blob.chunks))
 
     def download(self, repository: str, digest: str, size: int, target: IO[bytes]) -> None:
+        """Write a blob to `target`. Raise `Refused` if its digest or size is not the one given.
+
+        The check comes at the end, so the caller must discard `target` after an error.
+        """
         response = self._send("GET", repository, f"blobs/{digest}", (200,))
         try:
-            is_whole = copy_checked(http.chunks(response, size), target) == (digest, size)
+            is_intact = copy_checked(http.chunks(response, size), target) == (digest, size)
         except http.TooLarge:
-            is_whole = False
-        if not is_whole:
-            message = "The registry sent other bytes than the manifest names."
+            is_intact = False
+        if not is_intact:
+            message = "The OCI registry sent a blob that doesn't match its digest or size."
             raise replies.bad_reply(message, f"{self.host}/{repository}@{digest}")
 
     def referrers(self, subject: Reference) -> list[JsonObject] | None:
-        """None if the registry has no Referrers API."""
-        found = self._pages(subject.repository, f"referrers/{subject.tag}", "manifests")
-        return None if found is None else [item for item in found if isinstance(item, dict)]
+        """Return the descriptors of the manifests that name `subject` as their subject.
+
+        Return None if the registry has no Referrers API.
+        """
+        items = self._paged_list(subject.repository, f"referrers/{subject.tag}", "manifests")
+        return None if items is None else [item for item in items if isinstance(item, dict)]
 
     def tags(self, repository: str) -> list[str]:
-        return list(map(str, self._pages(repository, "tags/list", "tags") or ()))
+        """Return the repository's tags, or an empty list if the registry doesn't list them."""
+        return list(map(str, self._paged_list(repository, "tags/list", "tags") or ()))
 
-    def _pages(self, repository: str, path: str, key: str) -> list[object] | None:
-        """The items of a paged list, or None if the registry offers no such list."""
+    def _paged_list(self, repository: str, path: str, key: str) -> list[object] | None:
+        """Return the items under `key` on every page of a list, or None if it isn't offered."""
         items: list[object] = []
         target: str | httpx.URL = path
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             response = self._send("GET", repository, target, (200, 400, 404, 405, 406))
             if response.status_code != 200:
-                self._done(response)
+                self._drain(response)
                 return None
             page = dig(replies.json_of(response), key)
             items += page if isinstance(page, list) else ()
             if "next" not in response.links:
                 return items
             target = response.url.join(response.links["next"]["url"])
-        raise replies.bad_reply("The registry's list has no end.", f"{self.host}/{repository}")
+        raise replies.bad_reply(
+            "The OCI registry sent a list with too many pages.", f"{self.host}/{repository}"
+        )

@@ -1,4 +1,12 @@
-"""The manifests that Cartex pushes. They hold no clock, so the same content has the same digest."""
+"""Build the OCI images (manifests and their blobs) that Cartex pushes to an OCI registry.
+
+A blob is a file's content, named by its digest. A manifest is a JSON document that lists blobs,
+each by a descriptor: its media type, digest and size. A referrer is a manifest that names another
+as its subject, which is how signatures are attached.
+
+Nothing here reads the clock, so the same content always has the same digest. Nothing uses the
+network. A file is opened only when a caller reads a blob that is stored in one.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -27,11 +35,13 @@ TITLE = "org.opencontainers.image.title"
 CREATED = "org.opencontainers.image.created"
 SEQUENCE, ROOT_DIGEST = "vnd.cartex.exchange.sequence", "vnd.cartex.exchange.root"
 _CARTRIDGE_LAYER = "application/vnd.acx.cartridge.layer.v1+sqlite"
-_CHUNK = 1 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
 class Blob:
+    """Content to store in an OCI registry, with a function that opens it for reading."""
+
     media_type: str
     digest: str
     size: int
@@ -39,18 +49,22 @@ class Blob:
 
     @classmethod
     def of(cls, media_type: str, data: bytes) -> "Blob":
+        """Return a blob for bytes that are in memory."""
         return cls(media_type, digest_of(data), len(data), lambda: BytesIO(data))
 
     @classmethod
-    def at(cls, media_type: str, entry: Entry, file: Path) -> "Blob":
+    def from_file(cls, media_type: str, entry: Entry, file: Path) -> "Blob":
+        """Return a blob for a file whose digest and size are already known as `entry`."""
         return cls(media_type, entry.digest, entry.size, lambda: file.open("rb"))
 
     def chunks(self) -> Iterator[bytes]:
+        """Yield the content in pieces of at most 1 MiB."""
         with self.open() as content:
-            while chunk := content.read(_CHUNK):
+            while chunk := content.read(_CHUNK_BYTES):
                 yield chunk
 
     def descriptor(self) -> JsonObject:
+        """Return the JSON object by which a manifest or an index refers to this blob."""
         return {"mediaType": self.media_type, "digest": self.digest, "size": self.size}
 
 
@@ -58,7 +72,7 @@ EMPTY_CONFIG = Blob.of("application/vnd.oci.empty.v1+json", b"{}")
 
 
 def copy_checked(chunks: Iterable[bytes], target: IO[bytes]) -> Entry:
-    """Write the chunks, and say what they came to."""
+    """Write the chunks to `target`, and return their digest and size for the caller to check."""
     hasher, size = hashlib.sha256(), 0
     for chunk in chunks:
         hasher.update(chunk)
@@ -67,13 +81,14 @@ def copy_checked(chunks: Iterable[bytes], target: IO[bytes]) -> Entry:
 
 
 def descriptor_of(manifest: bytes) -> JsonObject:
-    """How an index lists a manifest."""
+    """Return the descriptor by which an index lists `manifest`."""
     content = jsontext.parse_object(manifest)
     copied = {key: content[key] for key in ("artifactType", "annotations") if key in content}
     return Blob.of(str(content.get("mediaType", MANIFEST_TYPE)), manifest).descriptor() | copied
 
 
 def index_of(descriptors: Iterable[JsonObject]) -> JsonObject:
+    """Return an OCI index, the JSON document that lists several manifests."""
     return {"schemaVersion": 2, "mediaType": INDEX_TYPE, "manifests": list(descriptors)}
 
 
@@ -83,79 +98,106 @@ class Image:
 
     manifest: bytes
     layer: Blob
-    what: str
-    """Its name in a message."""
+    description: str
+    """What messages call this image, such as "the DSSE signature"."""
     referrers: tuple["Image", ...] = ()
 
     @classmethod
     def of(
-        cls, what: str, artifact_type: str, layer: Blob, layer_notes: JsonObject, **more: object
+        cls,
+        description: str,
+        artifact_type: str,
+        layer: Blob,
+        layer_annotations: JsonObject,
+        **fields: object,
     ) -> "Image":
+        """Return an image with one layer. `fields` are added to the top level of its manifest."""
         manifest = {
             "schemaVersion": 2,
             "mediaType": MANIFEST_TYPE,
             "artifactType": artifact_type,
             "config": EMPTY_CONFIG.descriptor(),
-            "layers": [layer.descriptor() | {"annotations": layer_notes}],
-            **more,
+            "layers": [layer.descriptor() | {"annotations": layer_annotations}],
+            **fields,
         }
-        return cls(jsontext.compact(manifest), layer, what)
+        return cls(jsontext.compact(manifest), layer, description)
 
     @property
     def digest(self) -> str:
+        """The digest of the manifest, which identifies the image."""
         return digest_of(self.manifest)
 
-    def _attached(self, what: str, artifact_type: str, layer: Blob, title: str) -> "Image":
+    def _with_referrer(
+        self, description: str, artifact_type: str, layer: Blob, title: str
+    ) -> "Image":
+        """Return a copy with one more referrer, whose layer is saved under the name `title`."""
         subject = Blob.of(MANIFEST_TYPE, self.manifest).descriptor()
-        referrer = Image.of(what, artifact_type, layer, {TITLE: title}, subject=subject)
+        referrer = Image.of(description, artifact_type, layer, {TITLE: title}, subject=subject)
         return replace(self, referrers=(*self.referrers, referrer))
 
     def with_envelope(self, envelope: JsonObject) -> "Image":
+        """Return a copy with the content's own signature, a DSSE envelope, attached."""
         layer = Blob.of(ENVELOPE_TYPE, jsontext.compact(envelope))
-        return self._attached("the DSSE signature", ENVELOPE_TYPE, layer, "envelope.json")
+        return self._with_referrer("the DSSE signature", ENVELOPE_TYPE, layer, "envelope.json")
 
     def with_level(self, credential: JsonObject) -> "Image":
+        """Return a copy with a level credential (a verifier's signed rating) attached."""
         layer = Blob.of("application/vc", jsontext.compact(credential))
-        return self._attached("a level credential", LEVEL_TYPE, layer, "level.json")
+        return self._with_referrer("a level credential", LEVEL_TYPE, layer, "level.json")
 
     def with_bundle(self, envelope: JsonObject, signer: Signer) -> "Image":
-        """Restate `envelope`'s predicate of this manifest, in the form that `cosign` reads."""
+        """Return a copy with a Sigstore bundle attached, which `cosign` can verify.
+
+        `signer` signs the same claims as `envelope` makes, but about this image's manifest.
+        """
         signed = dsse.claims_in(envelope)
         claims = dsse.statement(
             signed["subject"][0]["name"], self.digest, signed["predicateType"], signed["predicate"]
         )
-        sealed = dsse.seal(claims, signer)
-        del sealed["signatures"][0]["keyid"]  # With ACX's form of keyid, cosign rejects the key.
+        bundle_envelope = dsse.seal(claims, signer)
+        del bundle_envelope["signatures"][0][
+            "keyid"
+        ]  # With ACX's form of keyid, cosign rejects the key.
         bundle = {
             "mediaType": BUNDLE_TYPE,
             "verificationMaterial": {"publicKey": {"hint": signer.public.keyid}},
-            "dsseEnvelope": sealed,
+            "dsseEnvelope": bundle_envelope,
         }
         layer = Blob.of(BUNDLE_TYPE, jsontext.compact(bundle))
-        return self._attached("the Sigstore signature", BUNDLE_TYPE, layer, "sigstore.json")
+        return self._with_referrer("the Sigstore signature", BUNDLE_TYPE, layer, "sigstore.json")
 
 
 def artifact_image(verified: Verified, entry: Entry, file: Path) -> Image:
-    """Without a title, `oras pull` writes nothing and reports success."""
-    kind, at = verified.artifact.kind, verified.coordinate
-    notes = {TITLE: at.file_name}
+    """Return the image of one verified artifact, whose bytes are in `file`.
+
+    The layer needs a title: without one, `oras pull` writes nothing and still reports success.
+    """
+    kind, coordinate = verified.artifact.kind, verified.coordinate
+    layer_annotations = {TITLE: coordinate.file_name}
     if kind is CARTRIDGE:
-        notes["vnd.acx.rom-manifest-hash"] = verified.artifact.digest
-    layer = Blob.at(_CARTRIDGE_LAYER if kind is CARTRIDGE else kind.media_type, entry, file)
+        layer_annotations["vnd.acx.rom-manifest-hash"] = verified.artifact.digest
+    layer = Blob.from_file(_CARTRIDGE_LAYER if kind is CARTRIDGE else kind.media_type, entry, file)
     annotations = {
         CREATED: verified.signature.signed_at,
-        "org.opencontainers.image.version": at.version,
+        "org.opencontainers.image.version": coordinate.version,
     }
-    return Image.of(f"the {kind.name}", kind.media_type, layer, notes, annotations=annotations)
+    return Image.of(
+        f"the {kind.name}", kind.media_type, layer, layer_annotations, annotations=annotations
+    )
 
 
 def exchange_image(signed: SignedRoot, entry: Entry, file: Path) -> Image:
-    """With this title and annotation, `oras pull` unpacks the layer into its output folder."""
-    layer = Blob.at("application/vnd.oci.image.layer.v1.tar+gzip", entry, file)
-    notes = {TITLE: ".", "io.deis.oras.content.unpack": "true"}
+    """Return the image of a whole Exchange, whose tar.gz archive is `file`.
+
+    The layer's annotations make `oras pull` unpack the archive into its output folder.
+    """
+    layer = Blob.from_file("application/vnd.oci.image.layer.v1.tar+gzip", entry, file)
+    layer_annotations = {TITLE: ".", "io.deis.oras.content.unpack": "true"}
     annotations = {
         CREATED: signed.root.issued_at,
         SEQUENCE: str(signed.root.sequence),
         ROOT_DIGEST: signed.digest,
     }
-    return Image.of("the Exchange", EXCHANGE_TYPE, layer, notes, annotations=annotations)
+    return Image.of(
+        "the Exchange", EXCHANGE_TYPE, layer, layer_annotations, annotations=annotations
+    )

@@ -1,4 +1,8 @@
-"""Get an Exchange, or one artifact, from a registry. Nothing lands until all of it has verified."""
+"""Download an Exchange, or one artifact, from an OCI registry (a server for container images).
+
+The download is verified before anything is put in the output folder. An Exchange (a signed static
+site) replaces that folder, and an artifact is added to it as one file. Nothing is uploaded.
+"""
 
 import re
 from io import BytesIO
@@ -27,27 +31,39 @@ from cartex.system.files import located, write_once
 from cartex.system.folders import replacing
 
 _FOLDERS = "|".join(kind.folder for kind in KINDS.values())
-_ARTIFACT_PLACE = re.compile(rf".*/({_FOLDERS})/([^/]+)/([^/]+)")
+_ARTIFACT_REPOSITORY = re.compile(rf".*/({_FOLDERS})/([^/]+)/([^/]+)")
 
 
-class Remote:
-    """The one layer that a reference names."""
+class RemoteImage:
+    """The Exchange or artifact that a reference names, before its content is downloaded.
 
-    def __init__(self, client: Client, at: Reference) -> None:
-        self._client, self._at = client, at
-        if (data := client.manifest(at)) is None:
-            raise Unreachable(f"The registry has no {at}.")
+    Creating one downloads the manifest, which gives the type, digest and size of the one layer.
+    That raises `Unreachable` if there is no such manifest, and `Refused` if it is of another type.
+    """
+
+    def __init__(self, client: Client, reference: Reference) -> None:
+        self._client, self._reference = client, reference
+        data = client.manifest(reference)
+        if data is None:
+            raise Unreachable(f"The OCI registry has no {reference}.")
         manifest = jsontext.parse(data)
         self.artifact_type = dig(manifest, "artifactType")
         self.digest, self.size = (dig(manifest, "layers", 0, key) for key in ("digest", "size"))
         if self.artifact_type not in (EXCHANGE_TYPE, *(k.media_type for k in KINDS.values())):
-            found = quoted(self.artifact_type or dig(manifest, "config", "mediaType") or "an index")
-            message = f"It is neither an Exchange nor an artifact, but {found}."
-            raise Refused(error("kind-unknown", message, str(at)))
+            actual_type = quoted(
+                self.artifact_type or dig(manifest, "config", "mediaType") or "an index"
+            )
+            message = f"It is neither an Exchange nor an artifact, but {actual_type}."
+            raise Refused(error("kind-unknown", message, str(reference)))
         if not names.is_valid(names.DIGEST, self.digest) or type(self.size) is not int:
-            raise bad_reply("The manifest names no layer.", str(at))
+            raise bad_reply("The manifest names no layer.", str(reference))
 
     def save_exchange(self, out: Path, context: Context) -> Report:
+        """Download and verify the Exchange, replace `out` with it, and return the report.
+
+        Raise `Refused`, leaving `out` as it was, if verification or the trust policy fails, or if
+        `out` holds a later build or files that are not part of an Exchange.
+        """
         target = ExchangeFolder(out)
         context.limits.enforce("exchange_bytes", self.size, "The Exchange's size")
 
@@ -57,45 +73,55 @@ class Remote:
 
         with replacing(out.resolve()) as folder, TemporaryFile(dir=folder.parent) as archive:
             target.require_replaceable(context)
-            self._client.download(self._at.repository, self.digest, self.size, archive)
+            self._client.download(self._reference.repository, self.digest, self.size, archive)
             archive.seek(0)
-            with located(str(self._at)):
+            with located(str(self._reference)):
                 unpack(archive, folder, context, accept)
                 report = ExchangeFolder(folder).verify(context)
                 refuse_errors(errors_in(report.findings))
         return report
 
     def save_artifact(self, folder: Path, context: Context) -> tuple[Path, Report]:
+        """Download and verify the artifact, save it in `folder`, and return its path and report.
+
+        Raise `Refused` if verification fails, or if the folder has a different file of that name.
+        """
         context.limits.enforce("cartridge_bytes", self.size, "The artifact's size")
         buffer = BytesIO()
-        self._client.download(self._at.repository, self.digest, self.size, buffer)
+        self._client.download(self._reference.repository, self.digest, self.size, buffer)
         data = buffer.getvalue()
-        with located(str(self._at)):
+        with located(str(self._reference)):
             verified = verify.load(data, context)
-            self._require_named(verified.coordinate)
-        # The name is the signed one. The manifest's title is anybody's word.
+            self._require_matching_name(verified.coordinate)
+        # The file is named after its signed content, because the manifest's title is not signed.
         path = folder / verified.coordinate.file_name
         write_once(path, data)
         return path, verified.report
 
-    def _require_named(self, at: Coordinate) -> None:
-        """A sound artifact under another's name is a swap."""
-        refuse_errors(names.check_name(names.DOCUMENT_ID, at.id, "id"))
-        refuse_errors(names.check_name(names.VERSION, at.version, "version"))
-        place = _ARTIFACT_PLACE.fullmatch(self._at.repository)
-        version = self._at.tag.replace("_", "+")
-        if place and (
-            place.groups() != (KINDS[at.kind].folder, at.publisher, at.id)
-            or (names.is_valid(names.VERSION, version) and version != at.version)
+    def _require_matching_name(self, coordinate: Coordinate) -> None:
+        """Raise `Refused` if the artifact is signed as another release than the reference names.
+
+        Otherwise a registry could serve one validly signed artifact in the place of another.
+        """
+        refuse_errors(names.check_name(names.DOCUMENT_ID, coordinate.id, "id"))
+        refuse_errors(names.check_name(names.VERSION, coordinate.version, "version"))
+        match = _ARTIFACT_REPOSITORY.fullmatch(self._reference.repository)
+        version = self._reference.tag.replace("_", "+")
+        if match and (
+            match.groups() != (KINDS[coordinate.kind].folder, coordinate.publisher, coordinate.id)
+            or (names.is_valid(names.VERSION, version) and version != coordinate.version)
         ):
-            raise Refused(error("path-mismatch", f"It is signed as the {at.kind} {at}."))
+            raise Refused(
+                error("path-mismatch", f"It is signed as the {coordinate.kind} {coordinate}.")
+            )
 
 
 def pull(
-    at: Reference, out: Path, access: ConnectionOptions, context: Context
+    reference: Reference, out: Path, connection: ConnectionOptions, context: Context
 ) -> tuple[Path, Report]:
-    with Client(at.host, access) as client:
-        remote = Remote(client, at)
+    """Download and verify what `reference` names into `out`, and return its path and the report."""
+    with Client(reference.host, connection) as client:
+        remote = RemoteImage(client, reference)
         if remote.artifact_type == EXCHANGE_TYPE:
             return out, remote.save_exchange(out, context)
         return remote.save_artifact(out, context)

@@ -1,72 +1,96 @@
-"""Push an Exchange: each artifact under its own name, and last of all the whole as `latest`."""
+"""Upload an Exchange (a signed static site) to an OCI registry (a server for container images).
+
+Each artifact goes to a repository of its own, tagged with its version. The whole Exchange goes
+last, under the target's tag, which is `latest` by default. Every write is recorded in a journal in
+the user's state folder, so that an interrupted push can be resumed.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from cartex.core.base.findings import refuse_errors
 from cartex.oci.client import Client, ConnectionOptions
-from cartex.oci.journal import Heading, Journal, JournalEntry
+from cartex.oci.exchange_images import ExchangeImages, PushResult, require_newer, tag_taken
+from cartex.oci.journal import Journal, JournalEntry, JournalHeader
 from cartex.oci.manifests import Image
 from cartex.oci.reference import Reference
-from cartex.oci.shipment import Sent, Shipment, require_newer, tag_taken
 from cartex.oci.writer import Writer
 from cartex.system.parallel import threads
 
 
 def push(
-    shipment: Shipment,
+    exchange: ExchangeImages,
     target: Reference,
-    access: ConnectionOptions,
-    on_settled: Callable[[JournalEntry], None],
-) -> Iterator[Sent]:
-    """Every tag is looked at before anything is sent, so a refusal leaves the registry as it was."""
-    images = {target.of_artifact(at): image for at, image in shipment.artifacts.items()}
+    connection: ConnectionOptions,
+    on_reconciled: Callable[[JournalEntry], None],
+) -> Iterator[PushResult]:
+    """Upload whatever the registry lacks, and yield a result for each artifact and the Exchange.
+
+    Steps that an earlier push left UNKNOWN are looked up first, and passed to `on_reconciled`.
+    Every tag is checked before anything is sent. So if a version's tag names other content, or the
+    target holds a later build, this raises `Refused` and leaves the registry as it was.
+    """
+    images = {
+        target.of_artifact(coordinate): image for coordinate, image in exchange.artifacts.items()
+    }
     with (
         Journal.of(target) as journal,
-        Client(target.host, access, pushing=True) as client,
+        Client(target.host, connection, pushing=True) as client,
         threads() as pool,
     ):
         writer = Writer(client, journal)
         for step in writer.reconcile():
-            on_settled(step)
-        journal.begin(Heading.read({"target": f"oci://{target}", "plainHttp": access.plain_http}))
-        require_newer(shipment.signed, client.manifest(target), str(target))
-        packing = pool.submit(shipment.pack_exchange)
+            on_reconciled(step)
+        journal.begin(
+            JournalHeader.read({"target": f"oci://{target}", "plainHttp": connection.plain_http})
+        )
+        require_newer(exchange.signed, client.manifest(target), str(target))
+        packing = pool.submit(exchange.pack_exchange)
         existing = dict(zip(images, pool.map(client.manifest, images), strict=True))
         refuse_errors(
-            tag_taken(str(at)).findings[0]
-            for at, image in images.items()
-            if existing[at] not in (None, image.manifest)
+            tag_taken(str(reference)).findings[0]
+            for reference, image in images.items()
+            if existing[reference] not in (None, image.manifest)
         )
 
-        def send(at: Reference) -> Sent:
-            if existing[at] is None:
-                writer.put(at, images[at])
-            return _sent(at, images[at], writer.attach(at, images[at]) or existing[at] is None)
+        def send(reference: Reference) -> PushResult:
+            image, is_missing = images[reference], existing[reference] is None
+            if is_missing:
+                writer.put(reference, image)
+            attached = writer.attach(reference, image)
+            return _result(reference, image, is_missing or attached)
 
         yield from pool.map(send, images)
-        yield _move_latest(client, writer, shipment, target, packing.result())
+        yield _push_exchange(client, writer, exchange, target, packing.result())
 
 
-def _move_latest(
-    client: Client, writer: Writer, shipment: Shipment, target: Reference, image: Image
-) -> Sent:
-    """It goes up by digest and gets its signatures first, so the tag never names half a push."""
+def _push_exchange(
+    client: Client, writer: Writer, exchange: ExchangeImages, target: Reference, image: Image
+) -> PushResult:
+    """Upload the Exchange's image, and point the target's tag at it.
+
+    The image is uploaded by digest and gets its signatures first, so that the tag never names an
+    incomplete push.
+    """
     by_digest = replace(target, tag=image.digest)
     if client.manifest(by_digest) is None:
         writer.put(by_digest, image)
     attached = writer.attach(target, image)
     current = client.manifest(target)
-    require_newer(shipment.signed, current, str(target))
+    require_newer(exchange.signed, current, str(target))
     if current != image.manifest:
         writer.put(target, image)
-    return _sent(target, image, attached or current != image.manifest)
+    return _result(target, image, attached or current != image.manifest)
 
 
-def _sent(at: Reference, image: Image, is_new: bool) -> Sent:
-    return Sent(str(at), image.digest, "pushed" if is_new else "unchanged")
+def _result(reference: Reference, image: Image, is_new: bool) -> PushResult:
+    return PushResult(str(reference), image.digest, "pushed" if is_new else "unchanged")
 
 
-def reconcile(target: Reference, access: ConnectionOptions) -> list[JournalEntry]:
-    with Journal.of(target) as journal, Client(target.host, access) as client:
+def reconcile(target: Reference, connection: ConnectionOptions) -> list[JournalEntry]:
+    """Ask the registry about each UNKNOWN step of the last push to `target`.
+
+    Record the results in the journal, and return those steps. Nothing is uploaded.
+    """
+    with Journal.of(target) as journal, Client(target.host, connection) as client:
         return Writer(client, journal).reconcile()

@@ -1,4 +1,8 @@
-"""Names in an OCI registry. They are checked here, since a registry answers a bad one with 404."""
+"""Parse and build OCI references, the addresses of the form `oci://HOST/REPOSITORY:TAG`.
+
+Names are checked here, because an OCI registry answers an invalid name with an unhelpful 404. This
+module touches no file or network.
+"""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +25,10 @@ LATEST = "latest"
 
 
 def _is_host(text: str) -> bool:
-    """A port past 65535 would wrap around, to another server."""
+    """Return whether `text` is a valid host name or IP address, with an optional valid port.
+
+    A port above 65535 would wrap around and reach another server.
+    """
     try:
         parts = urlsplit(f"//{text}")
         name = str(parts.hostname)
@@ -34,35 +41,47 @@ def _is_host(text: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Reference:
+    """The address of one manifest in an OCI registry."""
+
     host: str
     repository: str
     tag: str = LATEST
-    """Or a digest."""
+    """A tag, or a digest such as `sha256:...`. Only a digest contains a colon."""
 
     @classmethod
     def parse(cls, text: str) -> "Reference":
+        """Parse `oci://HOST/REPOSITORY`, optionally followed by `:TAG` or `@DIGEST`.
+
+        Raise `UsageError` if `text` doesn't have that form.
+        """
         match = _REFERENCE.fullmatch(text)
         if match is None or not _is_host(match[1]):
             shown = quoted(re.sub(r"(?<=//)[^/]*@", "", text))  # Never echo a password.
             raise UsageError(
-                f"{shown} is no OCI reference. Write oci://HOST/PREFIX, with the prefix in "
+                f"{shown} is not an OCI reference. Write oci://HOST/PREFIX, with the prefix in "
                 "lowercase, as in oci://registry.example.com/team/exchange."
             )
         return cls(match[1], match[2], match[3] or match[4] or LATEST)
 
-    def of_artifact(self, at: Coordinate) -> "Reference":
-        """A tag can't hold `+`, and a version can't hold `_`, so one stands for the other."""
-        repository = f"{self.repository}/{KINDS[at.kind].folder}/{at.publisher}/{at.id}"
-        tag = at.version.replace("+", "_")
+    def of_artifact(self, coordinate: Coordinate) -> "Reference":
+        """Return the reference of a release that belongs to the Exchange at this reference.
+
+        A tag can't hold `+` and a version can't hold `_`, so the tag has `_` for each `+`. Raise
+        `Refused` if OCI doesn't allow the resulting name.
+        """
+        kind_folder = KINDS[coordinate.kind].folder
+        repository = f"{self.repository}/{kind_folder}/{coordinate.publisher}/{coordinate.id}"
+        tag = coordinate.version.replace("+", "_")
         if (
             len(repository) > 255
             or not re.fullmatch(_REPOSITORY, repository)
             or not re.fullmatch(_TAG, tag)
         ):
             message = (
-                f"OCI doesn't allow the name {repository}:{tag}. Publish it under a plainer one."
+                f"OCI doesn't allow the name {repository}:{tag}. "
+                "Publish it under a shorter name, or one with less punctuation."
             )
-            raise Refused(error("oci-name-invalid", message, at.registry_path))
+            raise Refused(error("oci-name-invalid", message, coordinate.registry_path))
         return Reference(self.host, repository, tag)
 
     def __str__(self) -> str:

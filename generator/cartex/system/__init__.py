@@ -1,1 +1,7 @@
-"""What the core may not touch, and the other packages share: files, the clock, and native Ed25519."""
+"""Access to the operating system, shared by every package above `cartex.core`.
+
+The core touches no file, network, clock or environment, so the helpers for those are here. Start
+with `files` to read or write one file, `folders` to lock or replace a folder, and `context` to call
+the core. `http` is the only module here that opens network connections. `git` runs git, and
+`parallel` starts threads and worker processes.
+"""

@@ -1,4 +1,8 @@
-"""The real time, for judging; and the time to write, which `SOURCE_DATE_EPOCH` can fix."""
+"""The current time, and the time to record in what Cartex writes.
+
+This module reads the system clock and `SOURCE_DATE_EPOCH`, the environment variable with which
+reproducible builds fix their timestamps.
+"""
 
 import os
 from datetime import UTC, datetime
@@ -8,10 +12,15 @@ from cartex.core.base.messages import quoted
 
 
 def now() -> datetime:
+    """Return the real time in UTC. Use it for checks, such as whether a signature has expired."""
     return datetime.now(UTC)
 
 
 def stamp() -> datetime:
+    """Return the time to record in output: `SOURCE_DATE_EPOCH` if it is set, or else now.
+
+    Raise `UsageError` if the variable is not a number of whole seconds since 1970.
+    """
     fixed = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
     if not fixed:
         return now()

@@ -1,4 +1,9 @@
-"""A built Exchange on disk."""
+"""Read and check an Exchange (the static site that `cartex build` makes) in a local folder.
+
+An Exchange's root is its signed `exchange.json`. The root holds the digest of the manifest, which
+lists every other file. This module only reads the folder. Commands that replace such a folder call
+it first, to check that nothing would be lost.
+"""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -14,36 +19,48 @@ from cartex.system.files import files_under
 
 
 class ExchangeFolder:
+    """A local folder that holds an Exchange, or to which one is about to be written."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def fetch(self, name: str, most: int) -> bytes:
+    def fetch(self, name: str, max_bytes: int) -> bytes:
+        """Return the bytes of the file with the relative path `name`.
+
+        Raise `Refused` if it is missing, is a symbolic link, or is larger than `max_bytes`.
+        """
         path = self.path / name
         if path.is_symlink() or not path.is_file():
             raise missing(name)
-        if path.stat().st_size > most:
+        if path.stat().st_size > max_bytes:
             raise changed(name)
         return path.read_bytes()
 
     def verify(self, context: Context) -> Report:
+        """Check the root's signature and every file in the folder, and return the report."""
         return verify_exchange(self.fetch, files_under(self.path), context)
 
     def signed_root(self, context: Context) -> SignedRoot | None:
-        """None unless the folder has a sound root."""
+        """Return the folder's root, or None if it is missing or fails verification."""
         try:
             return read_root(self.fetch(ROOT_FILE, context.limits.document_bytes), context)
         except Refused:
             return None
 
     def require_successor(self, signed: SignedRoot, context: Context) -> None:
-        """Refuse to put an older build of this folder's Exchange in its place."""
-        if (held := self.signed_root(context)) and held.root.id == signed.root.id:
-            refuse_errors(signed.rollback_faults(held.root.sequence, held.digest))
+        """Raise `Refused` if writing the build `signed` here would roll this Exchange back.
+
+        Nothing is checked if the folder has no valid root, or holds a different Exchange.
+        """
+        current = self.signed_root(context)
+        if current and current.root.id == signed.root.id:
+            refuse_errors(signed.rollback_faults(current.root.sequence, current.digest))
 
     def require_replaceable(self, context: Context, present: Collection[str] = ()) -> None:
-        """Refuse unless all that would be lost is an Exchange's own files.
+        """Raise `Refused` if the folder holds any file that its signed manifest doesn't list.
 
-        A caller that has just listed them passes them as `present`.
+        Replacing the folder would delete such a file. A caller that has just listed the folder can
+        pass the relative paths as `present`, so that it isn't listed again.
         """
         if not self.path.exists():
             return
@@ -53,15 +70,16 @@ class ExchangeFolder:
             manifest = Manifest(root.manifest, self.fetch)
             foreign -= {ROOT_FILE, *dict(manifest.entries()), *map(node_path, manifest.nodes)}
         except Refused:
-            pass
+            pass  # Without a valid root and manifest, every file counts as foreign.
         self.refuse_foreign(foreign)
 
     def refuse_foreign(self, foreign: set[str]) -> None:
+        """Raise `Refused` if there are `foreign` paths, which don't belong to the Exchange."""
         if foreign:
             message = (
-                f"It holds what is no part of a signed Exchange: {listing(sorted(foreign))}. "
-                "Move that away, or choose another folder."
+                f"It holds files that are not part of a signed Exchange: {listing(sorted(foreign))}. "
+                "Move them away, or choose another folder."
             )
             if (self.path / ROOT_FILE).is_file():
-                message += " If none of it is yours, the Exchange is damaged: remove the folder."
+                message += " If none of them is yours, the Exchange is damaged: remove the folder."
             raise Refused(error("output-exists", message, str(self.path)))

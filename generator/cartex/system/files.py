@@ -1,4 +1,8 @@
-"""Reading with limits, and writing so that a crash leaves the old content or the new."""
+"""Read local files within size limits, write them atomically, and list the files in a folder.
+
+Every write goes to a temporary file beside the target, which is synced to disk and then moved into
+place. A crash therefore leaves either the old content or the new, and never a part of it.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -17,12 +21,12 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="Model")
 
 TEMPORARY = ".cartex-tmp-"
-"""Starts the name of everything that is still being written."""
+"""The prefix of the name of every temporary file or folder that is still being written."""
 
 
 @contextmanager
 def located(place: Path | str) -> Iterator[None]:
-    """Say which file a refusal is about."""
+    """Add `place`, usually a path, to the location of any `Refused` that the block raises."""
     try:
         yield
     except Refused as refusal:
@@ -30,7 +34,13 @@ def located(place: Path | str) -> Iterator[None]:
 
 
 def read_input(path: Path, limits: Limits = LIMITS) -> bytes:
-    """A cartridge or a document. One that is past its limit is refused without being read."""
+    """Return the bytes of a cartridge (a SQLite file of skills) or of any other input file.
+
+    Cartridges have a larger size limit than other files. Raise `Refused`, without reading the file,
+    if it is over its limit, and `Unreachable` if it can't be read. Where the size isn't known in
+    advance, as for a pipe, reading stops one byte past the limit, so that the parser refuses the
+    data.
+    """
     try:
         with path.open("rb", buffering=0) as file:
             if not file.seekable():
@@ -48,17 +58,19 @@ def read_input(path: Path, limits: Limits = LIMITS) -> bytes:
 
 
 def read_as(model: type[M], path: Path) -> M:
-    """A JSON file of a known shape. A refusal names the file."""
+    """Read a JSON file as a pydantic `model`. Raise `Refused`, naming it, if it is invalid."""
     with located(path):
         return model.read(jsontext.parse(read_input(path)))
 
 
 def temporary_beside(path: Path) -> Path:
+    """Return a random temporary path in the same folder as `path`. Nothing is created."""
     return path.with_name(TEMPORARY + os.urandom(6).hex())
 
 
 @contextmanager
 def _staged(path: Path, data: bytes | Iterable[bytes], mode: int) -> Iterator[Path]:
+    """Write `data` to a temporary file beside `path`, yield its path, and finally remove it."""
     temporary = temporary_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,12 +83,16 @@ def _staged(path: Path, data: bytes | Iterable[bytes], mode: int) -> Iterator[Pa
         raise Unreachable(f"Can't write {path}: {problem.strerror}.") from None
     finally:
         if os.path.lexists(temporary):
-            with suppress(OSError):  # Windows keeps one that is read-only, or that a scanner holds.
+            # Windows can't delete a file that is read-only, or that a virus scanner has open.
+            with suppress(OSError):
                 temporary.unlink()
 
 
 def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
-    """Create or replace `path` in one step."""
+    """Create or replace `path` atomically, and create any missing parent folders.
+
+    Raise `Unreachable` if it can't be written.
+    """
     with _staged(path, data, mode) as temporary:
         try:
             temporary.replace(path)
@@ -89,7 +105,7 @@ def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> 
 
 
 def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Create `path` in one step, and never replace it."""
+    """Create `path` atomically. Raise `Refused` if it already exists."""
     with _staged(path, data, mode) as temporary:
         try:
             os.link(temporary, path)
@@ -100,27 +116,31 @@ def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def write_once(path: Path, data: bytes) -> None:
-    """The same, but a file that already holds `data` is no fault."""
+    """Create `path` unless it already holds `data`. Raise `Refused` if it holds anything else."""
     if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
         write_new(path, data)
 
 
 def already_there(path: Path, advice: str = "Move it away, or choose another name.") -> Refused:
+    """Return the error to raise when an output path exists and must not be overwritten."""
     message = f"It already exists, and Cartex won't write over it. {advice}"
     return Refused(error("output-exists", message, str(path)))
 
 
 def files_under(folder: Path) -> Iterator[str]:
-    """The relative path of everything but folders. A link is listed, and never followed."""
+    """Yield the relative path of everything under `folder`, at any depth, except folders.
+
+    Paths use `/` on every system. A symbolic link is listed, and never followed.
+    """
     return (path for path, _ in entries_under(folder))
 
 
 def entries_under(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """The same, each with its directory entry."""
-    top, pending = str(folder), [""]
+    """Yield the same paths as `files_under`, each with its `os.DirEntry`."""
+    root, pending = str(folder), [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(os.path.join(top, prefix)) as entries:
+        with os.scandir(os.path.join(root, prefix)) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(f"{prefix}{entry.name}/")

@@ -1,4 +1,9 @@
-"""Per-user folders, locks, and replacing a whole folder safely."""
+"""Find Cartex's per-user folders, lock a folder, and replace a whole folder safely.
+
+The per-user paths come from the XDG environment variables or from the system's convention.
+Replacing a folder NAME creates and deletes `.NAME.cartex-new` and `.NAME.cartex-old` beside it, and
+deletes NAME's previous content. On Windows, locking creates a file in the cache folder.
+"""
 
 import os
 import shutil
@@ -10,7 +15,7 @@ from cartex.core.base.digests import sha256_hex
 
 
 def _user_folder(variable: str, kind: str) -> Path:
-    """The XDG variable wins on every system; otherwise the system's own convention does."""
+    """Return Cartex's folder under the XDG `variable` if that is set, or else the default."""
     if base := os.environ.get(variable):
         return Path(base) / "cartex"
     import platformdirs
@@ -20,24 +25,31 @@ def _user_folder(variable: str, kind: str) -> Path:
 
 
 def config_folder() -> Path:
+    """Return the path of the user's folder for Cartex's settings. It may not exist yet."""
     return _user_folder("XDG_CONFIG_HOME", "config")
 
 
 def own_key_path() -> Path:
+    """Return the default path of the user's private signing key."""
     return config_folder() / "key.pem"
 
 
 def cache_folder() -> Path:
+    """Return the path of the user's folder for data that Cartex can download or compute again."""
     return _user_folder("XDG_CACHE_HOME", "cache")
 
 
 def state_folder() -> Path:
+    """Return the path of the user's folder for records that must last, such as journals."""
     return _user_folder("XDG_STATE_HOME", "state")
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Wait for other Cartex processes to finish with `folder`. It leaves no file there."""
+    """Hold an exclusive lock on `folder`, first waiting for any other Cartex process that has it.
+
+    The lock creates no file in that folder.
+    """
     if os.name == "posix":
         import fcntl
 
@@ -57,10 +69,12 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def staging_for(folder: Path) -> Iterator[Path]:
-    """An empty folder beside `folder`, in which to prepare its next state.
+    """Yield an empty folder beside `folder`, in which to prepare its new content.
 
-    A run that was killed is tidied up first: a change that it had committed is finished, and if it
-    died in the middle of a swap, the old folder comes back. Runs under one parent take turns.
+    This first recovers from a run that was killed. If that run was in the middle of `swap`, the old
+    folder is restored. If it had committed a change with `renames.commit`, the change is finished.
+    The parent folder stays locked until the block ends. The staging folder is then deleted, unless
+    it holds a committed change that is unfinished.
     """
     from cartex.system import renames
 
@@ -69,7 +83,7 @@ def staging_for(folder: Path) -> Iterator[Path]:
     with locked(folder.parent):
         if old.exists() and not folder.exists():
             old.rename(folder)
-        if folder.exists():  # If the user has removed it, the change is moot.
+        if folder.exists():  # If the user has removed the folder, the change is dropped.
             renames.finish(staging, folder)
         for leftover in (staging, old):
             shutil.rmtree(leftover, ignore_errors=True)
@@ -82,7 +96,10 @@ def staging_for(folder: Path) -> Iterator[Path]:
 
 
 def swap(new: Path, folder: Path) -> None:
-    """Put `new` in the place of `folder`. For use inside `staging_for`."""
+    """Rename `new` to `folder`, and delete the previous `folder`. Call it inside `staging_for`.
+
+    If the rename fails, the previous folder is restored.
+    """
     old = _beside(folder, "old")
     if folder.exists():
         shutil.copymode(folder, new)
@@ -98,9 +115,10 @@ def swap(new: Path, folder: Path) -> None:
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """An empty folder, which takes the place of `folder` if the block ends well."""
+    """Yield an empty folder, which replaces `folder` unless the block raises an exception."""
     with staging_for(folder) as staging:
-        (new := staging / "files").mkdir()
+        new = staging / "files"
+        new.mkdir()
         yield new
         swap(new, folder)
 

@@ -1,47 +1,74 @@
-"""The few things that Cartex asks of git. Paths are relative to the folder given."""
+"""Run the `git` program to read a local repository, and to commit files to it.
+
+Only `Git.commit` adds to the repository's history. Nothing here fetches or pushes, although
+`Git.read` runs the repository's checkout filters, and Git LFS may then download a file.
+"""
 
 import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from cartex.core.base.findings import Unreachable, UsageError
 from cartex.core.base.messages import quoted
 
 
+class ForkPoint(NamedTuple):
+    """Another branch's latest commit, and the last commit that it shares with HEAD."""
+
+    tip: str
+    merge_base: str
+
+
 class Git:
+    """Runs git in one folder. Paths in arguments and results are relative to that folder.
+
+    Every method raises `Unreachable` if git is not installed.
+    """
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def _attempt(self, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def _run_unchecked(
+        self, *arguments: str, stdin: bytes = b""
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git and return the finished process, whatever its exit status."""
         command = ["git", "--literal-pathspecs", *arguments]
         try:
-            return subprocess.run(command, cwd=self.folder, input=given, capture_output=True)
+            return subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True)
         except FileNotFoundError:
             raise Unreachable("This needs git, which is not installed.") from None
 
-    def _run(self, *arguments: str, given: bytes = b"") -> bytes:
-        done = self._attempt(*arguments, given=given)
-        if done.returncode:
-            raise Unreachable(f"git failed: {quoted(os.fsdecode(done.stderr).strip(), 300)}.")
-        return done.stdout
+    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """Run git and return its output. Raise `Unreachable` if it fails."""
+        process = self._run_unchecked(*arguments, stdin=stdin)
+        if process.returncode:
+            raise Unreachable(f"git failed: {quoted(os.fsdecode(process.stderr).strip(), 300)}.")
+        return process.stdout
 
-    def _names(self, *arguments: str) -> list[str]:
+    def _run_for_fields(self, *arguments: str) -> list[str]:
+        """Run a git command that was given `-z`, and return its NUL-terminated fields."""
         return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
 
     def top(self) -> Path | None:
-        done = self._attempt("rev-parse", "--show-toplevel")
-        return None if done.returncode else Path(os.fsdecode(done.stdout).rstrip("\r\n"))
+        """Return the root folder of the working tree, or None outside a repository."""
+        process = self._run_unchecked("rev-parse", "--show-toplevel")
+        return None if process.returncode else Path(os.fsdecode(process.stdout).rstrip("\r\n"))
 
     def branch(self) -> str | None:
-        return os.fsdecode(self._attempt("branch", "--show-current").stdout).strip() or None
+        """Return the current branch's name, or None if no branch is checked out."""
+        return os.fsdecode(self._run_unchecked("branch", "--show-current").stdout).strip() or None
 
     def origin(self) -> str | None:
-        """What names the codebase: the origin's address, or failing that the first commit."""
-        for question in ("config --get remote.origin.url", "rev-list --max-parents=0 HEAD --"):
-            done = self._attempt(*question.split())
-            if done.returncode == 0 and done.stdout.strip():
-                return min(done.stdout.decode(errors="replace").strip().splitlines())
+        """Return a string that identifies the repository in every clone, or None if there is none.
+
+        That is the URL of the remote `origin` or, without one, the hash of the first commit.
+        """
+        for arguments in ("config --get remote.origin.url", "rev-list --max-parents=0 HEAD --"):
+            process = self._run_unchecked(*arguments.split())
+            if process.returncode == 0 and process.stdout.strip():
+                return min(process.stdout.decode(errors="replace").strip().splitlines())
         return None
 
     def _require_repository(self) -> None:
@@ -49,31 +76,43 @@ class Git:
             raise UsageError(f"{self.folder} is not in a git repository.")
 
     def head(self) -> str:
-        """The last commit, or before the first one, the empty tree."""
+        """Return the revision "HEAD" or, before the first commit, the hash of the empty tree.
+
+        Raise `UsageError` if the folder is not in a repository.
+        """
         self._require_repository()
-        if self._attempt("rev-parse", "--verify", "HEAD").returncode == 0:
+        if self._run_unchecked("rev-parse", "--verify", "HEAD").returncode == 0:
             return "HEAD"
         return self._run("hash-object", "-t", "tree", "--stdin").decode().strip()
 
-    def fork_point(self, ref: str) -> tuple[str, str]:
-        """(the commit that `ref` names, the last commit that it shares with HEAD)."""
+    def fork_point(self, ref: str) -> ForkPoint:
+        """Return the commit that `ref` names, and its merge base with HEAD.
+
+        Raise `UsageError` if there is no such commit, or it shares no history with HEAD.
+        """
         self._require_repository()
-        found = self._attempt("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-        tip = found.stdout.decode().strip()
-        shared = (
-            "" if found.returncode else self._attempt("merge-base", tip, "HEAD").stdout.decode()
+        resolved = self._run_unchecked(
+            "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"
         )
-        if not shared:
+        tip = resolved.stdout.decode().strip()
+        merge_base = ""
+        if resolved.returncode == 0:
+            merge_base = self._run_unchecked("merge-base", tip, "HEAD").stdout.decode().strip()
+        if not merge_base:
             raise UsageError(
                 f"git has no commit {quoted(ref)} that shares history with this one. "
                 "In CI, fetch the whole history."
             )
-        return tip, shared.strip()
+        return ForkPoint(tip, merge_base)
 
     def changes(self, old: str, new: str | None = None) -> dict[str, str]:
-        """Path -> A, D, M or T, from one commit to another, or to the working tree."""
+        """Map each path that differs between the commits `old` and `new` to git's status letter.
+
+        The letters are A (added), D (deleted), M (modified) and T (type changed). Without `new`,
+        compare with the working tree, including untracked files that are not ignored.
+        """
         commits = [old, new] if new else [old]
-        fields = self._names(
+        fields = self._run_for_fields(
             "diff",
             "--relative",
             "--name-status",
@@ -84,24 +123,35 @@ class Git:
             "--",
         )
         changed = dict(zip(fields[1::2], fields[::2], strict=True))
-        for path in () if new else self._names("ls-files", "-z", "--others", "--exclude-standard"):
-            changed[path] = "M" if path in changed else "A"
+        if not new:
+            for path in self._run_for_fields("ls-files", "-z", "--others", "--exclude-standard"):
+                # `git diff` reports a file as deleted if it left the index but is still on disk.
+                changed[path] = "M" if path in changed else "A"
         return changed
 
     def tracked(self, commit: str) -> set[str]:
-        return set(self._names("ls-tree", "-r", "-z", "--name-only", commit))
+        """Return the paths of the files under this folder in `commit`."""
+        return set(self._run_for_fields("ls-tree", "-r", "-z", "--name-only", commit))
 
     def read(self, commit: str, path: str) -> bytes | None:
-        """The file as a checkout would write it, Git LFS included."""
+        """Return a file's bytes at `commit`, or None if that commit doesn't have it.
+
+        The bytes are what a checkout would write, so filters such as Git LFS are applied.
+        """
         if not self._run("ls-tree", commit, "--", path):
             return None
         return self._run("cat-file", "--filters", f"{commit}:./{path}")
 
     def commit(self, paths: Iterable[str], message: str) -> None:
-        """Commit these files, and nothing else that is staged."""
-        listed = b"\0".join(map(os.fsencode, paths))
+        """Commit these files, even ignored ones, and nothing else that is staged.
+
+        If git has no email address configured, the author is "Cartex".
+        """
+        path_list = b"\0".join(map(os.fsencode, paths))
         from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        has_identity = self._attempt("config", "user.email").returncode == 0
+        has_identity = self._run_unchecked("config", "user.email").returncode == 0
         identity = () if has_identity else ("-c", "user.name=Cartex", "-c", "user.email=")
-        self._run("add", "--force", *from_input, given=listed)
-        self._run(*identity, "commit", "--quiet", "--message", message, *from_input, given=listed)
+        self._run("add", "--force", *from_input, stdin=path_list)
+        self._run(
+            *identity, "commit", "--quiet", "--message", message, *from_input, stdin=path_list
+        )

@@ -1,4 +1,9 @@
-"""Pools that drop their queued work when the caller fails."""
+"""Run functions in threads or in worker processes, and stop the work if the caller fails.
+
+This module starts and kills processes of its own, which run the function that the caller passes. It
+reads and writes no files itself. Callers estimate the cost of their work in milliseconds, and work
+that is too small to pay for starting a process runs in the calling process.
+"""
 
 import os
 import signal
@@ -11,22 +16,22 @@ from typing import Any, TypeVar
 
 from cartex.core.base.findings import Unreachable
 
-CONNECTIONS = 8
-WORTH_A_WORKER = {"fork": 24, "spawn": 400}
-"""The least work, in milliseconds, for which starting a process pays."""
+_THREAD_COUNT = 8
+MIN_COST_PER_WORKER = {"fork": 24, "spawn": 400}
+"""For each start method, the least work in milliseconds that pays for starting one process."""
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _work: tuple[Callable[[Any, Any], Any], Any, Sequence[Any]]
-"""In a worker: the function, what all its calls share, and the items."""
+"""This is set only in a pool's worker: the function, its shared argument, and the items."""
 
 
 @contextmanager
 def threads() -> Iterator[Executor]:
-    """For waiting on a server."""
-    pool = ThreadPoolExecutor(CONNECTIONS)
+    """Yield a thread pool for network requests. Work still queued at the end is cancelled."""
+    pool = ThreadPoolExecutor(_THREAD_COUNT)
     try:
         yield pool
     finally:
@@ -34,13 +39,18 @@ def threads() -> Iterator[Executor]:
 
 
 def cores() -> int:
+    """Return the number of CPU cores that worker processes can use."""
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
-    return min(os.cpu_count() or 1, 61)  # Windows can wait on no more processes.
+    return min(os.cpu_count() or 1, 61)  # Windows allows at most 61 workers in a pool.
 
 
 def start_method() -> str:
-    """A fork starts at once and shares memory, but is safe only on Linux, and with one thread."""
+    """Return how `multiprocessing` should start a worker: "fork" or "spawn".
+
+    A fork starts at once and shares memory, but it is safe only on Linux, and only while this
+    process has one thread.
+    """
     return "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
 
 
@@ -50,23 +60,27 @@ def on_every_core(
     items: Sequence[Item],
     costs: Sequence[int] | None = None,
 ) -> Iterator[Result]:
-    """`function(shared, item)` for each item, in order. Put the costliest first.
+    """Yield `function(shared, item)` for each item, in order, using a worker process per core.
 
-    A cost of 1 is about a millisecond. Work that costs less than starting workers is done here.
+    `costs` estimates each item's time in milliseconds, and defaults to 1 each. Put the costliest
+    items first, so that the workers finish together. Raise `Unreachable` if a worker is killed.
     """
     costs = costs or [1] * len(items)
     method = start_method()
-    workers = min(cores(), len(items), sum(costs) // WORTH_A_WORKER[method])
+    workers = min(cores(), len(items), sum(costs) // MIN_COST_PER_WORKER[method])
     if workers < 2:
         yield from (function(shared, item) for item in items)
         return
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
+    # Many small batches for each worker keep all the workers busy until the end.
     batches = _batches(costs, min(200, sum(costs) // (workers * 24)))
-    pool = ProcessPoolExecutor(workers, get_context(method), _start, (function, shared, items))
+    pool = ProcessPoolExecutor(
+        workers, get_context(method), _init_pool_worker, (function, shared, items)
+    )
     try:
-        for results in pool.map(_run, batches):
+        for results in pool.map(_run_batch, batches):
             yield from results
     except BrokenExecutor:
         raise Unreachable("A worker process was killed, perhaps for lack of memory.") from None
@@ -78,12 +92,13 @@ def on_every_core(
 def meanwhile(
     function: Callable[[Item], Result], item: Item, cost: int
 ) -> Iterator[Callable[[], Result]]:
-    """Start `function(item)` on another core. The value is a function that waits for the result.
+    """Start `function(item)` in another process, and yield a function that waits for the result.
 
-    If the other process fails, the work is done again here, where its error can be raised.
+    `cost` estimates the time in milliseconds. If the other process fails, the call is repeated in
+    this one, where its error can be raised. The other process is killed when the block ends.
     """
     method = start_method()
-    if cores() < 2 or cost < WORTH_A_WORKER[method]:
+    if cores() < 2 or cost < MIN_COST_PER_WORKER[method]:
         yield lambda: function(item)
         return
     from multiprocessing import get_context
@@ -92,7 +107,7 @@ def meanwhile(
     context: Any = get_context(method)
     receiver, sender = context.Pipe(duplex=False)
     with sender:
-        process = context.Process(target=_answer, args=(function, item, sender))
+        process = context.Process(target=_send_result, args=(function, item, sender))
         process.start()
 
     def result() -> Result:
@@ -109,44 +124,51 @@ def meanwhile(
         receiver.close()
 
 
-def _answer(function: Callable[[Any], Any], item: Any, sender: Any) -> None:
-    _become_a_worker()
+def _send_result(function: Callable[[Any], Any], item: Any, sender: Any) -> None:
+    """In a worker, send the function's result through the pipe, or nothing if it raises."""
+    _init_worker()
     with suppress(Exception):
         sender.send(function(item))
 
 
-def _batches(costs: Sequence[int], most: int) -> Iterator[range]:
+def _batches(costs: Sequence[int], batch_cost: int) -> Iterator[range]:
+    """Split the items' indexes into consecutive ranges that each cost about `batch_cost`."""
     first = total = 0
     for end, cost in enumerate(costs, 1):
         total += cost
-        if total >= most or end == len(costs):
+        if total >= batch_cost or end == len(costs):
             yield range(first, end)
             first, total = end, 0
 
 
-def _start(function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> None:
+def _init_pool_worker(
+    function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
+) -> None:
+    """Set up a worker of the pool, and store the work for `_run_batch`."""
     global _work
     _work = function, shared, items
-    _become_a_worker()
+    _init_worker()
 
 
-def _become_a_worker() -> None:
+def _init_worker() -> None:
+    """Make this process ignore Ctrl-C, and exit when its parent does."""
     import gc
     from multiprocessing import parent_process
 
-    def die_with_parent() -> None:
-        """Or a killed run's workers would hold its locks for ever."""
+    def exit_with_parent() -> None:
+        """Wait for the parent to end, then exit. An orphan would hold its locks for ever."""
         if parent := parent_process():
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and winds things up.
-    threading.Thread(target=die_with_parent, daemon=True).start()
+    # The parent gets Ctrl-C too, and stops its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     gc.freeze()  # Looking through what was inherited would copy it.
     gc.set_threshold(20_000)
     gc.enable()
 
 
-def _run(batch: range) -> list[Any]:
+def _run_batch(batch: range) -> list[Any]:
     function, shared, items = _work
     return [function(shared, items[number]) for number in batch]

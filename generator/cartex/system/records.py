@@ -1,4 +1,8 @@
-"""OACS records from files."""
+"""Read OACS records from local files.
+
+OACS is the JSON format in which agents exchange context, such as memories, evidence and grants of
+access. This module only reads the files that it is given.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +15,7 @@ from cartex.system.files import located, read_input
 
 
 def read_records(paths: Iterable[Path], context: Context | None = None) -> list[Record]:
+    """Return the records of all the files, in order. Raise `Refused`, naming an invalid file."""
     records: list[Record] = []
     for path in paths:
         with located(path):

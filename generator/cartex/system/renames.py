@@ -1,7 +1,8 @@
-"""Change many files of a folder, so that a killed run can be finished by the next.
+"""Change many files in a folder, in such a way that the next run can finish an interrupted change.
 
-The new files are staged outside the folder. Writing the plan commits the change, and renames then
-carry it out.
+The caller first writes the new files to a staging folder outside the target folder. `commit` writes
+a plan there (a JSON list of the renames and deletions), and from then on the change counts as made.
+`finish` carries out the plan, and can safely be run again after a crash.
 """
 
 import errno
@@ -22,18 +23,23 @@ _PLAN = "plan.json"
 def commit(
     staging: Path, folder: Path, put: Iterable[tuple[str, str]], remove: Iterable[str]
 ) -> None:
-    """`put` pairs each path in `folder` with a name in `staging`, and is carried out in order."""
+    """Write the plan of a change to `staging`, and then carry it out in `folder`.
+
+    The paths in `remove` are deleted first. Each pair in `put` is a path in `folder` and the name
+    of the file in `staging` to move there. They are moved in the order given.
+    """
     plan = {"schemaVersion": "cartex.renames/1", "put": list(put), "remove": sorted(remove)}
     write_file(staging / _PLAN, jsontext.compact(plan))
     finish(staging, folder)
 
 
 def is_committed(staging: Path) -> bool:
+    """Return whether `staging` holds the plan of a change that is not finished yet."""
     return (staging / _PLAN).exists()
 
 
 def finish(staging: Path, folder: Path) -> None:
-    """Carry out what is left of a committed change, if there is one."""
+    """Carry out the rest of a committed change, if there is one, and then delete `staging`."""
     if not is_committed(staging):
         return
     plan = json.loads((staging / _PLAN).read_bytes())
@@ -49,24 +55,31 @@ def finish(staging: Path, folder: Path) -> None:
 
 def _move(source: Path, target: Path) -> None:
     try:
-        (windows.replace_when_free if windows.IS_WINDOWS else Path.replace)(source, target)
+        if windows.IS_WINDOWS:
+            windows.replace_when_free(source, target)
+        else:
+            source.replace(target)
     except OSError as problem:
-        if problem.errno != errno.EXDEV:  # The folder is a drive of its own, such as a stick.
+        # EXDEV means that the folder is on another file system, such as a USB drive.
+        if problem.errno != errno.EXDEV:
             raise
         shutil.move(source, target)
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """Cartex never writes into a file that is in place, so a copy may share it."""
+    """Hard-link `source` to `target`, or copy it if that fails.
+
+    The two paths can safely share one file, because Cartex replaces files and never edits them.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(source, target)
-    except OSError:  # It is there already, or the file system has no hard links.
+    except OSError:  # The target exists, or the file system has no hard links.
         shutil.copyfile(source, target)
 
 
 def remove_file(folder: Path, path: str) -> None:
-    """With the folders that this leaves empty."""
+    """Delete `path` under `folder` if it exists, and any parent folders that this leaves empty."""
     with suppress(FileNotFoundError, NotADirectoryError):
         if not (folder / path).is_dir():  # A finished rename may have put a folder there.
             (folder / path).unlink()

@@ -87,7 +87,7 @@ def _pull_into_cache(location: str, connection: Connection) -> Path:
     The registry stores an Exchange as one layer, so each build is downloaded whole, and only once.
     """
     from cartex.oci.client import Client, ConnectionOptions
-    from cartex.oci.pull import Remote
+    from cartex.oci.pull import RemoteImage
     from cartex.oci.reference import Reference
 
     reference = Reference.parse(location)
@@ -96,7 +96,7 @@ def _pull_into_cache(location: str, connection: Connection) -> Path:
     builds = cache_folder() / "oci" / sha256_hex(location.encode())[:16]
     (builds / "kept").mkdir(parents=True, exist_ok=True)
     with Client(reference.host, options) as client, locked(builds):
-        remote = Remote(client, reference)
+        remote = RemoteImage(client, reference)
         folder = builds / "kept" / bare(remote.digest)[:16]
         if not folder.is_dir():
             remote.save_exchange(folder, device_context())

@@ -1,4 +1,9 @@
-"""A verified Exchange as OCI images, ready for a registry or a layout."""
+"""Turn a built Exchange (a signed static site) into the OCI images that a push uploads.
+
+This module reads and verifies the Exchange's folder, and writes one archive to a temporary folder.
+It makes no network request. It also has the checks and the result type that pushing to an OCI
+registry shares with writing an OCI layout folder.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -23,20 +28,28 @@ from cartex.system.exchange_folder import ExchangeFolder
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class PushResult:
+    """What a push did with one image."""
+
     reference: str
     digest: str
     action: str
-    """pushed or unchanged."""
+    """Either "pushed", or "unchanged" if the target already had all of it."""
 
 
-class Shipment:
-    """`signer_for` gets the root's key, and gives the one for the Sigstore bundles, if any."""
+class ExchangeImages:
+    """The OCI images of a verified Exchange: one for each artifact, and one for the whole.
+
+    Creating it verifies the Exchange in `path`, and raises `Refused` if that fails. With
+    `referrers`, each image has its signatures and level credentials attached. `signer_for` is then
+    called with the Exchange's public key, and returns the key with which to sign for `cosign`, or
+    None.
+    """
 
     def __init__(
         self,
         path: Path,
-        scratch: Path,
+        temporary_folder: Path,
         signer_for: Callable[[PublicKey], Signer | None],
         *,
         referrers: bool = True,
@@ -45,7 +58,7 @@ class Shipment:
             raise Unreachable(f"There is no folder {path}. `cartex build` makes an Exchange.")
         folder, context = ExchangeFolder(path), device_context()
         refuse_errors(folder.verify(context).findings)
-        self._path, self._scratch, self._referrers = path, scratch, referrers
+        self._path, self._temporary_folder, self._referrers = path, temporary_folder, referrers
         self.signed = read_root(folder.fetch(ROOT_FILE, context.limits.document_bytes), context)
         self._signer = signer_for(self.signed.signature.key) if referrers else None
         self._manifest = Manifest(self.signed.root.manifest, folder.fetch)
@@ -54,13 +67,16 @@ class Shipment:
             if is_artifact_path(name):
                 data = self._manifest.read_entry(name, entry)
                 verified = load_listed(name, data, self._manifest, context)
-                self.artifacts[verified.coordinate] = self._signed(
+                self.artifacts[verified.coordinate] = self._with_referrers(
                     manifests.artifact_image(verified, entry, path / name),
                     verified.signature.envelope,
                     LevelsFile.of(self._manifest, verified.artifact.digest).credentials,
                 )
 
-    def _signed(self, image: Image, envelope: JsonObject, levels: list[JsonObject]) -> Image:
+    def _with_referrers(
+        self, image: Image, envelope: JsonObject, levels: list[JsonObject]
+    ) -> Image:
+        """Return `image` with its signatures and level credentials attached, if they are wanted."""
         if not self._referrers:
             return image
         image = image.with_envelope(envelope)
@@ -69,32 +85,41 @@ class Shipment:
         return image.with_bundle(envelope, self._signer) if self._signer else image
 
     def pack_exchange(self) -> Image:
-        archive, names = self._scratch / "exchange.tar.gz", member_order(self._manifest)
+        """Write the whole Exchange as a tar.gz in the temporary folder, and return its image."""
+        archive, names = self._temporary_folder / "exchange.tar.gz", member_order(self._manifest)
         with archive.open("w+b") as file:
             write_archive(((name, (self._path / name).read_bytes()) for name in names), file)
             size = file.tell()
             file.seek(0)
             entry = Entry(PREFIX + hashlib.file_digest(file, "sha256").hexdigest(), size)
         image = manifests.exchange_image(self.signed, entry, archive)
-        return self._signed(image, self.signed.signature.envelope, [])
+        return self._with_referrers(image, self.signed.signature.envelope, [])
 
 
 def tag_taken(where: str) -> Refused:
-    message = "Other bytes stand under this version, and a version never changes."
+    """Return the error to raise when a version's tag already names different content."""
+    message = "This version already exists with different content. Publish a new version."
     return Refused(error("coordinate-taken", message, where))
 
 
 def require_newer(signed: SignedRoot, existing: bytes | None, where: str) -> None:
-    """Refuse to put this Exchange in the place of a later one, or of anything else."""
+    """Raise `Refused` unless the build `signed` may replace the OCI manifest `existing`.
+
+    It may if there is no such manifest, or if that is the same build or an Exchange with a lower
+    sequence (build number).
+    """
     if existing is None:
         return
-    notes = dig(jsontext.parse(existing), "annotations")
-    sequence = str(dig(notes, manifests.SEQUENCE))[:20]
+    annotations = dig(jsontext.parse(existing), "annotations")
+    sequence = str(dig(annotations, manifests.SEQUENCE))[:20]
     if not sequence.isdecimal():
         raise Refused(
             error("output-exists", "This tag holds something other than an Exchange.", where)
         )
-    if int(sequence) >= signed.root.sequence and notes.get(manifests.ROOT_DIGEST) != signed.digest:
+    if (
+        int(sequence) >= signed.root.sequence
+        and annotations.get(manifests.ROOT_DIGEST) != signed.digest
+    ):
         message = (
             f"It holds another build with sequence {sequence}, "
             f"and this one has {signed.root.sequence}. Build again."

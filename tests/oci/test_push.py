@@ -181,7 +181,7 @@ def test_a_host_that_cant_exist_is_a_slip(host):
 
 
 def test_slips_in_the_folders(cli, team, exchange):
-    assert "beside" in cli("push", exchange, "--layout", exchange / "stick", status=2).err
+    assert "elsewhere" in cli("push", exchange, "--layout", exchange / "stick", status=2).err
     assert "cartex build" in cli("push", team.registry, "--layout", "stick", status=2).err
     cli("verify", exchange)
 

@@ -1,3 +1,5 @@
+"""Test `cartex init`, `add` and `status` on registries in a temporary folder."""
+
 import itertools
 import json
 from pathlib import Path

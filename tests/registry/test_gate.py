@@ -1,3 +1,5 @@
+"""Test `cartex gate`, the check on a pull request, in a temporary git repository."""
+
 import json
 import shutil
 
@@ -11,7 +13,10 @@ FILE = "registry/cartridges/org.example/review/1.0.0/cartridge.acx"
 
 @pytest.fixture
 def gate(team):
-    """The base has one release and one accepted key. The result is the codes of the errors."""
+    """Return a function that runs the gate, and returns the codes of its errors.
+
+    The base branch has one release and one accepted key.
+    """
     git("init", "-q", "-b", "main")
     team.run("trust", "add", "key.pub", "--publisher", "org.example")
     team.release()
@@ -29,6 +34,7 @@ def gate(team):
 
 
 def on_main(change):
+    """Make and commit a change on the base branch, then return to the pull request's."""
     git("checkout", "-q", "main")
     change()
     commit()

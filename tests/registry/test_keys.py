@@ -1,3 +1,8 @@
+"""Test how a registry accepts, rotates, revokes and proves publishers' keys.
+
+The DNS server and the token issuer are started by the tests, on the loopback address.
+"""
+
 import json
 import shutil
 import socketserver
@@ -24,7 +29,7 @@ def listed(team):
 
 
 def label(team):
-    """What a user of the ACX file alone makes of the last release."""
+    """Return the last release's trust label, given only `trust-registry.json`."""
     trust = team.registry / "trust-registry.json"
     return team.cli("verify", "new", "--trust", trust, "--json", status=None).json["trust"]
 
@@ -174,3 +179,24 @@ def test_a_nameservers_port_must_exist(team, monkeypatch):
     monkeypatch.delattr("dns.resolver.Resolver.resolve")
     proof = ("trust", "prove", "key.pub", "--publisher", "org.example")
     assert "--nameserver" in team.run(*proof, "--nameserver", "127.0.0.1:99999", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("reason", "code"), [("key-compromise", "key-compromised"), ("retired", "key-revoked")]
+)
+def test_a_source_signed_by_a_revoked_key_is_skipped_only_if_it_is_a_release(
+    team, monkeypatch, reason, code
+):
+    def write_source(name):
+        data = made.packed(made.skill(team.folder / "work", name))
+        made.write(team.registry, {f"sources/{name}.acx": data})
+
+    write_source("old")
+    team.run("add")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")  # Revoke the key before it signed.
+    team.run("trust", "revoke", "key.pub", "--publisher", "org.example", "--reason", reason)
+    write_source("young")
+    assert [
+        (line["action"], [finding["code"] for finding in line["findings"]])
+        for line in team.run("add", "--json", status=1).lines
+    ] == [("skipped", [code]), ("refused", [code])]

@@ -1,4 +1,4 @@
-"""A folder under sources/ is packed again only if that could give another result."""
+"""Test that a folder under sources/ is packed again only if that could give another result."""
 
 import json
 import shutil
@@ -15,10 +15,10 @@ from support import made
 @pytest.fixture
 def packed(monkeypatch):
     """The names of the sources that were packed since the list was last cleared."""
-    names, prepare = [], batch.prepare
+    names, pack_source = [], batch.pack_source
     monkeypatch.setattr(parallel, "cores", lambda: 1)
     monkeypatch.setattr(
-        batch, "prepare", lambda s, *rest: names.append(s.name) or prepare(s, *rest)
+        batch, "pack_source", lambda s, *rest: names.append(s.name) or pack_source(s, *rest)
     )
     return names
 
@@ -85,11 +85,11 @@ def test_settings_that_are_linked_from_outside_are_read_each_time(team, packed):
 def test_a_folder_edited_between_two_packings_is_not_remembered(team, review, monkeypatch):
     def edit_first(*arguments):
         (review / "run.sh").write_text("echo three")
-        return sources.prepare(*arguments)
+        return sources.pack_source(*arguments)
 
     (review / "run.sh").write_text("echo two")
     with monkeypatch.context() as patch:
-        patch.setattr(add, "prepare", edit_first)
+        patch.setattr(add, "pack_source", edit_first)
         assert added(team, "--bump")["review"] == "added 1.0.1"
     (review / "run.sh").write_text("echo two")
     assert added(team, "--bump")["review"] == "added 1.0.2"
@@ -102,13 +102,13 @@ def test_a_broken_file_of_the_registrys_is_named_once(team, review):
 
 
 def test_the_sources_before_an_unreadable_one_are_filed(team, monkeypatch):
-    def prepare(source, *rest):
+    def pack_source(source, *rest):
         if source.name == "b":
             raise Unreachable("Can't read b.")
-        return sources.prepare(source, *rest)
+        return sources.pack_source(source, *rest)
 
     monkeypatch.setattr(parallel, "cores", lambda: 1)
-    monkeypatch.setattr(batch, "prepare", prepare)
+    monkeypatch.setattr(batch, "pack_source", pack_source)
     for name in "abc":
         made.skill(team.registry / "sources", name)
     assert "Can't read b." in team.run("add", status=2).err

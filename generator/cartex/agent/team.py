@@ -24,11 +24,13 @@ from cartex.core.trust.context import Context
 from cartex.core.verify import Verified, load_cartridge
 from cartex.registry.layout import CONFIG_FILE, Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.levels import Levels, read_document
+from cartex.registry.levels import LevelStore, read_document
 from cartex.system.files import files_under, located, read_input
 
 
-def _candidate(verified: Verified, levels: Levels, context: Context, status: str) -> TeamCandidate:
+def _candidate(
+    verified: Verified, levels: LevelStore, context: Context, status: str
+) -> TeamCandidate:
     cartridge, at, policy = verified.artifact, verified.coordinate, context.policy
     assert isinstance(cartridge, Cartridge)
     refuse_errors(names.check_name(names.VERSION, at.version, "version"))
@@ -62,7 +64,7 @@ class Pool:
         else:
             with located(path):
                 verified, _ = load_cartridge(read_input(path), self.context)
-                self.candidates.append(_candidate(verified, Levels([]), self.context, "active"))
+                self.candidates.append(_candidate(verified, LevelStore([]), self.context, "active"))
 
     def _from_files(self, folder: Registry, paths: list[Path]) -> None:
         documents: list[JsonObject] = []
@@ -71,7 +73,7 @@ class Pool:
                 documents += [read_document(path)] if path.suffix.lower() == ".json" else []
         is_registry = (folder.root / CONFIG_FILE).exists()
         context = folder.context if is_registry and not self._judges_levels else self.context
-        levels, ledger = Levels(documents), Ledger(folder) if is_registry else None
+        levels, ledger = LevelStore(documents), Ledger(folder) if is_registry else None
         for path in filter(_is_cartridge, paths):
             try:
                 verified, _ = load_cartridge(read_input(path), context)
@@ -94,7 +96,7 @@ class Pool:
                 )
                 if has_credentials and status != "withdrawn":
                     beside = LevelsFile.of(exchange.manifest, release.digest)
-                    levels = Levels(beside.credentials + beside.status_lists)
+                    levels = LevelStore(beside.credentials + beside.status_lists)
                     yield _candidate(exchange.download(release)[1], levels, self.context, status)
                 else:
                     profile = (
@@ -111,7 +113,7 @@ class Pool:
             with located(str(at)):
                 context = self.context.with_spare_keys(exchange.keys_of(at.publisher).registry)
                 verified = verify.load(exchange.download(release)[0], context)
-                actual = _candidate(verified, Levels([]), self.context, "active").profile
+                actual = _candidate(verified, LevelStore([]), self.context, "active").profile
                 assert release.profile
                 if actual.model_copy(update={"level": release.profile.level}) != release.profile:
                     raise Refused(

@@ -18,7 +18,7 @@ from cartex.core.reports import plain
 from cartex.registry.add import AddResult, Bump, add_all, add_sources
 from cartex.registry.commit import commit_additions
 from cartex.registry.layout import SOURCES, Registry
-from cartex.registry.sources import Signing, find_sources
+from cartex.registry.sources import SigningOptions, find_sources
 from cartex.system import clock
 
 
@@ -51,7 +51,7 @@ def command(
         target.require_existing()
         paths = ()
     sources = [source for path in paths for source in _sources_in(path)]
-    signing = Signing(lazy_signing_key(key), clock.stamp(), publisher)
+    signing = SigningOptions(lazy_signing_key(key), clock.stamp(), publisher)
     if paths:
         results = add_all(target, sources, signing, bump)
     else:
@@ -82,10 +82,10 @@ def _show_result(result: AddResult, as_json: bool) -> None:
                 "path": str(result.source),
                 "ok": result.action != "refused",
                 "action": result.action,
-                **plain(result.at or {}),
+                **plain(result.coordinate or {}),
                 "digest": result.digest,
                 "findings": plain(result.findings),
             }
         )
-    elif result.at:
-        print_line(f"{result.action.capitalize()} {result.at.kind} {result.at}")
+    elif result.coordinate:
+        print_line(f"{result.action.capitalize()} {result.coordinate.kind} {result.coordinate}")

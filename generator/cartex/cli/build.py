@@ -26,7 +26,7 @@ from cartex.core.base.findings import Finding
 from cartex.core.base.messages import count
 from cartex.registry.add import Bump, add_sources
 from cartex.registry.layout import SOURCES, Registry
-from cartex.registry.sources import Signing
+from cartex.registry.sources import SigningOptions
 from cartex.system import clock
 
 
@@ -85,7 +85,7 @@ def command(
     with refusal_as_json(registry, as_json):
         check_output(opened_registry, out)
         root_key, now = load_signing_key(key), clock.stamp()
-        signing = Signing(
+        signing = SigningOptions(
             lazy_signing_key(publisher_key) if publisher_key else lambda: root_key, now, publisher
         )
         errors = _add_sources(opened_registry, signing, bump)
@@ -116,7 +116,7 @@ def command(
         show_fields(dict(details))
 
 
-def _add_sources(registry: Registry, signing: Signing, bump: Bump | None) -> list[Finding]:
+def _add_sources(registry: Registry, signing: SigningOptions, bump: Bump | None) -> list[Finding]:
     """Add the releases that are new in `sources/`, and return the findings of those refused."""
     errors: list[Finding] = []
     for result in add_sources(registry, registry.root / SOURCES, signing, bump):
@@ -126,6 +126,6 @@ def _add_sources(registry: Registry, signing: Signing, bump: Bump | None) -> lis
             errors += findings
         else:
             show_findings(findings, err=True)
-        if result.at and result.action == "added":
-            print_notice(f"Added {result.at.kind} {result.at}")
+        if result.coordinate and result.action == "added":
+            print_notice(f"Added {result.coordinate.kind} {result.coordinate}")
     return errors

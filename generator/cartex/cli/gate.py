@@ -14,8 +14,8 @@ from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line
 from cartex.registry.add import Bump
 from cartex.registry.gate import gate
+from cartex.registry.gate_summary import annotation, summary
 from cartex.registry.layout import Registry
-from cartex.registry.review import annotation, summary
 from cartex.system.git import Git
 
 

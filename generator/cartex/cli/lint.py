@@ -13,7 +13,7 @@ from cartex.cli.shared.checking import report_on_each
 from cartex.cli.shared.output import print_verdict, show_findings
 from cartex.core.artifacts.reading import read_artifact
 from cartex.core.review.lint import LintReport, lint
-from cartex.registry.sources import Signing, find_sources, prepare
+from cartex.registry.sources import SigningOptions, find_sources, pack_source
 from cartex.system import clock
 from cartex.system.context import device_context
 from cartex.system.files import read_input
@@ -30,8 +30,8 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
         if not path.is_dir():
             return lint(read_input(path), context)
         # A folder is packed in memory and signed with a throwaway key, to see what would fail.
-        trial_signing = Signing(PrivateKey, clock.now(), default_publisher="org.example")
-        packed = prepare(path, trial_signing, context)
+        trial_signing = SigningOptions(PrivateKey, clock.now(), default_publisher="org.example")
+        packed = pack_source(path, trial_signing, context)
         kind = read_artifact(packed.data).kind.name
         return LintReport(ok=True, kind=kind, findings=packed.findings)
 

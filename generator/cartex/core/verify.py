@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from cartex.core.artifacts.cartridge.artifact import Cartridge
 
 
+class KeyRevoked(Refused):
+    """The artifact is intact, but its signature no longer counts because its key was revoked."""
+
+
 class Verified(NamedTuple):
     """An artifact that is intact, and whose signer the caller's policy accepts."""
 
@@ -136,7 +140,10 @@ def load(data: bytes, context: Context) -> Verified:
     artifact = read_artifact(data, context.limits)  # Step 1
     signature = artifact.authenticate(context)  # Step 2
     report = _report(artifact, signature, context)  # Step 3
-    refuse_errors(errors_in(report.findings))
+    if errors := errors_in(report.findings):
+        if signature and judge(signature, context.policy, context.now).key_revoked:
+            raise KeyRevoked(*errors)
+        raise Refused(*errors)
     assert signature
     return Verified(artifact, signature, report)
 

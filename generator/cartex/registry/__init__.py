@@ -1,1 +1,10 @@
-"""The source tree that an Exchange is built from: an ACX registry, and Cartex's files beside it."""
+"""Read and change a registry, the operator's folder from which an Exchange is built.
+
+A registry holds signed releases, accepted keys and settings, and is usually kept in git. An
+Exchange is the static site that publishes it. The folder is a valid registry of ACX, the
+specification that Cartex follows, and what ACX's files can't hold is in Cartex's files beside them.
+
+Start with `layout`, which opens the folder. `create` makes one, `add` puts releases in it, and
+`status` withdraws them. `keyring` holds the accepted keys, and `gate` checks a pull request. Only
+`proofs` contacts a server.
+"""

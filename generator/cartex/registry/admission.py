@@ -1,6 +1,10 @@
-"""What an artifact must be to stand in a registry (ACX 17.1, 17.4)."""
+"""Check that an artifact may be kept in a registry, the folder from which an Exchange is built.
+
+The rules are those of the ACX specification (17.1, 17.4). This module does no I/O.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cartex.core import verify
 from cartex.core.artifacts.description import Contents
@@ -15,31 +19,47 @@ from cartex.core.verify import Verified
 from cartex.registry.layout import CONFIG_FILE, Config
 
 
+class WorkflowPin(NamedTuple):
+    """A graph's reference, from one of its loops, to an exact release of a workflow."""
+
+    loop_id: str
+    coordinate: Coordinate
+    digest: str
+
+
 def admit(data: bytes, context: Context) -> Verified:
-    """Intact, not by a revoked key, fit to publish, and with names that make a safe path."""
+    """Return the verified artifact, or raise `Refused` if a registry must not hold it.
+
+    It must be intact, be signed by a key that is not revoked, have no lint errors, and have names
+    that make a safe path.
+    """
     verified = verify.load(data, context)
-    publisher = names.check_name(names.NAMESPACE, verified.signature.publisher, "publisher")
-    refuse_errors(errors_in((*publisher, *verified.artifact.lint())))
+    name_findings = names.check_name(names.NAMESPACE, verified.signature.publisher, "publisher")
+    refuse_errors(errors_in((*name_findings, *verified.artifact.lint())))
     return verified
 
 
 def property_faults(
-    properties: dict[str, Outcome], at: Coordinate, config: Config
+    properties: dict[str, Outcome], coordinate: Coordinate, config: Config
 ) -> list[Finding]:
-    """An undecided property counts as a failing one."""
-    if config.allows_failing(at):
+    """Return an error for each property that doesn't hold, unless the settings allow that.
+
+    A property is a rule that a plan or workflow is checked against. One that could not be decided
+    counts as failing.
+    """
+    if config.allows_failing(coordinate):
         return []
-    way_out = f"To publish it all the same, list it under allow_failing in {CONFIG_FILE}."
+    advice = f"To publish it all the same, list it under allow_failing in {CONFIG_FILE}."
     return [
-        error("property-failed", f"{outcome.message} {outcome.mend} {way_out}", name)
+        error("property-failed", f"{outcome.message} {outcome.mend} {advice}", name)
         for name, outcome in properties.items()
         if not outcome.ok
     ]
 
 
-def pinned_workflows(contents: Contents) -> Iterator[tuple[str, Coordinate, str]]:
-    """(loop, workflow, digest) for each workflow that a graph pins."""
+def pinned_workflows(contents: Contents) -> Iterator[WorkflowPin]:
+    """Yield each workflow release that a graph refers to. Other kinds refer to none."""
     for loop in contents.loops if isinstance(contents, GraphContents) else ():
         if pin := loop.get("workflowRef"):
-            at = Coordinate(WORKFLOW.name, pin["publisherId"], pin["id"], pin["version"])
-            yield loop["id"], at, pin["digest"]
+            coordinate = Coordinate(WORKFLOW.name, pin["publisherId"], pin["id"], pin["version"])
+            yield WorkflowPin(loop["id"], coordinate, pin["digest"])

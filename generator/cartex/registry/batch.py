@@ -1,4 +1,9 @@
-"""Pack many sources on every core, and pass over the folders that are as they were last time."""
+"""Pack and sign many sources in parallel for `add`, skipping folders that have not changed.
+
+This module reads the sources and the registry's releases, and may start worker processes. Its only
+write is a cache in the user's cache folder, which maps a hash of each source folder (its
+fingerprint) to the release that holds its content. The caller writes the releases.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -15,41 +20,56 @@ from cartex.core.base.limits import LIMITS
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
 from cartex.registry.layout import Registry
-from cartex.registry.sources import CAPSULE_SETTINGS, PackedSource, Signing, prepare
+from cartex.registry.sources import CAPSULE_SETTINGS, PackedSource, SigningOptions, pack_source
 from cartex.system.parallel import on_every_core
 from cartex.system.sealed import SealedCache
 
-_AT_ONCE = 128
-"""So many packed cartridges at most wait in memory to be filed."""
-_SMALL = 1 << 20
-"""A folder with more bytes is packed only when its turn comes."""
+_CHUNK_SIZE = 128
+"""At most this many packed sources wait in memory to be added."""
+_SMALL_FOLDER_BYTES = 1 << 20
+"""A larger folder is not packed in advance, but only when the caller asks for its result."""
+_PACKING_COST = 20
+"""Packing one folder takes about this many milliseconds."""
 
 
-class Filed(NamedTuple):
-    """The release that holds a source's content."""
+class StoredRelease(NamedTuple):
+    """The release in the registry that holds a source's content."""
 
-    at: Coordinate
+    coordinate: Coordinate
     digest: str
     deprecated: str | None
+    """The reason, if the source's settings deprecate the release."""
 
 
-_Known = dict[bytes, tuple[Filed, object]]
-"""By a source's fingerprint: where it is filed, and the `_state` that this was in."""
+class _CacheEntry(NamedTuple):
+    release: StoredRelease
+    release_state: object
+    """What `_release_state` returned when the entry was made."""
 
 
-_Result = PackedSource | Filed | CartexError | OSError
+_CacheEntries = dict[bytes, _CacheEntry]
+"""The entry for each source folder, by the folder's fingerprint."""
+
+_Result = PackedSource | StoredRelease | CartexError | OSError
 
 
-class _Shared(NamedTuple):
+class _WorkerInputs(NamedTuple):
     registry: Registry
     context: Context
-    signing: Signing
-    known: _Known | None
+    signing: SigningOptions
+    cached: _CacheEntries | None
+    """None if the cache is not in use."""
+
+
+class _WorkerResult(NamedTuple):
+    fingerprint: bytes | None = None
+    result: _Result | None = None
+    """None if the source was not packed in advance."""
 
 
 @dataclass(frozen=True)
-class _Given:
-    """A key that is at hand, in a form that can be sent to a worker."""
+class _LoadedKey:
+    """A callable that returns a key. Unlike a closure, it can be sent to a worker process."""
 
     signer: Signer
 
@@ -58,78 +78,93 @@ class _Given:
 
 
 class Batch:
+    """The sources of one `add`. Iterate to pack them, `record` each release, then `save_cache`."""
+
     def __init__(
-        self, registry: Registry, sources: Sequence[Path], signing: Signing, *, remember: bool
+        self,
+        registry: Registry,
+        sources: Sequence[Path],
+        signing: SigningOptions,
+        *,
+        use_cache: bool,
     ) -> None:
         self._registry, self._sources = registry, sources
-        self._cache: SealedCache[_Known] | None = None
+        self._cache: SealedCache[_CacheEntries] | None = None
         self._fingerprints: dict[Path, bytes | None] = {}
-        self._filed: _Known = {}
-        self._keys = registry.keyring.registry.model_dump_json().encode()
+        self._new_entries: _CacheEntries = {}
+        # The cache counts only while the accepted keys stay the same, so a revocation empties it.
+        self._accepted_keys = registry.keyring.registry.model_dump_json().encode()
         if any(map(Path.is_dir, sources)):
-            signing = replace(signing, key=_Given(signing.key()))
-            if remember:
+            signing = replace(signing, key=_LoadedKey(signing.key()))
+            if use_cache:
                 names = ascii((signing.publisher, signing.default_publisher)).encode()
                 self._cache = SealedCache("sources", registry.root.resolve(), signing.key(), names)
-        known = (self._cache.load(self._keys) or {}) if self._cache else None
-        self._shared = _Shared(registry, registry.context, signing, known)
+        cached = (self._cache.load(self._accepted_keys) or {}) if self._cache else None
+        self._inputs = _WorkerInputs(registry, registry.context, signing, cached)
 
-    def __iter__(self) -> Iterator[tuple[Path, PackedSource | Filed | Refused]]:
-        """What each source comes to, in order. Only a folder is enough work to share out."""
-        for first in range(0, len(self._sources), _AT_ONCE):
-            sources = self._sources[first : first + _AT_ONCE]
+    def __iter__(self) -> Iterator[tuple[Path, PackedSource | StoredRelease | Refused]]:
+        """Yield each source in order, with its artifact, its cached release or its refusal.
+
+        Only folders go to worker processes, because a single file is too little work.
+        """
+        for start in range(0, len(self._sources), _CHUNK_SIZE):
+            sources = self._sources[start : start + _CHUNK_SIZE]
             folders = list(dict.fromkeys(filter(Path.is_dir, sources)))
-            results = on_every_core(_ahead, self._shared, folders, [20] * len(folders))
-            ready = dict(zip(folders, results, strict=True))
+            costs = [_PACKING_COST] * len(folders)
+            results = on_every_core(_pack_in_advance, self._inputs, folders, costs)
+            by_folder = dict(zip(folders, results, strict=True))
             for source in sources:
-                self._fingerprints[source], result = ready.pop(source, (None, None))
-                result = result or _attempt(self._shared, source)
-                if not isinstance(result, PackedSource | Filed | Refused):
-                    raise result  # Only now, so that the sources before it are filed.
+                self._fingerprints[source], result = by_folder.pop(source, _WorkerResult())
+                result = result or _try_to_pack(self._inputs, source)
+                if not isinstance(result, PackedSource | StoredRelease | Refused):
+                    raise result  # It is raised this late so that the earlier sources are added.
                 yield source, result
 
-    def note(self, source: Path, filed: Filed) -> None:
-        """A folder that was edited while it was packed is not remembered."""
+    def record(self, source: Path, release: StoredRelease) -> None:
+        """Note for the cache which release holds `source`, unless it was edited during packing."""
         if fingerprint := self._fingerprints[source]:
-            entry = filed, _state(self._registry, filed.at)
-            known = self._shared.known or {}
-            if known.get(fingerprint) == entry or fingerprint == _fingerprint(source):
-                self._filed[fingerprint] = entry
+            entry = _CacheEntry(release, _release_state(self._registry, release.coordinate))
+            cached = self._inputs.cached or {}
+            if cached.get(fingerprint) == entry or fingerprint == _fingerprint(source):
+                self._new_entries[fingerprint] = entry
 
-    def save(self) -> None:
-        if self._cache and self._filed != self._shared.known:
-            self._cache.save(self._keys, self._filed)
+    def save_cache(self) -> None:
+        """Replace the cache with what was recorded, if the cache is in use and that differs."""
+        if self._cache and self._new_entries != self._inputs.cached:
+            self._cache.save(self._accepted_keys, self._new_entries)
 
 
-def _ahead(shared: _Shared, folder: Path) -> tuple[bytes | None, _Result | None]:
-    """The folder's fingerprint, and its result unless that must wait for its turn."""
-    fingerprint = None if shared.known is None else _fingerprint(folder)
-    if shared.known and fingerprint in shared.known:
-        filed, state = shared.known[fingerprint]
-        if state == _state(shared.registry, filed.at):
-            return fingerprint, filed
+def _pack_in_advance(inputs: _WorkerInputs, folder: Path) -> _WorkerResult:
+    """Look the folder up in the cache. Failing that, pack it if it is small."""
+    fingerprint = None if inputs.cached is None else _fingerprint(folder)
+    if inputs.cached and fingerprint in inputs.cached:
+        release, state = inputs.cached[fingerprint]
+        if state == _release_state(inputs.registry, release.coordinate):
+            return _WorkerResult(fingerprint, release)
     with suppress(CartexError, OSError):
-        if read_tree(folder).size <= _SMALL:
-            return fingerprint, _attempt(shared, folder)
-    return fingerprint, None
+        if read_tree(folder).size <= _SMALL_FOLDER_BYTES:
+            return _WorkerResult(fingerprint, _try_to_pack(inputs, folder))
+    return _WorkerResult(fingerprint)
 
 
-def _attempt(shared: _Shared, source: Path) -> _Result:
+def _try_to_pack(inputs: _WorkerInputs, source: Path) -> _Result:
+    """Return the packed source, or the exception that packing raised."""
     try:
-        return prepare(source, shared.signing, shared.context)
+        return pack_source(source, inputs.signing, inputs.context)
     except (CartexError, OSError) as problem:
         return problem
 
 
 def _fingerprint(folder: Path) -> bytes | None:
-    """Of all that `pack` could read.
+    """Return a hash of all that packing could read from the folder, or None if it can't be cached.
 
-    A capsule has none, since it can expire. Nor has a folder with a link that leads out of it.
+    A capsule is never cached, because it can expire. Nor is a folder that is unreadable or too
+    large, or that has a link which leads out of it.
     """
     with suppress(CartexError, OSError):
         tree = read_tree(folder)
-        is_whole = not tree.unusable and tree.size <= LIMITS.cartridge_bytes
-        if is_whole and CAPSULE_SETTINGS not in tree.files:
+        is_packable = not tree.unusable and tree.size <= LIMITS.cartridge_bytes
+        if is_packable and CAPSULE_SETTINGS not in tree.files:
             digest = hashlib.sha256(ascii(tree.root).encode())
             for path, file in tree.files.items():
                 digest.update(ascii((path, file, sha256_hex(file.read()))).encode())
@@ -137,8 +172,12 @@ def _fingerprint(folder: Path) -> bytes | None:
     return None
 
 
-def _state(registry: Registry, at: Coordinate) -> object:
-    """What else decides that a source is unchanged: its release's bytes, and the other versions."""
+def _release_state(registry: Registry, coordinate: Coordinate) -> object:
+    """Return the hash of the release's file and the list of its versions, or None if unreadable.
+
+    If either changes, the same source might no longer count as unchanged.
+    """
     with suppress(OSError):
-        return sha256_hex(registry.path_of(at).read_bytes()), sorted(registry.versions(at))
+        file_hash = sha256_hex(registry.path_of(coordinate).read_bytes())
+        return file_hash, sorted(registry.versions(coordinate))
     return None

@@ -1,17 +1,27 @@
-"""Commit what `add` wrote, so that the next run finds it and doesn't sign it anew."""
+"""Commit a registry's new releases to git, for `cartex add --commit`.
+
+A CI job starts from a fresh checkout, so it would sign an uncommitted release a second time. This
+module runs git in the registry's folder. It never pushes.
+"""
 
 from cartex.core.base.messages import count
 from cartex.registry.layout import Registry
-from cartex.registry.ledger import ACX_FILE, OWN_FILE
+from cartex.registry.ledger import ACX_STATUS_FILE, CARTEX_STATUS_FILE
 from cartex.system.git import Git
 
 
 def commit_additions(registry: Registry) -> int:
-    """The number of releases committed. Those that an interrupted run left are among them."""
+    """Commit the new releases and any changed status file, and return the number of releases.
+
+    Every release that is not in the last commit counts, including those that an interrupted run
+    left.
+    """
     git = Git(registry.root)
     head = git.head()
     changes, tracked = git.changes(head), git.tracked(head)
     new = [path for path in registry.artifact_paths() if path not in tracked]
-    if paths := new + [name for name in (ACX_FILE, OWN_FILE) if name in changes]:
-        git.commit(paths, "\n".join([f"Add {count(len(new), 'signed release')}", "", *new[:200]]))
+    paths = new + [name for name in (ACX_STATUS_FILE, CARTEX_STATUS_FILE) if name in changes]
+    if paths:
+        subject = f"Add {count(len(new), 'signed release')}"
+        git.commit(paths, "\n".join([subject, "", *new[:200]]))
     return len(new)

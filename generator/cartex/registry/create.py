@@ -1,4 +1,8 @@
-"""Make a new registry."""
+"""Create a registry, the folder from which an Exchange is built, for `cartex init`.
+
+This module writes `cartex.toml`, and `.gitattributes` and `sources/` if they are missing. It never
+replaces a file.
+"""
 
 import json
 import uuid
@@ -32,7 +36,11 @@ _ATTRIBUTES = "# A published file's bytes never change, not even its line ends.\
 
 
 def create_registry(root: Path, name: str | None, url: str | None, publisher: str | None) -> Config:
-    """An ACX registry that is already there gains a config, and keeps all else."""
+    """Write a new registry's files in `root`, and return its settings.
+
+    A folder that has other content, such as a registry made by the ACX tools, keeps it. Raise
+    `Refused` if it has a `cartex.toml` already, and `UsageError` if an argument is invalid.
+    """
     folder = root.resolve()
     label = folder.parent.name if folder.name == "registry" else folder.name
     try:
@@ -45,6 +53,7 @@ def create_registry(root: Path, name: str | None, url: str | None, publisher: st
             }
         )
     except Refused as refusal:
+        # The finding starts with the setting's name, which is also the name of its option.
         raise UsageError(f"--{refusal.findings[0]}") from None
     values = {key: json.dumps(value, ensure_ascii=False) for key, value in config.to_json().items()}
     values["url"] = f"url = {values['url']}" if url else '# url = "https://example.com/exchange/"'

@@ -1,8 +1,12 @@
-"""The keys that a registry accepts for each publisher.
+"""Read and write the public keys that a registry accepts for each publisher.
 
-ACX's tools refuse a `trust-registry.json` that lists a key with no namespace proof. So a proven key
-goes there, and any other in `cartex-keys.json`, with the evidence for the proofs. A rotation is a
-file of its own under `rotations/`, because a publisher adds it, and not the operator.
+A namespace proof shows that a key's holder controls the publisher's name. The tools of ACX, the
+specification that Cartex follows, refuse a `trust-registry.json` that lists a key without one. So a
+proven key goes in that file, and any other in `cartex-keys.json`, which also keeps the evidence for
+the proofs.
+
+A rotation is a key's signed statement that names its successor. Each is a file under `rotations/`,
+because a publisher adds it, and not the operator. No private key is handled here.
 """
 
 from datetime import datetime
@@ -24,7 +28,7 @@ from cartex.system.context import ed25519_verify
 from cartex.system.files import located, read_as, read_input, write_file, write_new
 
 TRUST_FILE, KEYS_FILE, ROTATIONS = "trust-registry.json", "cartex-keys.json", "rotations"
-_EVER, _NEVER = "1970-01-01T00:00:00.000Z", "9999-12-31T23:59:59.000Z"
+_EARLIEST, _LATEST = "1970-01-01T00:00:00.000Z", "9999-12-31T23:59:59.000Z"
 
 
 class KeysFile(CamelModel):
@@ -33,34 +37,45 @@ class KeysFile(CamelModel):
     schema_version: Literal["cartex.keys/1"] = "cartex.keys/1"
     keys: list[TrustedKey] = []
     evidence: dict[KeyId, JsonObject] = {}
-    """What was seen when each key's namespace was proven."""
+    """The DNS record or the token's claims that proved each key to be its publisher's."""
 
 
-def new_entry(key: PublicKey, publisher: str, **more: object) -> TrustedKey:
-    """It is valid from the start, since a key may have signed before it was accepted."""
+def new_entry(key: PublicKey, publisher: str, **extra_fields: object) -> TrustedKey:
+    """Return an active trust registry entry for the key, which never expires.
+
+    It is valid from 1970, because a key may have signed releases before it was accepted.
+    """
     names = {"keyid": key.keyid, "publisherId": publisher, "publicKeyPem": key.pem}
-    state = {"algorithm": "ed25519", "status": "active", "notBefore": _EVER, "notAfter": _NEVER}
-    return TrustedKey.read(names | state | more)
+    state = {
+        "algorithm": "ed25519",
+        "status": "active",
+        "notBefore": _EARLIEST,
+        "notAfter": _LATEST,
+    }
+    return TrustedKey.read(names | state | extra_fields)
 
 
 def rotation_path(rotation: Rotation) -> str:
+    """Return the path in a registry at which the rotation belongs. It names both keys."""
     old, new = (key.keyid.partition(":")[2][:16] for key in (rotation.old, rotation.new))
     return f"{ROTATIONS}/{old}-{new}.json"
 
 
 class Keyring:
+    """The key files and rotations of the registry at `root`, which are read on creation."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._acx, self._own = TrustRegistry.of([]), KeysFile()
+        self._acx_file, self._cartex_file = TrustRegistry.of([]), KeysFile()
         if (path := root / TRUST_FILE).exists():
             with located(path):
-                self._acx = TrustRegistry.parse(read_input(path))
+                self._acx_file = TrustRegistry.parse(read_input(path))
         if (path := root / KEYS_FILE).exists():
-            self._own = read_as(KeysFile, path)
+            self._cartex_file = read_as(KeysFile, path)
             with located(path):
-                TrustRegistry.of(self._own.keys)
+                TrustRegistry.of(self._cartex_file.keys)
         self.rotations: dict[str, Rotation] = {}
-        """By their paths in the registry."""
+        """Every rotation, by the path of its file in the registry."""
         for path in sorted((root / ROTATIONS).glob("[!.]*.json")):
             with located(path):
                 content = jsontext.parse_object(read_input(path))
@@ -68,39 +83,50 @@ class Keyring:
 
     @cached_property
     def registry(self) -> TrustRegistry:
-        """The listed keys, and the successors that they signed for."""
-        both = [*self._own.keys, *self._acx.keys]  # Of a key listed twice, a revocation wins.
-        listed = {entry.keyid: entry for entry in sorted(both, key=lambda e: e.is_revoked)}
-        honours = TrustRegistry.of(listed.values()).honours
-        for publisher, keyids in adjacency((e.publisher_id, e.keyid) for e in both).items():
-            for step in successions(
-                of_publisher(publisher), keyids, self.rotations.values(), honours
-            ):
-                entry = new_entry(step.new, publisher, rotatedFrom=step.old.keyid)
-                listed.setdefault(entry.keyid, entry)
-        return TrustRegistry.of(entry for _, entry in sorted(listed.items()))
+        """Return a trust registry of the listed keys, and the successors that they named."""
+        entries = [*self._cartex_file.keys, *self._acx_file.keys]
+        # Revoked entries are sorted last, so that a revocation wins if a key is listed twice.
+        revoked_last = sorted(entries, key=lambda entry: entry.is_revoked)
+        by_keyid = {entry.keyid: entry for entry in revoked_last}
+        honours = TrustRegistry.of(by_keyid.values()).honours
+        keyids_by_publisher = adjacency((entry.publisher_id, entry.keyid) for entry in entries)
+        for publisher, keyids in keyids_by_publisher.items():
+            subject = of_publisher(publisher)
+            for rotation in successions(subject, keyids, self.rotations.values(), honours):
+                successor = new_entry(rotation.new, publisher, rotatedFrom=rotation.old.keyid)
+                by_keyid.setdefault(successor.keyid, successor)
+        return TrustRegistry.of(entry for _, entry in sorted(by_keyid.items()))
 
     def accepts(self, publisher: str, keyid: object, now: datetime) -> bool:
-        """Whether the key may sign something new. What date it claims for that is no matter."""
+        """Return whether the key may sign something new for the publisher at the time `now`.
+
+        The date in a signature is not used, because the signer can choose it.
+        """
         entry = self.registry.find(keyid)
         return bool(entry and entry.publisher_id == publisher and entry.is_current(now))
 
     def published(self) -> dict[str, PublisherKeys]:
+        """Return each publisher's keys and rotations, in the form that an Exchange publishes.
+
+        A publisher whose name has a slash is left out, because a registry can't hold its releases.
+        """
         rotations = adjacency(
             (rotation.subject, rotation.document) for rotation in self.rotations.values()
         )
+        keys_by_publisher = adjacency((entry.publisher_id, entry) for entry in self.registry.keys)
         return {
             publisher: PublisherKeys(
                 keys=keys, rotations=rotations.get(of_publisher(publisher), [])
             )
-            for publisher, keys in adjacency(
-                (e.publisher_id, e) for e in self.registry.keys
-            ).items()
+            for publisher, keys in keys_by_publisher.items()
             if "/" not in publisher
         }
 
     def entry_for(self, key: PublicKey, publisher: str) -> TrustedKey:
-        """The key's entry, or a new one. A key has one publisher, and a revocation is final."""
+        """Return the key's entry, or a new one that is not saved yet.
+
+        Raise `Refused` if the key belongs to another publisher, or was revoked.
+        """
         entry = self.registry.find(key.keyid) or new_entry(key, publisher)
         if entry.publisher_id != publisher:
             message = f"The key belongs to {entry.publisher_id}. Make another for {publisher}."
@@ -110,26 +136,30 @@ class Keyring:
         return entry
 
     def put(self, entry: TrustedKey, when: datetime, evidence: JsonObject | None = None) -> None:
-        """Call it with the registry locked."""
-        fits_acx = bool(entry.namespace_proof or self._acx.find(entry.keyid))
+        """Add or replace the key's entry, and write the key files. The registry must be locked."""
+        fits_acx = bool(entry.namespace_proof or self._acx_file.find(entry.keyid))
 
-        def others(keys: list[TrustedKey]) -> list[TrustedKey]:
+        def other_keys(keys: list[TrustedKey]) -> list[TrustedKey]:
             return [other for other in keys if other.keyid != entry.keyid]
 
         if fits_acx:
-            changes = {"keys": [*others(self._acx.keys), entry], "updatedAt": format_time(when)}
-            self._acx = TrustRegistry.read(self._acx.to_json() | changes)
-            write_file(self._root / TRUST_FILE, jsontext.pretty(self._acx.to_json()))
-        own = KeysFile(
-            keys=others(self._own.keys) + [entry] * (not fits_acx),
-            evidence=self._own.evidence | ({entry.keyid: evidence} if evidence else {}),
+            changes = {
+                "keys": [*other_keys(self._acx_file.keys), entry],
+                "updatedAt": format_time(when),
+            }
+            self._acx_file = TrustRegistry.read(self._acx_file.to_json() | changes)
+            write_file(self._root / TRUST_FILE, jsontext.pretty(self._acx_file.to_json()))
+        cartex_file = KeysFile(
+            keys=other_keys(self._cartex_file.keys) + ([] if fits_acx else [entry]),
+            evidence=self._cartex_file.evidence | ({entry.keyid: evidence} if evidence else {}),
         )
-        if own != self._own:
-            self._own = own
-            write_file(self._root / KEYS_FILE, jsontext.pretty(own.to_json()))
-        self.__dict__.pop("registry", None)
+        if cartex_file != self._cartex_file:
+            self._cartex_file = cartex_file
+            write_file(self._root / KEYS_FILE, jsontext.pretty(cartex_file.to_json()))
+        self.__dict__.pop("registry", None)  # Clear the cached property.
 
     def add_rotation(self, rotation: Rotation) -> Path:
+        """Write the rotation to a new file under `rotations/`, and return its path."""
         path = self._root / rotation_path(rotation)
         write_new(path, jsontext.pretty(rotation.document))
         return path

@@ -1,4 +1,8 @@
-"""Where things are in a registry folder."""
+"""Open a registry folder: read its settings and keys, and find the files of its releases.
+
+A registry is the operator's folder from which an Exchange, a static site of signed artifacts, is
+built. This module only reads from it.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -18,7 +22,7 @@ from cartex.core.signing.rotation import Rotation, of_exchange
 from cartex.core.trust.context import Context
 from cartex.core.trust.policy import TrustPolicy
 from cartex.registry.keyring import Keyring
-from cartex.registry.levels import Levels
+from cartex.registry.levels import LevelStore
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
 from cartex.system.settings import read_toml, refuse_misnamed
@@ -36,7 +40,7 @@ class Config(Model):
 
     format: Literal[1] = 1
     id: Text | None = None
-    """Names the Exchange for good, whatever becomes of its name, address or key."""
+    """The Exchange's permanent identity, which outlasts a change of name, address or key."""
     name: Text = "Cartex Exchange"
     description: str = "Signed skills, context and workflows for agents."
     url: (
@@ -44,17 +48,17 @@ class Config(Model):
     ) = None
     """Where the built Exchange will be served."""
     oci: Annotated[str, Field(pattern=r"^(oci://)?[A-Za-z0-9._:-]+/[a-z0-9._/-]+$")] | None = None
-    """Where it is pushed, as HOST/PREFIX."""
+    """The OCI registry to which the Exchange is pushed, as HOST/PREFIX."""
     site: bool = True
-    """Without it, the Exchange has no pages, and serves only `cartex` and other clients."""
+    """If false, the Exchange has no pages, and serves only `cartex` and other clients."""
     logo: Text | None = None
-    """An image in the registry."""
+    """The path in the registry of an image to show on the pages."""
     colour: Colour | None = None
-    """For links and buttons on a light page."""
+    """The colour of links and buttons on a light page."""
     colour_dark: Colour | None = None
-    """The same on a dark page. By default, a lighter `colour`."""
+    """The colour of links and buttons on a dark page. The default is a lighter `colour`."""
     publisher: Namespace | None = None
-    """Whom sources are signed as, unless they say otherwise."""
+    """The name under which sources are signed, unless they name another publisher."""
     recovery_key: Text | None = None
     """A public key's file in the registry. That key alone can hand the Exchange to a new one."""
     skills_index: bool = True
@@ -62,26 +66,31 @@ class Config(Model):
     level_issuers: list[Namespace] = []
     """The publishers whose accepted keys may issue levels."""
     source_publishers: list[Namespace] = []
-    """Whom else a proposed source may name. `gate` refuses any other."""
+    """The other publishers that a source in a pull request may name. `gate` refuses the rest."""
     allow_failing: bool | list[str] = False
     """Publish plans and workflows that fail a property: all, or these PUBLISHER/ID[@VERSION]."""
 
-    def allows_failing(self, at: Coordinate) -> bool:
+    def allows_failing(self, coordinate: Coordinate) -> bool:
+        """Return whether this release may be published although it fails a property check."""
         if isinstance(self.allow_failing, bool):
             return self.allow_failing
-        return not {str(at), at.owner}.isdisjoint(self.allow_failing)
+        return not {str(coordinate), coordinate.owner}.isdisjoint(self.allow_failing)
 
 
 class Registry:
+    """A registry folder. Its settings, keys and levels are read once, when first used."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def require_existing(self) -> None:
+        """Raise `Unreachable` if the folder doesn't exist."""
         if not self.root.is_dir():
             raise Unreachable(f"There is no registry at {self.root}. `cartex init` makes one.")
 
     @cached_property
     def config(self) -> Config:
+        """Return the settings in `cartex.toml`, or the defaults if there is no such file."""
         path = self.root / CONFIG_FILE
         refuse_misnamed(path)
         values = read_toml(path) if path.exists() else {}
@@ -90,37 +99,45 @@ class Registry:
 
     @cached_property
     def keyring(self) -> Keyring:
+        """Return the keys that the registry accepts for its publishers."""
         return Keyring(self.root)
 
     @cached_property
     def context(self) -> Context:
-        """Verification under the registry's own keys."""
-        issuers, lists = frozenset(self.config.level_issuers), self.levels.status_lists
+        """Return a context for verifying artifacts against the registry's keys and issuers."""
+        issuers, status_lists = frozenset(self.config.level_issuers), self.levels.status_lists
         return device_context(
-            TrustPolicy(self.keyring.registry, issuers=issuers, status_lists=lists)
+            TrustPolicy(self.keyring.registry, issuers=issuers, status_lists=status_lists)
         )
 
     @cached_property
-    def levels(self) -> Levels:
-        return Levels.load(self.root)
+    def levels(self) -> LevelStore:
+        """Return the level credentials (ratings of cartridges) and their status lists."""
+        return LevelStore.load(self.root)
 
     def recovery_key(self) -> PublicKey | None:
+        """Read the public key that alone may hand the Exchange to a new key, if one is set."""
         if self.config.recovery_key is None:
             return None
         with located(path := self.root / self.config.recovery_key):
             return PublicKey.from_pem(decode(read_input(path)))
 
     def handovers(self) -> list[Rotation]:
-        """Oldest first."""
+        """Return the signed statements that pass this Exchange to a new key, oldest first."""
         subject = of_exchange(self.config.id or "")
-        found = (r for r in self.keyring.rotations.values() if r.subject == subject)
-        return sorted(found, key=lambda rotation: datetime.fromisoformat(rotation.signed_at))
+        rotations = self.keyring.rotations.values()
+        handovers = (rotation for rotation in rotations if rotation.subject == subject)
+        return sorted(handovers, key=lambda rotation: datetime.fromisoformat(rotation.signed_at))
 
-    def path_of(self, at: Coordinate) -> Path:
-        return self.root / at.registry_path
+    def path_of(self, coordinate: Coordinate) -> Path:
+        """Return the path at which the release belongs, whether or not it exists."""
+        return self.root / coordinate.registry_path
 
     def artifact_paths(self) -> Iterator[str]:
-        """Everything in the kinds' folders that is, or might pass for, an artifact."""
+        """Yield the relative path of each file in the kinds' folders that could be an artifact.
+
+        Links and misplaced files are included, so that the caller can refuse them.
+        """
         for kind in KINDS.values():
             folder = self.root / kind.folder
             if folder.is_symlink():
@@ -128,14 +145,16 @@ class Registry:
             elif folder.is_dir():
                 for path in sorted(files_under(folder)):
                     name = path.rpartition("/")[2].lower()
-                    is_suspect = name.endswith((".acx", ".json")) or (folder / path).is_symlink()
-                    if is_suspect and not name.startswith((TEMPORARY, "._")):
+                    could_be_artifact = (
+                        name.endswith((".acx", ".json")) or (folder / path).is_symlink()
+                    )
+                    if could_be_artifact and not name.startswith((TEMPORARY, "._")):
                         yield f"{kind.folder}/{path}"
 
-    def versions(self, at: Coordinate) -> list[str]:
-        """The versions on file under the same kind, publisher and id."""
-        kind = KINDS[at.kind]
-        folder = self.root / kind.folder / at.publisher / at.id
+    def versions(self, coordinate: Coordinate) -> list[str]:
+        """Return the versions that have a file under the same kind, publisher and id, unsorted."""
+        kind = KINDS[coordinate.kind]
+        folder = self.root / kind.folder / coordinate.publisher / coordinate.id
         if kind is CARTRIDGE:
             return [path.parent.name for path in folder.glob("*/cartridge.acx")]
         return [path.name.removesuffix(kind.suffix) for path in folder.glob(f"*{kind.suffix}")]

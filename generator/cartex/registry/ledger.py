@@ -1,9 +1,12 @@
-"""The status of releases (ACX 17.5), kept in two files.
+"""Read and write a registry's ledger, which lists the releases that are no longer active.
 
-ACX's `status.json` has a closed schema, and its tools demand that each entry's artifact is there.
-What it can't hold goes in `cartex-status.json`: our kinds, and the tombstones of takedowns.
+The ledger is kept in two files. `status.json` is defined by the ACX specification (17.5). Its
+schema allows no additions, and ACX's tools demand that each entry's artifact exists. So
+`cartex-status.json` holds the rest: entries for the kinds that ACX lacks, and for releases that
+were taken down (deleted).
 """
 
+from collections import Counter
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -19,10 +22,12 @@ from cartex.core.parsing.models import CamelModel, HttpsUri, Time
 from cartex.registry.layout import Registry
 from cartex.system.files import located, read_input, write_file
 
-ACX_FILE, OWN_FILE = "status.json", "cartex-status.json"
+ACX_STATUS_FILE, CARTEX_STATUS_FILE = "status.json", "cartex-status.json"
 
 
 class StatusEntry(CamelModel):
+    """The status of one release that is not active, with the reason for it."""
+
     artifact: Pin
     status: Literal["deprecated", "withdrawn", "superseded"]
     reason: Annotated[str, Field(min_length=10, max_length=1000)]
@@ -30,7 +35,7 @@ class StatusEntry(CamelModel):
     successor: Pin | None = None
     advisory: HttpsUri | None = None
     takedown: Literal[True] | None = None
-    """The bytes are gone, and the coordinate may never be used again."""
+    """The release's file was deleted, and its coordinate may never be used again."""
 
     @model_validator(mode="after")
     def _successor_is_another(self) -> Self:
@@ -42,6 +47,7 @@ class StatusEntry(CamelModel):
 
     @property
     def lifecycle(self) -> Lifecycle:
+        """Return the status in the form that an Exchange publishes beside the release."""
         return Lifecycle.read(
             {k: v for k, v in self.to_json().items() if k not in ("artifact", "takedown")}
         )
@@ -56,46 +62,59 @@ class StatusFile(CamelModel):
 
 
 class Ledger:
+    """The entries of both status files, by release. After changing `entries`, call `save`."""
+
     def __init__(self, registry: Registry) -> None:
         self._root = registry.root
         self.entries: dict[Coordinate, StatusEntry] = {}
         self._files: dict[str, StatusFile] = {}
-        for name in (ACX_FILE, OWN_FILE):
+        for name in (ACX_STATUS_FILE, CARTEX_STATUS_FILE):
             path = self._root / name
             if path.exists():
                 with located(name):
                     self._files[name] = StatusFile.read(jsontext.parse(read_input(path)))
-                    self._admit(self._files[name].entries)
+                    self._add_entries(self._files[name].entries)
 
-    def _admit(self, entries: list[StatusEntry]) -> None:
-        """Ours is read second and wins, so a run that died between the two writes loses nothing."""
-        found = {entry.artifact.coordinate: entry for entry in entries}
-        if len(found) != len(entries):
-            twice = next(
-                e for e in entries if found[e.artifact.coordinate] is not e
-            ).artifact.coordinate
-            raise Refused(error("id-duplicate", f"{twice} has two entries. Keep one."))
-        self.entries |= found
+    def _add_entries(self, entries: list[StatusEntry]) -> None:
+        """Add one file's entries. Raise `Refused` if it has two for one release.
+
+        Cartex's file is written first and read last, so its entries win. A run that stopped between
+        the two writes therefore loses nothing.
+        """
+        by_coordinate = {entry.artifact.coordinate: entry for entry in entries}
+        if len(by_coordinate) != len(entries):
+            counts = Counter(entry.artifact.coordinate for entry in entries)
+            repeated = next(coordinate for coordinate in counts if counts[coordinate] > 1)
+            raise Refused(error("id-duplicate", f"{repeated} has two entries. Keep one."))
+        self.entries |= by_coordinate
 
     @property
     def updated_at(self) -> list[str]:
+        """Return the time of the last change to each status file that exists."""
         return [file.updated_at for file in self._files.values()]
 
-    def lifecycle(self, at: Coordinate) -> Lifecycle:
-        return self.entries[at].lifecycle if at in self.entries else ACTIVE
+    def lifecycle(self, coordinate: Coordinate) -> Lifecycle:
+        """Return the release's status, which is active if it has no entry."""
+        return self.entries[coordinate].lifecycle if coordinate in self.entries else ACTIVE
 
-    def is_taken_down(self, at: Coordinate) -> bool:
-        return at in self.entries and bool(self.entries[at].takedown)
+    def is_taken_down(self, coordinate: Coordinate) -> bool:
+        """Return whether the release was taken down."""
+        return coordinate in self.entries and bool(self.entries[coordinate].takedown)
 
     def save(self, when: datetime) -> None:
+        """Put each entry in the file that can hold it, and write the files that changed."""
+
         def fits_acx(entry: StatusEntry) -> bool:
             pins = [pin.coordinate for pin in (entry.artifact, entry.successor) if pin]
-            return all(KINDS[at.kind].acx_type and not self.is_taken_down(at) for at in pins)
+            return all(
+                KINDS[coordinate.kind].acx_type and not self.is_taken_down(coordinate)
+                for coordinate in pins
+            )
 
         ordered = [entry for _, entry in sorted(self.entries.items())]
         for name, version, is_acx in (
-            (OWN_FILE, "cartex.registry-status/1", False),
-            (ACX_FILE, "acx.registry-status/1", True),
+            (CARTEX_STATUS_FILE, "cartex.registry-status/1", False),
+            (ACX_STATUS_FILE, "acx.registry-status/1", True),
         ):
             entries = [entry for entry in ordered if fits_acx(entry) == is_acx]
             if entries != (self._files[name].entries if name in self._files else []):

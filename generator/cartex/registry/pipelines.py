@@ -1,4 +1,9 @@
-"""CI pipelines for a registry. They only call `cartex` and git, so they can be tried by hand."""
+"""Make the GitHub or GitLab CI files that check and publish a registry, for `cartex init --ci`.
+
+This module fills in the templates in `ci/`, and returns the content for the caller to write. It
+runs git to find the repository's root and branch. The pipelines do their work with `cartex` and
+git, so their steps can be tried by hand.
+"""
 
 import json
 import re
@@ -20,24 +25,31 @@ FILES = {
     },
     "gitlab": {"gitlab.yml": ".gitlab-ci.yml"},
 }
-_FROM_SETTINGS = {"github": "${{ vars.CARTEX_REQUIREMENT }}", "gitlab": "$CARTEX_REQUIREMENT"}
-_OWN_REGISTRY = {
+"""For each CI service, its templates in `ci/` and their paths in the repository."""
+_REQUIREMENT_VARIABLE = {
+    "github": "${{ vars.CARTEX_REQUIREMENT }}",
+    "gitlab": "$CARTEX_REQUIREMENT",
+}
+_SERVICE_OCI_TARGET = {
     "github": "ghcr.io/${{ github.repository }}",
     "gitlab": "$CI_REGISTRY_IMAGE/exchange",
 }
-_OWN_LOGIN = {
+_SERVICE_LOGIN = {
     "github": ("${{ github.actor }}", "${{ github.token }}"),
     "gitlab": ("$CI_REGISTRY_USER", "$CI_REGISTRY_PASSWORD"),
 }
-_OTHER_LOGIN = {
+_LOGIN_FROM_SECRETS = {
     "github": ("${{ secrets.REGISTRY_USERNAME }}", "${{ secrets.REGISTRY_PASSWORD }}"),
     "gitlab": ("$REGISTRY_USERNAME", "$REGISTRY_PASSWORD"),
 }
-_OWN_HOSTS = {"github": "ghcr.io/", "gitlab": "registry.gitlab.com/"}
+_SERVICE_OCI_HOST = {"github": "ghcr.io/", "gitlab": "registry.gitlab.com/"}
 
 
 def own_requirement() -> str | None:
-    """How pip can get this very Cartex, if it was installed from a public git address."""
+    """Return a pip requirement for the commit from which this Cartex was installed.
+
+    Return None unless it came from an HTTPS git address that holds no credentials.
+    """
     with suppress(metadata.PackageNotFoundError):
         origin = json.loads(metadata.distribution("cartex").read_text("direct_url.json") or "{}")
         url, commit = str(dig(origin, "url")), dig(origin, "vcs_info", "commit_id")
@@ -47,31 +59,46 @@ def own_requirement() -> str | None:
 
 
 def pipelines_for(registry: Registry, service: str, requirement: str | None) -> dict[Path, bytes]:
-    """The files to write, if none is in the way. The registry need not exist yet."""
+    """Return the content of each CI file for `service`, by the path at which to write it.
+
+    `requirement` is what pip installs to get Cartex. Without it, the pipeline reads a CI variable.
+    The registry need not exist yet. Raise `Refused` if a file with other content is in the way.
+    """
     folder = registry.root.resolve()
     git = Git(next(path for path in (folder, *folder.parents) if path.is_dir()))
-    top = git.top() or Path.cwd()
+    repository_root = git.top() or Path.cwd()
     branch = git.branch() or "main"
-    if not folder.is_relative_to(top.resolve()):
+    if not folder.is_relative_to(repository_root.resolve()):
         raise UsageError(f"Run this from the top of the repository that holds {registry.root}.")
     oci = (registry.config.oci or "").removeprefix("oci://")
-    # The service's own token goes to the service's own registry, and to no other.
-    logins = _OWN_LOGIN if not oci or oci.startswith(_OWN_HOSTS[service]) else _OTHER_LOGIN
-    given = {"FOLDER": folder.relative_to(top.resolve()).as_posix(), "BRANCH": branch}
-    for value in (*given.values(), requirement or ""):
+    # The CI service's token must be sent only to the OCI registry that the same service runs.
+    logins = (
+        _SERVICE_LOGIN
+        if not oci or oci.startswith(_SERVICE_OCI_HOST[service])
+        else _LOGIN_FROM_SECRETS
+    )
+    username, password = logins[service]
+    from_repository = {
+        "FOLDER": folder.relative_to(repository_root.resolve()).as_posix(),
+        "BRANCH": branch,
+    }
+    for value in (*from_repository.values(), requirement or ""):
         if "$" in value:
             raise UsageError(f"A pipeline would expand the $ in {quoted(value)}.")
-    values = given | {
-        "REQUIREMENT": requirement or _FROM_SETTINGS[service],
-        "OCI": oci or _OWN_REGISTRY[service],
-        "USERNAME": logins[service][0],
-        "PASSWORD": logins[service][1],
+    values = from_repository | {
+        "REQUIREMENT": requirement or _REQUIREMENT_VARIABLE[service],
+        "OCI": oci or _SERVICE_OCI_TARGET[service],
+        "USERNAME": username,
+        "PASSWORD": password,
     }
-    texts = {}
+    files = {}
     for template, path in FILES[service].items():
         text = resources.files(__package__).joinpath("ci", template).read_text(encoding="utf-8")
-        texts[top / path] = re.sub(r"<([A-Z]+)>", lambda m: json.dumps(values[m[1]]), text).encode()
-    for target, data in texts.items():
+        # A JSON string is also a quoted YAML string, so no value can change the file's structure.
+        files[repository_root / path] = re.sub(
+            r"<([A-Z]+)>", lambda m: json.dumps(values[m[1]]), text
+        ).encode()
+    for target, data in files.items():
         if target.exists() and target.read_bytes() != data:
             raise already_there(target, "Move it away, then merge the two by hand.")
-    return texts
+    return files

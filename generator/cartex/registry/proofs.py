@@ -1,4 +1,12 @@
-"""Proof that a key's holder controls a publisher's name (ACX 4.3)."""
+"""Check that a key's holder controls a publisher's name, for `cartex trust prove`.
+
+The ACX specification (4.3) calls this a namespace proof, and has two methods. A reversed domain,
+such as `org.example`, is proven by a DNS TXT record. A name such as `io.github.example` is proven
+by an OpenID Connect token that GitHub Actions issued to one of that owner's repositories.
+
+This module queries DNS, and makes HTTP requests for the issuer's keys. In GitHub Actions it also
+requests the token, with credentials from the environment. It writes no file.
+"""
 
 import base64
 import os
@@ -22,50 +30,75 @@ from cartex.core.trust.registry import GITHUB_ISSUER, NamespaceProof, challenge_
 from cartex.system import http
 from cartex.system.context import ed25519_verify
 
-_DNS_SECONDS, _LARGEST_REPLY = 8, 1 << 20
-_KEPT_CLAIMS = ("sub", "aud", "repository", "repository_owner_id", "workflow_ref", "run_id", "iat")
+_DNS_TIMEOUT_SECONDS, _MAX_REPLY_BYTES = 8, 1 << 20
+_EVIDENCE_CLAIMS = (
+    "sub",
+    "aud",
+    "repository",
+    "repository_owner_id",
+    "workflow_ref",
+    "run_id",
+    "iat",
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Proven:
+class ProofResult:
+    """A proof for the trust registry, and the DNS record or token claims that established it."""
+
     proof: NamespaceProof
     evidence: JsonObject
 
 
-def _failed(message: str, where: str = "") -> Refused:
+def _proof_failed(message: str, where: str = "") -> Refused:
     return Refused(error("proof-failed", message, where))
 
 
 def _challenge(publisher: str, key: PublicKey) -> bytes:
+    """Return the bytes that a key signs to claim a publisher's name."""
     return f"cartex.namespace-proof/1\n{publisher}\n{key.keyid}".encode()
 
 
-def _record_head(key: PublicKey) -> str:
+def _record_prefix(key: PublicKey) -> str:
     return f"v=cartex1; k=ed25519; p={base64.b64encode(key.raw).decode()}; s="
 
 
 def txt_value(publisher: str, signer: Signer) -> str:
-    """The key, and its signature over the name, so that nobody can claim another's key."""
+    """Return the text of the DNS record that proves the signer's key to be the publisher's.
+
+    It holds the key and its signature over the name, so that nobody can claim another's key.
+    """
     signature = signer.sign(_challenge(publisher, signer.public))
-    return _record_head(signer.public) + base64.b64encode(signature).decode()
+    return _record_prefix(signer.public) + base64.b64encode(signature).decode()
 
 
-def prove_by_dns(publisher: str, key: PublicKey, nameserver: str | None, when: datetime) -> Proven:
-    name, head = challenge_record(publisher), _record_head(key)
+def prove_by_dns(
+    publisher: str, key: PublicKey, nameserver: str | None, when: datetime
+) -> ProofResult:
+    """Look up the publisher's TXT records, and raise `Refused` unless one proves the key.
+
+    `nameserver` is an IP address with an optional port. Without it, the system's resolver is used.
+    """
+    name, prefix = challenge_record(publisher), _record_prefix(key)
     records = _txt_records(name, nameserver)
     for record in records:
-        match = re.fullmatch(re.escape(head) + "([A-Za-z0-9+/]{86}==)", record.strip())
+        match = re.fullmatch(re.escape(prefix) + "([A-Za-z0-9+/]{86}==)", record.strip())
         if match and ed25519_verify(
             key.raw, _challenge(publisher, key), base64.b64decode(match[1])
         ):
             proof = {"method": "dns-txt", "txtRecord": name, "verifiedAt": format_time(when)}
             evidence = {"record": record, "nameserver": nameserver or "the system's"}
-            return Proven(NamespaceProof.read(proof), evidence)
-    found = "No TXT record there holds this key, signed" if records else "There is no TXT record"
-    raise _failed(f"{found}. The key's holder gets one from `cartex trust record`.", name)
+            return ProofResult(NamespaceProof.read(proof), evidence)
+    cause = (
+        "No TXT record there has this key and its signature"
+        if records
+        else "There is no TXT record"
+    )
+    raise _proof_failed(f"{cause}. The key's holder gets one from `cartex trust record`.", name)
 
 
 def _txt_records(name: str, nameserver: str | None) -> list[str]:
+    """Return the text of each TXT record at `name`. Raise `Unreachable` if the lookup fails."""
     try:
         resolver = dns.resolver.Resolver(configure=nameserver is None)
         if nameserver:
@@ -74,7 +107,7 @@ def _txt_records(name: str, nameserver: str | None) -> list[str]:
             if not 0 < resolver.port < 1 << 16:
                 raise ValueError
             resolver.nameservers = [address.host]
-        answer = resolver.resolve(f"{name}.", "TXT", lifetime=_DNS_SECONDS)
+        answer = resolver.resolve(f"{name}.", "TXT", lifetime=_DNS_TIMEOUT_SECONDS)
     except (dns.resolver.NXDOMAIN, dns.resolver.NoAnswer):
         return []
     except (ValueError, httpx.InvalidURL):
@@ -86,10 +119,15 @@ def _txt_records(name: str, nameserver: str | None) -> list[str]:
 
 def prove_by_token(
     publisher: str, key: PublicKey, token: str | None, issuer_url: str, when: datetime
-) -> Proven:
-    """`issuer_url` is where the issuer's keys are read. The token must name GitHub in any case."""
+) -> ProofResult:
+    """Verify a GitHub Actions token, and raise `Refused` unless it proves the key.
+
+    The token's audience must be the keyid, and it must not come from a pull request. If `token` is
+    None, one is requested for the running job. `issuer_url` only says where the issuer's keys are
+    read: the token must name GitHub as its issuer in any case.
+    """
     with http.new_client() as client:
-        token = (token or _actions_token(client, key.keyid)).strip()
+        token = (token or _request_actions_token(client, key.keyid)).strip()
         settings = _get_json(client, f"{issuer_url.rstrip('/')}/.well-known/openid-configuration")
         keys = _get_json(client, str(dig(settings, "jwks_uri")))
     try:
@@ -104,21 +142,24 @@ def prove_by_token(
             options={"require": ["exp", "sub"], "strict_aud": True},
         )
     except jwt.InvalidAudienceError:
-        raise _failed(f"The token's audience must be the keyid, {key.keyid}.") from None
+        raise _proof_failed(f"The token's audience must be the keyid, {key.keyid}.") from None
     except (jwt.PyJWTError, KeyError, TypeError) as problem:
-        raise _failed(f"The token doesn't verify: {quoted(problem)}.") from None
+        raise _proof_failed(f"The token doesn't verify: {quoted(problem)}.") from None
     fields = {"oidcIssuer": GITHUB_ISSUER, "oidcSubject": claims["sub"]}
     proof = NamespaceProof.read({"method": "github-oidc", "verifiedAt": format_time(when)} | fields)
     owner = github_owner(publisher)
     if str(claims.get("repository_owner")).lower() != owner or proof.flaw(publisher, when):
-        raise _failed(f"The token is for {quoted(claims['sub'])}, not a repository of {owner}.")
+        raise _proof_failed(
+            f"The token is for {quoted(claims['sub'])}, not a repository of {owner}."
+        )
     if str(claims.get("event_name")).startswith("pull_request"):
-        raise _failed("The token comes from a pull request, which a stranger can open.")
-    evidence = {name: claims[name] for name in _KEPT_CLAIMS if name in claims}
-    return Proven(proof, evidence | {"keysFrom": issuer_url})
+        raise _proof_failed("The token comes from a pull request, which a stranger can open.")
+    evidence = {name: claims[name] for name in _EVIDENCE_CLAIMS if name in claims}
+    return ProofResult(proof, evidence | {"keysFrom": issuer_url})
 
 
-def _actions_token(client: httpx.Client, audience: str) -> str:
+def _request_actions_token(client: httpx.Client, audience: str) -> str:
+    """Ask GitHub Actions for a token for the running job, with this audience."""
     url, secret = (os.environ.get(f"ACTIONS_ID_TOKEN_REQUEST_{end}") for end in ("URL", "TOKEN"))
     if not (url and secret):
         raise UsageError(
@@ -130,11 +171,14 @@ def _actions_token(client: httpx.Client, audience: str) -> str:
 
 
 def _get_json(client: httpx.Client, url: str, headers: dict[str, str] | None = None) -> Any:
+    """Download a JSON object. Raise `Unreachable` if the server answers with anything else."""
     response = http.send(client, lambda: client.build_request("GET", url, headers=headers))
     try:
-        data = http.body(response, _LARGEST_REPLY)
+        data = http.body(response, _MAX_REPLY_BYTES)
         if response.status_code == 200:
             return jsontext.parse_object(data)
     except (Refused, http.TooLarge):
         pass
-    raise Unreachable(f"{response.url.host} answered {response.status_code}, with no JSON of use.")
+    raise Unreachable(
+        f"{response.url.host} answered {response.status_code}, without the expected JSON object."
+    )

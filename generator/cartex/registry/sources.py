@@ -1,4 +1,9 @@
-"""Sources: the folders and files that `add` and `build` turn into signed artifacts."""
+"""Find sources, and turn each into a signed artifact in memory.
+
+A source is a folder of skills, a capsule folder (one with a `capsule.toml`), or a single artifact
+file, signed or not. `cartex add` and `cartex build` make releases from them. This module reads the
+sources, and writes nothing.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -27,27 +32,32 @@ _ARTIFACT_SUFFIXES = (".acx", ".json", ".yaml", ".yml")
 
 
 @dataclass(frozen=True, slots=True)
-class Signing:
-    """How to sign what isn't signed yet. The key is asked for only if something isn't."""
+class SigningOptions:
+    """The key, time and publisher with which to sign sources that are not signed yet."""
 
     key: Callable[[], Signer]
+    """Returns the signing key. It is called only when something has to be signed."""
     when: datetime
     publisher: str | None = None
-    """Wins over a source's own settings."""
+    """The name to sign as, even if the source names another."""
     default_publisher: str | None = None
+    """The name to sign as if neither `publisher` nor the source gives one."""
 
 
 @dataclass(frozen=True, slots=True)
 class PackedSource:
+    """The signed artifact that a source gives, with the findings from making it."""
+
     data: bytes
     findings: tuple[Finding, ...] = ()
-    is_ours: bool = True
-    """Signed just now, so it can be signed again under another version."""
+    signed_here: bool = True
+    """False if the source came signed, so that it can't be signed under another version."""
     deprecated: str | None = None
+    """The reason, if the source's settings deprecate the release."""
 
 
 def find_sources(path: Path) -> Iterator[Path]:
-    """`path` itself if it is one source, and otherwise the sources inside it."""
+    """Yield `path` itself if it is one source, and otherwise the sources inside it."""
     if not path.is_dir() or _is_one_source(path):
         yield path
     else:
@@ -55,58 +65,69 @@ def find_sources(path: Path) -> Iterator[Path]:
 
 
 def sources_inside(folder: Path) -> Iterator[Path]:
-    if _is_marked(folder):
+    """Yield the sources in `folder`, at any depth, sorted and without hidden files.
+
+    A folder that has a `SKILL.md`, a settings file or a package manifest is itself the only source.
+    """
+    if _has_marker_file(folder):
         yield folder
         return
     for child in sorted(folder.iterdir()):
         if is_ignored_name(child.name) or child.name.startswith("."):
             continue
         if child.is_symlink() and child.is_dir() and not _is_one_source(child):
-            continue  # It could lead in a circle.
+            continue  # Following the link could loop for ever.
         if child.is_dir() or child.name.lower().endswith(_ARTIFACT_SUFFIXES):
             yield from find_sources(child)
 
 
-def _is_marked(folder: Path) -> bool:
+def _has_marker_file(folder: Path) -> bool:
+    """Return whether the folder directly holds a file that marks it as a source."""
     names = {child.name.lower() for child in folder.iterdir()}
     return bool(names & {"skill.md", SETTINGS_FILE, CAPSULE_SETTINGS, agent_package.MANIFEST})
 
 
 def _is_one_source(folder: Path) -> bool:
-    """A folder of skills is one cartridge, unless the folders in it have settings of their own."""
-    if _is_marked(folder):
+    """Return whether the whole folder becomes one artifact.
+
+    A folder of skills is one cartridge, unless the folders in it have settings of their own.
+    """
+    if _has_marker_file(folder):
         return True
     names = {path.rpartition("/")[2].lower() for path in files_under(folder)}
     return "skill.md" in names and not names & {SETTINGS_FILE, CAPSULE_SETTINGS}
 
 
-def prepare(
-    source: Path, signing: Signing, context: Context, version: str | None = None
+def pack_source(
+    source: Path, signing: SigningOptions, context: Context, version: str | None = None
 ) -> PackedSource:
-    """The signed artifact for one source."""
-    wanted = Identity(signing.publisher, None, version)
+    """Pack and sign one source. A file that is not an unsigned artifact is returned as it is.
+
+    The caller must verify the result. `version` replaces the version that the source names.
+    """
+    identity = Identity(signing.publisher, None, version)
     refuse_misnamed(source / CAPSULE_SETTINGS)
     if (source / CAPSULE_SETTINGS).is_file():
         settings = CapsuleSettings.load(source / CAPSULE_SETTINGS)
-        wanted = Identity(
+        identity = Identity(
             signing.publisher or settings.publisher or signing.default_publisher,
             settings.id or id_from(source.resolve().name),
             version or settings.version,
         )
         records = read_records(sorted(source.glob("[!.]*.[jJ][sS][oO][nN]")))
-        signed = bundle(records, wanted, settings, signing.key(), signing.when)
+        signed = bundle(records, identity, settings, signing.key(), signing.when)
         return PackedSource(signed.data, signed.findings, deprecated=settings.deprecated)
     if source.is_dir():
         signed = pack(
-            source, PackOptions(wanted, signing.default_publisher), signing.key(), signing.when
+            source, PackOptions(identity, signing.default_publisher), signing.key(), signing.when
         )
         deprecated = CartridgeSettings.load(source / SETTINGS_FILE).deprecated
         return PackedSource(signed.data, signed.findings, deprecated=deprecated)
     data = read_input(source)
     report = verify.verify(data, context)
     if report.integrity is not Integrity.UNSIGNED:
-        return PackedSource(data, is_ours=False)
-    own = report.claims.publisher if report.claims else None
-    wanted = Identity(signing.publisher or own or signing.default_publisher, None, version)
-    signed = sign(data, wanted, signing.key(), signing.when)
+        return PackedSource(data, signed_here=False)
+    claimed = report.claims.publisher if report.claims else None
+    identity = Identity(signing.publisher or claimed or signing.default_publisher, None, version)
+    signed = sign(data, identity, signing.key(), signing.when)
     return PackedSource(signed.data, signed.findings)

@@ -1,4 +1,8 @@
-"""Deprecate, withdraw, supersede or take down a release."""
+"""Change the status of a release in a registry, for `cartex status`.
+
+A release can be deprecated, withdrawn, superseded, made active again or taken down. This module
+writes the registry's status files. A takedown also deletes the release's file, and can't be undone.
+"""
 
 from contextlib import suppress
 from datetime import datetime
@@ -15,31 +19,45 @@ from cartex.registry.ledger import Ledger, StatusEntry
 from cartex.system.files import read_input
 
 
+class TakenDown(Refused):
+    """The release was taken down, so its version can never be used again."""
+
+
 def find_release(registry: Registry, ledger: Ledger, spec: Spec) -> Coordinate:
+    """Return the one release that `spec` names, even if it was taken down.
+
+    Raise `Refused` if there is none, and `UsageError` if `spec` lacks an exact version or fits
+    several kinds.
+    """
     if spec.range is None:
         raise UsageError(f"Name one version, as in {spec.publisher}/{spec.id}@1.0.0.")
     candidates = (Coordinate(kind, spec.publisher, spec.id, spec.exact_version()) for kind in KINDS)
-    found = [at for at in candidates if spec.kind in (None, at.kind)]
-    found = [at for at in found if registry.path_of(at).is_file() or ledger.is_taken_down(at)]
-    if not found:
+    matches = [coordinate for coordinate in candidates if spec.kind in (None, coordinate.kind)]
+    matches = [
+        coordinate
+        for coordinate in matches
+        if registry.path_of(coordinate).is_file() or ledger.is_taken_down(coordinate)
+    ]
+    if not matches:
         raise Refused(error("release-unknown", f"The registry holds no {spec}."))
-    if len(found) > 1:
+    if len(matches) > 1:
         raise UsageError(
-            f"Several kinds have this name. Say which, as in {found[0].kind}:{found[0]}."
+            f"Several kinds have this name. Say which, as in {matches[0].kind}:{matches[0]}."
         )
-    return found[0]
+    return matches[0]
 
 
-def _pin(registry: Registry, ledger: Ledger, at: Coordinate) -> Pin:
-    if ledger.is_taken_down(at):
-        return ledger.entries[at].artifact
-    return Pin.of(at, read_artifact(read_input(registry.path_of(at))).digest)
+def _pin(registry: Registry, ledger: Ledger, coordinate: Coordinate) -> Pin:
+    """Return the release's name and digest. After a takedown, only the ledger has the digest."""
+    if ledger.is_taken_down(coordinate):
+        return ledger.entries[coordinate].artifact
+    return Pin.of(coordinate, read_artifact(read_input(registry.path_of(coordinate))).digest)
 
 
 def record_status(
     registry: Registry,
     ledger: Ledger,
-    at: Coordinate,
+    coordinate: Coordinate,
     status: str,
     reason: str,
     when: datetime,
@@ -48,18 +66,22 @@ def record_status(
     advisory: str | None = None,
     takedown: bool = False,
 ) -> None:
-    """Call it with the registry locked."""
-    for buried in (None if takedown else at, successor):
-        if buried and ledger.is_taken_down(buried):
-            raise Refused(
-                error("coordinate-taken-down", f"{buried} was taken down, and that is final.")
+    """Save the release's new status, and delete its file if `takedown` is set.
+
+    The registry must be locked. Raise `TakenDown` if the successor was taken down, or if the
+    release was and this is not another takedown.
+    """
+    for named in (None if takedown else coordinate, successor):
+        if named and ledger.is_taken_down(named):
+            raise TakenDown(
+                error("coordinate-taken-down", f"{named} was taken down, and that is final.")
             )
     if status == "active":
-        ledger.entries.pop(at, None)
+        ledger.entries.pop(coordinate, None)
     else:
-        ledger.entries[at] = StatusEntry.read(
+        ledger.entries[coordinate] = StatusEntry.read(
             {
-                "artifact": _pin(registry, ledger, at),
+                "artifact": _pin(registry, ledger, coordinate),
                 "status": status,
                 "reason": reason,
                 "recordedAt": format_time(when),
@@ -69,8 +91,9 @@ def record_status(
             }
         )
     ledger.save(when)
-    if takedown:  # The tombstone comes first: with it, a build leaves the bytes out anyway.
-        path = registry.path_of(at)
+    if takedown:
+        # The entry is saved first. If the run stops here, a build still leaves the file out.
+        path = registry.path_of(coordinate)
         path.unlink(missing_ok=True)
         with suppress(OSError):
             path.parent.rmdir()

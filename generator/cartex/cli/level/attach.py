@@ -15,7 +15,7 @@ from cartex.cli.shared.output import print_json, print_line
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.base.findings import UsageError
 from cartex.core.verify import Verified
-from cartex.registry.attach import attach, require_about
+from cartex.registry.attach import attach, check_credential_content
 from cartex.registry.layout import Registry
 from cartex.registry.levels import read_document
 
@@ -42,7 +42,7 @@ def command(files: tuple[Path, ...], to: Path | None, registry: Path, as_json: b
         if to.resolve().as_posix().endswith(verified.coordinate.registry_path):
             raise UsageError("A published cartridge never changes. Use --registry, not --to.")
         for credential in documents:
-            require_about(credential, verified.report)
+            check_credential_content(credential, verified.report)
         return with_credentials(data, cartridge, documents)
 
     if to:

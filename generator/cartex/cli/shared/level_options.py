@@ -15,7 +15,7 @@ import click
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import read_public_key, verification_context
 from cartex.core.base.findings import UsageError
-from cartex.registry.levels import Levels, read_document
+from cartex.registry.levels import LevelStore, read_document
 
 
 def with_level_policy(command: Callable[..., None]) -> Callable[..., None]:
@@ -41,7 +41,7 @@ def with_level_policy(command: Callable[..., None]) -> Callable[..., None]:
         trust: Path | None, issuer: tuple[Path, ...], status: tuple[Path, ...], **other_options: Any
     ) -> None:
         context = verification_context(trust)
-        status_lists = Levels(list(map(read_document, status))).status_lists
+        status_lists = LevelStore(list(map(read_document, status))).status_lists
         if len(status_lists) != len(status):
             raise UsageError("--status takes a status list, not a credential.")
         policy = replace(

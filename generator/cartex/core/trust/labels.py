@@ -39,14 +39,17 @@ class SignerAssessment(NamedTuple):
     label: Trust
     reason: str
     findings: tuple[Finding, ...] = ()
+    key_revoked: bool = False
+    """Whether the signature is rejected because its key was revoked."""
 
 
 def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAssessment:
     """Label the signer, and add an error for each demand of the policy that it doesn't meet."""
     keyid = signature.key.keyid
     entry = policy.registry.find(keyid) if policy.registry else None
+    key_revoked = False
     if entry:
-        label, finding = _assess_listed_key(entry, signature, now)
+        label, finding, key_revoked = _assess_listed_key(entry, signature, now)
     elif policy.signer == signature.key:
         label, finding = Trust.PORTABLE, info("signer-pinned", "It is the key that you named.")
     else:
@@ -70,7 +73,7 @@ def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAss
         findings.append(error("signer-not-trusted", message))
     proven = f"The trust registry lists this key for {signature.publisher}, with a namespace proof."
     reason = finding.message if finding else proven
-    return SignerAssessment(label, reason, tuple(findings))
+    return SignerAssessment(label, reason, tuple(findings), key_revoked)
 
 
 def is_key_out_of_date(signature: Signature, policy: TrustPolicy, now: datetime) -> bool:
@@ -80,16 +83,20 @@ def is_key_out_of_date(signature: Signature, policy: TrustPolicy, now: datetime)
     return entry is not None and _validity_finding(entry, signed, now) is not None
 
 
-def _assess_listed_key(
-    entry: "TrustedKey", signature: Signature, now: datetime
-) -> tuple[Trust, Finding | None]:
+class _KeyAssessment(NamedTuple):
+    label: Trust
+    finding: Finding | None
+    key_revoked: bool = False
+
+
+def _assess_listed_key(entry: "TrustedKey", signature: Signature, now: datetime) -> _KeyAssessment:
     """Return the label of a key in the trust registry, and why it is not trusted, if so."""
     if entry.revocation_reason == "key-compromise":
         message = "The key was revoked as compromised. Use nothing it signed, whatever the date."
-        return Trust.TAMPERED, error("key-compromised", message)
+        return _KeyAssessment(Trust.TAMPERED, error("key-compromised", message), key_revoked=True)
     if entry.publisher_id != signature.publisher:
         message = f"The key belongs to {entry.publisher_id}, but signed as {signature.publisher}."
-        return Trust.TAMPERED, error("publisher-mismatch", message)
+        return _KeyAssessment(Trust.TAMPERED, error("publisher-mismatch", message))
     finding = _validity_finding(entry, datetime.fromisoformat(signature.signed_at), now)
     if finding is None:
         proof = entry.namespace_proof
@@ -98,7 +105,9 @@ def _assess_listed_key(
             finding = warning(
                 "namespace-unproven", f"The trust registry lists the key, but {problem}."
             )
-    return (Trust.PORTABLE if finding else Trust.TRUSTED), finding
+    # Of these findings, only a revocation is an error. An expired or unproven key is a warning.
+    key_revoked = finding is not None and finding.severity == "error"
+    return _KeyAssessment(Trust.PORTABLE if finding else Trust.TRUSTED, finding, key_revoked)
 
 
 def _validity_finding(entry: "TrustedKey", signed: datetime, now: datetime) -> Finding | None:

@@ -67,7 +67,7 @@ class Bridge:
 
     def do_records(self, files: Files, **options: Any) -> list[JsonObject]:
         """`capsule inspect`, on every file whose name is a number."""
-        from cartex.core.oacs.inspection import inspect_records
+        from cartex.core.oacs.records_report import inspect_records
 
         inputs = [data for name, data in files.items() if name.isdigit()]
         reports = inspect_records(inputs, self._context(files), **options)

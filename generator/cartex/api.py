@@ -22,7 +22,7 @@ from cartex.system.context import device_context
 if TYPE_CHECKING:
     from cartex.core.artifacts.plan.check import PlanReport
     from cartex.core.artifacts.plan.plan import Plan
-    from cartex.core.oacs.inspection import RecordsReport
+    from cartex.core.oacs.records_report import RecordsReport
 
 
 def verify(
@@ -61,10 +61,10 @@ def inspect_records(
 
     OACS is the format of the context that one agent hands to another. Each file gets one report.
     """
-    from cartex.core.oacs import inspection
+    from cartex.core.oacs import records_report
 
     context = device_context(now=now)
-    return inspection.inspect_records(
+    return records_report.inspect_records(
         files, context, as_type=as_type, hmac_key=hmac_key, actor=actor
     )
 

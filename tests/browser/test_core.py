@@ -2,9 +2,17 @@
 
 import json
 
+import pytest
+
 import cartex
+from cartex.author.unsigned_rows import with_credentials
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.level import status
+from cartex.core.level.issue import Outcomes, issue
+from cartex.core.level.proof import with_proof
 from support import made
 from support.explorer import random_formula, random_plan, seeded, written
+from support.levels import ISSUER, outcomes
 from support.oacs import COMPANIONS, conformance_cases
 from support.pages import core
 
@@ -32,3 +40,19 @@ def test_the_46_oacs_fixtures(workbench, cli, tmp_path):
         made.write(tmp_path, files)
         expected = cli("capsule", "inspect", *files, "--json", status=None).lines[0]
         assert {"path": "0"} | without_sections(core(workbench, "records", files)[0]) == expected
+
+
+@pytest.mark.parametrize(("padding", "state"), [(0, "proven"), (1_000_000, "invalid")])
+def test_the_signature_on_a_level_is_checked(workbench, cartridge, padding, state):
+    key, when = made.OTHER_KEY, "2020-01-01T00:00:00Z"
+    subject = cartex.verify(cartridge)
+    entry = status.RevocationBit("https://verifier.example.com/status/1", 0)
+    credential = issue(Outcomes.read(outcomes(subject.digest)), subject, ISSUER, entry, key, when)
+    credential["proof"]["proofValue"] += "z" * padding
+    status_list = status.status_list(entry.list_url, ISSUER, bytes(status.MIN_LIST_BYTES), 1, when)
+    files = {
+        "artifact": with_credentials(cartridge, read_artifact(cartridge), [credential]),
+        "trust": made.trust_registry(key, publisherId="com.example.verifier"),
+        "status": json.dumps(with_proof(status_list, key, when)).encode(),
+    }
+    assert [level["state"] for level in core(workbench, "inspect", files)["levels"]] == [state]

@@ -1,7 +1,9 @@
 import copy
 import json
+import re
 from dataclasses import replace
 
+import base58
 import pytest
 
 import cartex
@@ -10,21 +12,21 @@ from cartex.core.base.findings import Refused
 from cartex.core.level import rating, status
 from cartex.core.level.check import check_level
 from cartex.core.level.issue import Outcomes, issue
-from cartex.core.level.proof import secured
+from cartex.core.level.proof import find_signing_key, with_proof
 from cartex.core.parsing import jsontext
 from cartex.core.signing.dsse import claims_in
 from cartex.core.trust.policy import TrustPolicy
-from cartex.system.context import device_context
+from cartex.system.context import device_context, ed25519_verify
 from support import made
 from support.levels import ISSUER, outcomes
 from support.outside import real_artifacts
 
 WHEN, URL, KEY = "2026-06-01T00:00:00Z", "https://verifier.example.com/status/1", made.OTHER_KEY
-CLEAR = bytes(status.FEWEST_BYTES)
+CLEAR = bytes(status.MIN_LIST_BYTES)
 
 
 def listing(bits=CLEAR, key=KEY, **changes):
-    return secured(status.status_list(URL, ISSUER, bits, 10, WHEN) | changes, key, WHEN)
+    return with_proof(status.status_list(URL, ISSUER, bits, 10, WHEN) | changes, key, WHEN)
 
 
 def trust(key=KEY, **changes):
@@ -40,7 +42,14 @@ def subject(cartridge):
 
 @pytest.fixture(scope="module")
 def credential(subject):
-    return issue(Outcomes.read(outcomes(subject.digest)), subject, ISSUER, (URL, 9), KEY, WHEN)
+    return issue(
+        Outcomes.read(outcomes(subject.digest)),
+        subject,
+        ISSUER,
+        status.RevocationBit(URL, 9),
+        KEY,
+        WHEN,
+    )
 
 
 def judged(credential, subject, **policy):
@@ -75,7 +84,7 @@ SIGNED_FAULTS = {
 @pytest.mark.parametrize(("change", "reason"), SIGNED_FAULTS.values(), ids=SIGNED_FAULTS)
 def test_even_the_issuer_cannot_sign_its_way_past_a_rule(credential, subject, change, reason):
     change(changed := copy.deepcopy(credential))
-    level = judged(secured(changed, KEY, WHEN), subject)
+    level = judged(with_proof(changed, KEY, WHEN), subject)
     assert (level.state, reason in " ".join(level.reasons)) == ("invalid", True)
     assert "proof" in " ".join(judged(changed, subject).reasons)
 
@@ -102,6 +111,61 @@ def test_even_the_issuer_cannot_sign_its_way_past_a_rule(credential, subject, ch
 )
 def test_the_policy_decides(credential, subject, policy, state):
     assert judged(credential, subject, **policy).state == state
+
+
+MALFORMED_PROOF_VALUES = {
+    "empty": lambda value: "",
+    "no prefix": lambda value: value[1:],
+    "another prefix": lambda value: "u" + value[1:],
+    "trailing space": lambda value: value + " ",
+    "trailing line end": lambda value: value + "\n",
+    "extra zero byte": lambda value: "z1" + value[1:],
+    "too short": lambda value: value[:-2],
+    "not base58": lambda value: value[:-1] + "0",
+    "not ASCII": lambda value: value[:-1] + "é",
+    "lone surrogate": lambda value: value[:-1] + "\ud800",
+}
+
+
+def with_proof_value(credential, value):
+    return credential | {"proof": credential["proof"] | {"proofValue": value}}
+
+
+@pytest.fixture(scope="module")
+def short_signed_document():
+    """A signature that starts with a zero byte, and is short enough to take one more character."""
+    documents = (with_proof({"n": number}, KEY, WHEN) for number in range(100_000))
+    return next(
+        document
+        for document in documents
+        if re.fullmatch("z1.{,86}", document["proof"]["proofValue"])
+    )
+
+
+@pytest.mark.parametrize("change", MALFORMED_PROOF_VALUES.values(), ids=MALFORMED_PROOF_VALUES)
+def test_a_signature_has_only_one_accepted_spelling(short_signed_document, change):
+    document = short_signed_document
+    assert find_signing_key(document, [KEY.public], ed25519_verify) == KEY.public
+    changed = with_proof_value(document, change(document["proof"]["proofValue"]))
+    assert find_signing_key(changed, [KEY.public], ed25519_verify) is None
+
+
+def test_a_signature_of_the_greatest_length_is_accepted():
+    documents = [with_proof({"n": number}, KEY, WHEN) for number in range(20)]
+    longest = max(documents, key=lambda document: len(document["proof"]["proofValue"]))
+    assert len(longest["proof"]["proofValue"]) == len(b"z" + base58.b58encode(b"\xff" * 64))
+    assert find_signing_key(longest, [KEY.public], ed25519_verify) == KEY.public
+
+
+def test_a_long_proof_value_is_refused_without_being_decoded(credential, subject, monkeypatch):
+    decode = base58.b58decode
+
+    def decode_only_short_text(text):
+        assert len(text) <= 88, "Decoding takes quadratic time."
+        return decode(text)
+
+    monkeypatch.setattr(base58, "b58decode", decode_only_short_text)
+    assert judged(with_proof_value(credential, "z" * 5_000_000), subject).state == "invalid"
 
 
 def test_nobody_rates_their_own(credential, subject):

@@ -46,6 +46,14 @@ def loaded(name):
     return json.loads(sample(f"oacs/{name}.json").read_text())
 
 
+def test_the_released_module_names_can_be_imported_from_the_package():
+    from cartex.core.oacs import capsule_contents, explain, inspection, records_report
+
+    assert explain.Reference is capsule_contents.RecordReference
+    assert inspection.Access is records_report.MemoryAccess
+    assert records_report.inspect_records is records_report.inspect_records
+
+
 def test_there_are_46_fixtures():
     assert (sum(name == kind for name, (_, kind) in CASES.items()), len(CASES)) == (18, 46)
 
@@ -172,7 +180,7 @@ def test_which_memories_an_actor_may_read(cli, tmp_path):
         "--depth",
     )
     cli(*ask, 2)
-    assert "stops at D2" in cli(*ask, 3, status=1).out
+    assert "only up to D2" in cli(*ask, 3, status=1).out
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,8 @@ from released.site_urls import site_urls, turn_site_on
 from released.stored import RELEASES, offered
 from support.outside import ROOT
 
-KNOWN_BREAKS = dict.fromkeys(
-    ("cartex.core.oacs.explain:Reference", "cartex.core.oacs.inspection:Access"),
-    pytest.mark.xfail(strict=True, reason="The class was renamed, and its released name is gone."),
-)
 PYTHON_NAMES = [
-    pytest.param(release, path, marks=KNOWN_BREAKS.get(path, ()))
-    for release in RELEASES
-    for path in offered(release, "python-names")
+    (release, path) for release in RELEASES for path in offered(release, "python-names")
 ]
 SCENARIOS = [(release, name) for release in RELEASES for name in offered(release, "json-keys")]
 

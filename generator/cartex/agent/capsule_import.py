@@ -17,8 +17,8 @@ from cartex.core.base.findings import Finding, Refused, info, refuse_errors, war
 from cartex.core.base.messages import count, listing
 from cartex.core.oacs import models
 from cartex.core.oacs.hashes import seal_capsule
-from cartex.core.oacs.reading import views
-from cartex.core.oacs.records import NAMED_BY_CAPSULE
+from cartex.core.oacs.reading import valid_records
+from cartex.core.oacs.records import CAPSULE_REFERENCE_FIELDS
 from cartex.core.parsing.jsontext import JsonObject
 
 _DEEPEST_FACT = models.FIRST_HYPOTHESIS_DEPTH - 1
@@ -47,12 +47,12 @@ def import_bundle(bundle: CapsuleBundle, acs: Acs, now: datetime) -> Imported:
         )
         return result
 
-    memories = views(bundle.records, models.MemoryRecord)
+    memories = valid_records(bundle.records, models.MemoryRecord)
     try:
         _propose(memories, acs, result)  # First, because it is what a locked store refuses.
-        for evidence in views(bundle.records, models.EvidenceRef):
+        for evidence in valid_records(bundle.records, models.EvidenceRef):
             _evidence(evidence, acs, result)
-        _rules(views(bundle.records, models.RuleManifest), acs, result)
+        _rules(valid_records(bundle.records, models.RuleManifest), acs, result)
         _bindings(capsule, acs, result)
         for memory in memories:
             _commit(memory, acs, result)
@@ -63,7 +63,7 @@ def import_bundle(bundle: CapsuleBundle, acs: Acs, now: datetime) -> Imported:
             "agent_id": None,
         }
         fields["permissions"] = {name: value is True for name, value in capsule.permissions.items()}
-        for key in NAMED_BY_CAPSULE:
+        for key in CAPSULE_REFERENCE_FIELDS:
             if dropped := [name for name in fields[key] if name not in result.ids]:
                 result.lost(f"Not in your store, so dropped from {key}: {listing(dropped)}.")
             fields[key] = [result.ids[name] for name in fields[key] if name in result.ids]

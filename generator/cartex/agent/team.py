@@ -18,7 +18,7 @@ from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import Finding, Refused, Unreachable, error, refuse_errors, warning
 from cartex.core.exchange.catalog import CatalogEntry, LevelsFile, levels_path
 from cartex.core.exchange.root import ROOT_FILE
-from cartex.core.level.check import best, check_level
+from cartex.core.level.check import check_level, highest_proven
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.trust.context import Context
 from cartex.core.verify import Verified, load_cartridge
@@ -38,7 +38,9 @@ def _candidate(
         context, policy=replace(policy, status_lists=policy.status_lists + levels.status_lists)
     )
     credentials = cartridge.credentials + levels.about(cartridge.digest)
-    proven = best(check_level(credential, verified.report, context) for credential in credentials)
+    proven = highest_proven(
+        check_level(credential, verified.report, context) for credential in credentials
+    )
     return TeamCandidate(at, cartridge.digest, Profile.of(cartridge.contents(), proven), status)
 
 

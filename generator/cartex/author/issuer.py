@@ -16,7 +16,7 @@ from cartex.core.base.timestamps import format_time
 from cartex.core.level import status
 from cartex.core.level.check import namespace_of
 from cartex.core.level.issue import Outcomes, issue
-from cartex.core.level.proof import issuer_of, secured, signing_key
+from cartex.core.level.proof import find_signing_key, issuer_of, with_proof
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Report
@@ -30,8 +30,11 @@ def _read_own_list(path: Path, signer: Signer) -> JsonObject:
     """Return the status list at `path`. Raise `Refused` unless Cartex made it with this key."""
     with located(path):
         status_list = jsontext.parse_object(read_input(path))
-        is_ours = status.is_status_list(status_list) and type(status_list.get(status.ISSUED)) is int
-        if not is_ours or signing_key(status_list, [signer.public], ed25519_verify) is None:
+        is_ours = (
+            status.is_status_list(status_list)
+            and type(status_list.get(status.ISSUED_COUNT_KEY)) is int
+        )
+        if not is_ours or find_signing_key(status_list, [signer.public], ed25519_verify) is None:
             raise Refused(
                 error("level-invalid", "This is not a status list that Cartex made with this key.")
             )
@@ -43,7 +46,7 @@ def _write_list(
 ) -> None:
     """Sign the status list again with these bits and this count of credentials, and write it."""
     content = status.status_list(status_list["id"], issuer_of(status_list), bits, issued, when)
-    write_file(path, jsontext.pretty(secured(content, signer, when)))
+    write_file(path, jsontext.pretty(with_proof(content, signer, when)))
 
 
 def issue_level(
@@ -69,12 +72,14 @@ def issue_level(
     with locked(list_path.parent):
         # A new list gets a random URL, so that it can't be mistaken for an earlier list.
         url = f"https://{issuer.removeprefix('did:web:')}/status/{uuid.uuid4()}"
-        empty_list = status.status_list(url, issuer, bytes(status.FEWEST_BYTES), 0, when)
+        empty_list = status.status_list(url, issuer, bytes(status.MIN_LIST_BYTES), 0, when)
         status_list = _read_own_list(list_path, signer) if list_path.exists() else empty_list
-        bits, index = status.bits_of(status_list), status_list[status.ISSUED]
+        bits, index = status.bits_of(status_list), status_list[status.ISSUED_COUNT_KEY]
         if issuer_of(status_list) != issuer or index >= len(bits) * 8:
             raise UsageError(f"{list_path} is full, or is another issuer's. Name a new file.")
-        credential = issue(outcomes, subject, issuer, (status_list["id"], index), signer, when)
+        credential = issue(
+            outcomes, subject, issuer, status.RevocationBit(status_list["id"], index), signer, when
+        )
         _write_list(list_path, status_list, bits, index + 1, signer, when)
     write_new(output, jsontext.pretty(credential))
     return credential
@@ -87,17 +92,22 @@ def revoke_level(credential: JsonObject, list_path: Path, signer: Signer, moment
     """
     with locked(list_path.parent):
         status_list = _read_own_list(list_path, signer)
-        url, index = status.place_of(credential) or (None, 0)
-        is_ours = signing_key(credential, [signer.public], ed25519_verify)
+        url, index = status.revocation_bit_of(credential) or (None, 0)
+        is_ours = find_signing_key(credential, [signer.public], ed25519_verify)
         if (
             not is_ours
             or url is None
             or url != status_list["id"]
-            or index >= status_list[status.ISSUED]
+            or index >= status_list[status.ISSUED_COUNT_KEY]
         ):
             message = f"This key didn't issue the credential under the status list {list_path}."
             raise Refused(error("level-invalid", message))
         bits = status.with_bit(status.bits_of(status_list), index)
         _write_list(
-            list_path, status_list, bits, status_list[status.ISSUED], signer, format_time(moment)
+            list_path,
+            status_list,
+            bits,
+            status_list[status.ISSUED_COUNT_KEY],
+            signer,
+            format_time(moment),
         )

@@ -16,7 +16,7 @@ from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.database import SAVE_FLAG
 from cartex.core.artifacts.cartridge.manifest import MEMORY, memory_object
 from cartex.core.base.digests import sha256_hex
-from cartex.core.level.status import place_of
+from cartex.core.level.status import revocation_bit_of
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 
@@ -75,7 +75,7 @@ def with_credentials(data: bytes, cartridge: Cartridge, credentials: list[JsonOb
     with editable_copy(data) as database:
         new = {jsontext.compact(c): c for c in credentials if c not in cartridge.credentials}
         for text, credential in new.items():
-            url, _ = place_of(credential) or (None, 0)
+            url, _ = revocation_bit_of(credential) or (None, 0)
             row = (
                 f"level-{sha256_hex(text)[:16]}",
                 "vc-2.0",

@@ -12,7 +12,7 @@ from cartex.core.base.digests import sha256_hex
 from cartex.core.base.digraph import adjacency
 from cartex.core.base.findings import Refused, error
 from cartex.core.level.check import is_credential, result_of
-from cartex.core.level.status import is_status_list, place_of
+from cartex.core.level.status import is_status_list, revocation_bit_of
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.system.files import located, read_input, write_once
@@ -52,7 +52,7 @@ class LevelStore:
 
     def lists_for(self, credentials: list[JsonObject]) -> list[JsonObject]:
         """Return the status lists that these credentials refer to."""
-        urls = [place[0] for place in map(place_of, credentials) if place]
+        urls = [place[0] for place in map(revocation_bit_of, credentials) if place]
         return [status_list for status_list in self.status_lists if status_list.get("id") in urls]
 
 

@@ -22,7 +22,7 @@ from cartex.core.base.digraph import adjacency
 from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors
 from cartex.core.base.versions import precedence
 from cartex.core.exchange.merkle import Entry
-from cartex.core.level.check import Level, best, check_level
+from cartex.core.level.check import Level, check_level, highest_proven
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.paths import collisions
 from cartex.core.reports import Report
@@ -175,7 +175,7 @@ def _verify_release(
     levels = [check_level(credential, report, context) for credential in credentials]
     profile = summary.profile
     if profile and levels:
-        profile = profile.with_level(best(levels))
+        profile = profile.with_level(highest_proven(levels))
     return VerifiedRelease(
         coordinate,
         summary.file,

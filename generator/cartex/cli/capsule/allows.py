@@ -16,7 +16,7 @@ from cartex.core.base.findings import refuse_errors
 from cartex.core.oacs.checks import check_record
 from cartex.core.oacs.grants import Request, decide
 from cartex.core.oacs.models import CapabilityGrant
-from cartex.core.oacs.reading import views
+from cartex.core.oacs.reading import valid_records
 from cartex.core.oacs.records import GRANT
 from cartex.system import clock
 from cartex.system.records import read_records
@@ -54,7 +54,7 @@ def command(
     grants = [record for record in read_records(files) if record.type == GRANT]
     refuse_errors(finding for record in grants for finding in check_record(record))
     request = Request(actor, operation, scope, depth, namespace, tool, skill)
-    decision = decide(request, views(grants, CapabilityGrant), clock.now())
+    decision = decide(request, valid_records(grants, CapabilityGrant), clock.now())
     if as_json:
         print_json(decision.to_json())
     else:

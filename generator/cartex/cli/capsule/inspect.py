@@ -14,8 +14,8 @@ from cartex.cli.shared.output import print_line, print_verdict, show_findings
 from cartex.cli.shared.tables import show_sections
 from cartex.core.base.findings import CartexError
 from cartex.core.base.messages import count
-from cartex.core.oacs.inspection import RecordsReport, inspect_records, parse_hmac_key
 from cartex.core.oacs.records import TYPES
+from cartex.core.oacs.records_report import RecordsReport, inspect_records, parse_hmac_key
 from cartex.system.files import read_input
 
 

@@ -18,7 +18,7 @@ from cartex.cli.shared.output import (
     print_verdict,
     refusal_as_json,
 )
-from cartex.core.level.check import best, check_level
+from cartex.core.level.check import check_level, highest_proven
 from cartex.core.trust.context import Context
 from cartex.registry.levels import read_document
 
@@ -50,4 +50,4 @@ def command(file: Path, credentials: tuple[Path, ...], context: Context, as_json
             print_line(f"  {reason}")
     if not levels:
         print_notice("The cartridge holds no level credential.")
-    sys.exit(int(best(levels) is None))
+    sys.exit(int(highest_proven(levels) is None))

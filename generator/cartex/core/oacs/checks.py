@@ -1,4 +1,8 @@
-"""OACS's rules for one record, judged by content alone."""
+"""Check one OACS record, such as a memory or a grant, against the rules of that standard.
+
+OACS is a JSON format for the context that agents share. These checks look at the record alone, and
+touch no file, network or clock. The checks that compare records are in `records_report`.
+"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -11,87 +15,109 @@ from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.models import FIRST_HYPOTHESIS_DEPTH
 from cartex.core.oacs.records import Record
 
-_LEAST_CONFIDENCE = {3: 0.5, 4: 0.7, 5: 0.8}
+_MIN_CONFIDENCE_BY_DEPTH = {3: 0.5, 4: 0.7, 5: 0.8}
+"""The confidence that embedded evidence needs in order to support a hypothesis of each depth."""
 
 
 def check_record(record: Record) -> list[Finding]:
+    """Return the findings on a record's fields, its hash, secrets in it, and its type's rules."""
     return [
         *record.schema_faults,
         *hash_findings(record),
         *leak_findings(record),
-        *_meaning(record),
+        *_type_specific_findings(record),
     ]
 
 
 def has_expired(expires_at: str | None, now: datetime) -> bool:
-    """A time with no zone is UTC. One that can't be read counts as past."""
+    """Return whether the time `expires_at` has been reached. None and "" never expire.
+
+    A time with no zone is taken as UTC. A time that can't be parsed counts as expired.
+    """
     if not expires_at:
         return False
     try:
-        moment = datetime.fromisoformat(expires_at)
+        expiry = datetime.fromisoformat(expires_at)
     except ValueError:
         return True
-    return moment.replace(tzinfo=moment.tzinfo or UTC) <= now
+    return expiry.replace(tzinfo=expiry.tzinfo or UTC) <= now
 
 
 def expiry_findings(record: Record, now: datetime) -> Iterator[Finding]:
-    capsule, grant = record.view(models.ContextCapsule), record.view(models.CapabilityGrant)
+    """Yield a warning if the record is a capsule or a grant that has expired."""
+    capsule = record.as_model(models.ContextCapsule)
     if capsule and has_expired(capsule.expires_at, now):
         message = f"The capsule expired at {quoted(capsule.expires_at)}. Ask for a new one."
         yield warning("capsule-expired", message, record.where)
+    grant = record.as_model(models.CapabilityGrant)
     if grant and has_expired(grant.expires_at, now):
         message = f"The grant expired at {quoted(grant.expires_at)}, and allows nothing."
         yield warning("grant-expired", message, record.where)
 
 
-def _meaning(record: Record) -> Iterator[Finding]:
+def _type_specific_findings(record: Record) -> Iterator[Finding]:
+    """Apply the rules that OACS has for this type of record beyond its schema."""
     where = record.where
-    if memory := record.view(models.MemoryRecord):
-        yield from _memory(memory)
-    elif grant := record.view(models.CapabilityGrant):
-        for field in ("scope", "namespaces_allowed", "tools_allowed", "skills_allowed"):
-            for entry in getattr(grant, field):
-                if "*" in entry and entry != "*":
-                    message = (
-                        f"{quoted(entry)} is no pattern: only a lone '*' is. List exact names."
-                    )
-                    yield error("grant-wildcard", message, f"{where}.{field}")
-    elif tool := record.view(models.ToolBinding):
+    if memory := record.as_model(models.MemoryRecord):
+        yield from _hypothesis_findings(memory)
+    elif grant := record.as_model(models.CapabilityGrant):
+        yield from _wildcard_findings(grant, where)
+    elif tool := record.as_model(models.ToolBinding):
         if tool.type == "http" and tool.permissions.get("allow_network") is not True:
             message = "An HTTP tool must opt in with permissions.allow_network = true."
             yield error("network-not-allowed", message, where)
-    elif operation := record.view(models.Operation):
+    elif operation := record.as_model(models.Operation):
         if operation.status == "completed" and not operation.audit_event_id:
             yield error("audit-missing", "A completed operation needs an audit_event_id.", where)
-    elif run := record.view(models.MemoryLoopRun):
-        if extra := [name for name in run.committed_memories if name not in run.proposed_memories]:
-            yield error(
-                "commit-not-proposed", f"It commits {listing(extra)}, never proposed.", where
-            )
-    elif result := record.view(models.RetrievalResult):
+    elif run := record.as_model(models.MemoryLoopRun):
+        unproposed = [name for name in run.committed_memories if name not in run.proposed_memories]
+        if unproposed:
+            message = f"The run commits memories that it never proposed: {listing(unproposed)}."
+            yield error("commit-not-proposed", message, where)
+    elif result := record.as_model(models.RetrievalResult):
         for hit in result.hits:
             if hit.depth >= FIRST_HYPOTHESIS_DEPTH and hit.used_as_factual_evidence:
                 message = f"This D{hit.depth} hit is a hypothesis, but is used as factual evidence."
                 yield error("hypothesis-as-fact", message, hit.memory_id)
 
 
-def _memory(memory: models.MemoryRecord) -> Iterator[Finding]:
+def _wildcard_findings(grant: models.CapabilityGrant, where: str) -> Iterator[Finding]:
+    """Yield an error for each entry such as `team-*`, which looks like a pattern but isn't one."""
+    for field in ("scope", "namespaces_allowed", "tools_allowed", "skills_allowed"):
+        for entry in getattr(grant, field):
+            if "*" in entry and entry != "*":
+                message = (
+                    f"A grant can't use a pattern such as {quoted(entry)}. "
+                    "List exact names, or use '*' alone for all of them."
+                )
+                yield error("grant-wildcard", message, f"{where}.{field}")
+
+
+def _hypothesis_findings(memory: models.MemoryRecord) -> Iterator[Finding]:
+    """Check the evidence of a memory that is a hypothesis. Other memories need none."""
     if not memory.is_hypothesis:
         return
-    items = memory.content.evidence
+    evidence = memory.content.evidence
     if any(
-        i.evidence_kind == "factual" and (i.depth or 0) >= FIRST_HYPOTHESIS_DEPTH for i in items
+        item.evidence_kind == "factual" and (item.depth or 0) >= FIRST_HYPOTHESIS_DEPTH
+        for item in evidence
     ):
-        message = "It embeds evidence of depth 3 or more as factual, though that is a hypothesis."
+        message = (
+            "The memory marks evidence of depth 3 or more as factual, "
+            "but anything of that depth is a hypothesis."
+        )
         yield error("hypothesis-as-fact", message, memory.id)
         return
-    least = _LEAST_CONFIDENCE[memory.depth]
-    supported = memory.evidence_refs or any(
-        item.confidence >= least and (memory.depth < 5 or item.source_ref) for item in items
+    min_confidence = _MIN_CONFIDENCE_BY_DEPTH[memory.depth]
+    needs_source = memory.depth == 5
+    is_supported = memory.evidence_refs or any(
+        item.confidence >= min_confidence and (item.source_ref or not needs_source)
+        for item in evidence
     )
-    if memory.is_active and not supported:  # A candidate may still be waiting for its evidence.
+    # A memory that is only proposed may still be waiting for its evidence.
+    if memory.is_active and not is_supported:
         message = (
             f"A committed D{memory.depth} memory needs evidence_refs, or embedded evidence with a "
-            f"confidence of at least {least}{' and a source_ref' if memory.depth == 5 else ''}."
+            f"confidence of at least {min_confidence}{' and a source_ref' if needs_source else ''}."
         )
         yield error("hypothesis-unsupported", message, memory.id)

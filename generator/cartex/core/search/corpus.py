@@ -11,7 +11,7 @@ from cartex.core.artifacts.cartridge.records import Memory
 from cartex.core.artifacts.cartridge.skills import Skill
 from cartex.core.artifacts.json_artifact import JsonArtifact
 from cartex.core.base.findings import Refused
-from cartex.core.oacs.explain import summarise
+from cartex.core.oacs.capsule_contents import summarise
 from cartex.core.oacs.models import MemoryRecord
 from cartex.core.oacs.records import Record
 from cartex.core.parsing import jsontext
@@ -85,7 +85,7 @@ def memories(records: list[Record], origin: JsonObject) -> list[Document]:
             },
         )
         for record in records
-        if (memory := record.view(MemoryRecord)) and memory.is_active
+        if (memory := record.as_model(MemoryRecord)) and memory.is_active
     ]
 
 

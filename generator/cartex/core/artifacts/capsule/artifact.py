@@ -13,8 +13,8 @@ from cartex.core.artifacts.json_artifact import JsonArtifact
 from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors, warning
 from cartex.core.base.kinds import CAPSULE
 from cartex.core.oacs import records
+from cartex.core.oacs.capsule_contents import CapsuleContents, explain
 from cartex.core.oacs.checks import check_record, expiry_findings
-from cartex.core.oacs.explain import CapsuleContents, explain
 from cartex.core.oacs.hashes import hash_findings
 from cartex.core.oacs.models import ContextCapsule
 from cartex.core.oacs.records import Record

@@ -17,7 +17,7 @@ from cartex.core.oacs.checks import check_record
 from cartex.core.oacs.grants import may_read
 from cartex.core.oacs.hashes import oacs_hash, seal_capsule
 from cartex.core.oacs.models import CapabilityGrant, MemoryContent, MemoryRecord
-from cartex.core.oacs.reading import views
+from cartex.core.oacs.reading import valid_records
 from cartex.core.oacs.records import Record
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.search.documents import Document
@@ -82,7 +82,7 @@ def assemble(
     candidates = [
         _Passage(record, memory, memory.id, needs_grant=True)
         for record in stored.values()
-        if (memory := record.view(MemoryRecord))
+        if (memory := record.as_model(MemoryRecord))
     ]
     candidates += [
         passage for document in documents for passage in _split_into_passages(document, request)
@@ -96,7 +96,7 @@ def assemble(
         )
         for number, p in enumerate(candidates)
     )
-    grants = views(records, CapabilityGrant)
+    grants = valid_records(records, CapabilityGrant)
     chosen: dict[str, _Passage] = {}
     choices, tokens_left, best_score = [], request.budget, 0.0
     # The final space marks the last word as complete, so that it is not matched as a prefix.

@@ -17,13 +17,13 @@ from cartex.core.oacs.models import ContextCapsule
 from cartex.core.oacs.records import (
     AUDIT,
     CAPSULE,
+    CAPSULE_REFERENCE_FIELDS,
+    ENCRYPTED_FIELDS,
     EVIDENCE,
     EXPORT,
     MEMORY,
-    NAMED_BY_CAPSULE,
     RULE,
     SKILL,
-    STORE_ONLY,
     TOOL,
     Record,
 )
@@ -44,7 +44,7 @@ _HOW_TO_EXPORT = {
 
 def named_ids(capsule: ContextCapsule) -> Iterator[tuple[str, str]]:
     """Yield the type and id of each record that the capsule names, without repeats."""
-    for field, kind in NAMED_BY_CAPSULE.items():
+    for field, kind in CAPSULE_REFERENCE_FIELDS.items():
         yield from ((kind, name) for name in dict.fromkeys(getattr(capsule, field)))
 
 
@@ -70,7 +70,7 @@ def choose_capsule(records: Iterable[Record], wanted: str | None = None) -> Reco
 def require_current(record: Record, now: datetime) -> ContextCapsule:
     """Return the record as a capsule. Raise `Refused` if it fails a check or has expired."""
     refuse_errors(check_record(record))
-    capsule = record.view(ContextCapsule)
+    capsule = record.as_model(ContextCapsule)
     assert capsule
     if has_expired(capsule.expires_at, now):
         message = f"The capsule expired at {capsule.expires_at}. Build a new one."
@@ -132,7 +132,7 @@ def bundle_content(
 
     for record in included:
         if record.data.get("sensitive_ciphertext"):
-            record.data.update(dict.fromkeys(STORE_ONLY))
+            record.data.update(dict.fromkeys(ENCRYPTED_FIELDS))
             message = (
                 "This record's encrypted part is left out, because only your store's key opens it."
             )

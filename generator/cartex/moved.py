@@ -10,6 +10,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
+    "client.acs": "agent.acs",
+    "client.capsule_import": "agent.capsule_import",
     "core.acx_scan": "core.review.secrets.acx_scan",
     "core.appraisal": "core.review.inspect",
     "core.appraisal:LintReport": "core.review.lint:LintReport",
@@ -62,6 +64,8 @@ MOVED = {
     "core.verification:read_document": "core.artifacts.reading:read_document",
     "core.versions": "core.base.versions",
     "core.workflow": "core.artifacts.workflow",
+    "core.workflow.artifact": "core.artifacts.workflow.artifact",
+    "core.workflow.artifact:Seat": "core.artifacts.workflow.artifact:ParticipantSummary",
     "core.yamltext": "core.parsing.yamltext",
     "exchange": "builder",
     "exchange.acx_index": "builder.indexes.acx_index",

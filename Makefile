@@ -37,6 +37,9 @@ lint: setup wasm/node_modules/.package-lock.json
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	wasm/node_modules/.bin/biome ci --error-on-warnings
+	wasm/node_modules/.bin/tsc --project wasm/types/tsconfig.pages.json
+	wasm/node_modules/.bin/tsc --project wasm/types/tsconfig.workers.json
+	wasm/node_modules/.bin/tsc --project wasm/types/tsconfig.node.json
 
 format: .venv/installed wasm/node_modules/.package-lock.json
 	$(BIN)/ruff check --quiet --fix-only .

@@ -160,14 +160,28 @@ class Bridge:
             self._indexes[key] = SearchIndex.from_documents(corpus.inside(artifact))
         return [hit.to_json() for hit in self._indexes[key].search(query)]
 
-    def do_draft(self, files: Files, action: str, **given: Any) -> object:
+    def do_remix_draft(self, files: Files) -> str:
+        """Return the text of a new, unsigned draft that copies a signed artifact."""
         from cartex.core.review import drafts
 
-        context = self._context({})
-        actions: dict[str, Callable[[], object]] = {
-            "remix": lambda: drafts.remix(files["artifact"], context),
-            "review": lambda: drafts.review(given["text"], context).to_json(),
-            "edit": lambda: drafts.edit(given["text"], given["path"], given["change"], context),
-            "schema": lambda: drafts.schema(given["shape"]),
-        }
-        return actions[action]()
+        return drafts.remix(files["artifact"], self._context({}))
+
+    def do_review_draft(self, files: Files, text: str) -> JsonObject:
+        """Return a draft's findings, verdicts and diagram."""
+        from cartex.core.review import drafts
+
+        return drafts.review(text, self._context({})).to_json()
+
+    def do_edit_draft(
+        self, files: Files, text: str, path: list[str | int], change: JsonObject
+    ) -> str:
+        """Return a draft's text with the value at `path` set, or removed if `change` has none."""
+        from cartex.core.review import drafts
+
+        return drafts.edit(text, path, change, self._context({}))
+
+    def do_draft_schema(self, files: Files, shape: str) -> JsonObject:
+        """Return the JSON Schema for the `shape` that a draft's review named."""
+        from cartex.core.review import drafts
+
+        return drafts.schema(shape)

@@ -1,27 +1,37 @@
-// Builds the browser's runtime: node build.mjs NODE_MODULES WHEELS OUT
-// Pyodide compiles the bytecode itself, so no Python of its version is needed on the host.
+// Builds the files that run Cartex's Python core in a browser. tools/build_assets.py runs it as:
+//
+//     node build.mjs NODE_MODULES WHEELS OUT
+//
+// It reads the installed npm packages, the unpacked Python wheels and this repository's source. Into
+// the folder OUT it writes Pyodide (CPython compiled to WebAssembly), the Python modules as zip
+// files, the worker, the Studio's editor and the licence notices. It uses no network.
+//
+// Pyodide itself runs compile.py to make the bytecode, so this machine needs no Python of that version.
 
 import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 const [modules, wheels, out] = process.argv.slice(2);
+if (!modules || !wheels || !out) throw new Error("Usage: node build.mjs NODE_MODULES WHEELS OUT");
 const here = fileURLToPath(new URL(".", import.meta.url));
 const pyodide = join(modules, "pyodide");
 
-const { loadPyodide } = await import(pathToFileURL(join(pyodide, "pyodide.mjs")));
+/** @type {typeof import("pyodide")} */
+const { loadPyodide } = await import(pathToFileURL(join(pyodide, "pyodide.mjs")).href);
 const python = await loadPyodide({
   env: { PYTHONDONTWRITEBYTECODE: "1", PYTHONHASHSEED: "0" },
-  // It starts as it will in the browser, so that the modules it has loaded are those needed there.
-  fsInit: (FS, { sitePackages }) =>
+  // Python starts as it will in the browser, so the modules that it loads are those needed there.
+  fsInit: async (FS, { sitePackages }) =>
     FS.writeFile(`${sitePackages}/sitecustomize.py`, readFileSync(join(here, "sitecustomize.py"))),
 });
 const mounts = { wasm: here, generator: join(here, "..", "generator"), wheels, out };
 for (const [name, folder] of Object.entries(mounts)) python.mountNodeFS(`/mnt/${name}`, folder);
 python.runPython(readFileSync(join(here, "compile.py"), "utf8"));
+/** @type {Record<string, string>} */
 const packs = JSON.parse(python.runPython("main()"));
 
-// Many static hosts don't know .mjs, and a browser runs no module under a wrong type.
+// The copies end in .js, because many static hosts serve .mjs with a media type that browsers refuse.
 const copies = {
   "pyodide.js": join(pyodide, "pyodide.mjs"),
   "pyodide.asm.js": join(pyodide, "pyodide.asm.mjs"),
@@ -32,7 +42,8 @@ const copies = {
 };
 for (const [name, source] of Object.entries(copies)) copyFileSync(source, join(out, name));
 
-const esbuild = await import(pathToFileURL(join(modules, "esbuild", "lib", "main.js")));
+/** @type {typeof import("esbuild")} */
+const esbuild = await import(pathToFileURL(join(modules, "esbuild", "lib", "main.js")).href);
 await esbuild.build({
   entryPoints: [join(here, "editor.js")],
   nodePaths: [modules],
@@ -53,7 +64,7 @@ const notices = [
   "CPython, within Pyodide: Python Software Foundation License. https://docs.python.org/3/license.html",
   `@noble/ed25519\n\n${readFileSync(join(modules, "@noble", "ed25519", "LICENSE"), "utf8")}`,
   `CodeMirror and Lezer\n\n${readFileSync(join(modules, "codemirror", "LICENSE"), "utf8")}`,
-  ...readdirSync(wheels, { recursive: true })
+  ...readdirSync(wheels, { recursive: true, encoding: "utf8" })
     .filter((path) => /dist-info.*(LICEN[CS]E|COPYING)[^/\\]*$/.test(path))
     .sort()
     .map((path) => `${path.split(".dist-info")[0]}\n\n${readFileSync(join(wheels, path), "utf8")}`),

@@ -1,4 +1,5 @@
-// The Studio's text editor. The build bundles it with CodeMirror.
+// The text editor of the Studio, the page for editing drafts. wasm/build.mjs bundles this file with
+// the CodeMirror library. It changes only the element that it is given, and makes no request.
 
 import { json } from "@codemirror/lang-json";
 import { yaml } from "@codemirror/lang-yaml";
@@ -22,22 +23,36 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, color: "var(--cx-muted)" },
 ]);
 
-/** Left to itself, Chromium carries the old text's look over in a style attribute, which the policy forbids. */
+/**
+ * Replace the selection with what the visitor typed, and return whether the event was handled.
+ * If Chromium did this itself, it would copy the old text's look into a style attribute, which the
+ * page's content security policy forbids.
+ * @param {InputEvent} event
+ * @param {EditorView} view
+ */
 function typeOverSelection({ inputType, data }, view) {
   const { from, to, empty } = view.state.selection.main;
   if (inputType !== "insertText" || empty || !data) return false;
-  const plainly = () =>
+  const replaceSelection = () =>
     view.state.update(view.state.replaceSelection(data), {
       userEvent: "input.type",
       scrollIntoView: true,
     });
-  const handlers = view.state.facet(EditorView.inputHandler); // One puts brackets around a selection.
-  if (!handlers.some((handle) => handle(view, from, to, data, plainly))) view.dispatch(plainly());
+  // CodeMirror's own handlers go first. One of them puts typed brackets around the selection.
+  const handlers = view.state.facet(EditorView.inputHandler);
+  if (!handlers.some((handle) => handle(view, from, to, data, replaceSelection)))
+    view.dispatch(replaceSelection());
   return true;
 }
 
-/** In a shadow root, CodeMirror's styles need no <style> element, which the page's policy forbids. */
+/**
+ * Create an editor for JSON or YAML in `host`, and return an object that gets and sets its text.
+ * @param {HTMLElement} host
+ * @param {string} text
+ * @param {() => void} onChange
+ */
 export function createEditor(host, text, onChange) {
+  // In a shadow root CodeMirror needs no <style> element, which the content security policy forbids.
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
   const view = new EditorView({
     doc: text,

@@ -1,35 +1,61 @@
-// Runs cartex.core under Pyodide. It moves bytes in and JSON out, and judges nothing itself.
+// The web worker that runs Cartex's Python core in the browser, under Pyodide (CPython compiled to
+// WebAssembly). It downloads Pyodide and the Python modules from the folder that it is served from.
+//
+// site/assets/runtime.js sends it requests. The worker passes each request's files to wasm/bridge.py
+// as bytes, and posts the answer back. It checks nothing itself, and uploads nothing.
+
+/** @import { Bridge, BridgeAnswer, WorkerMessage, WorkerRequest } from "./types/bridge.js" */
 
 import bundle from "./bundle.js";
 import { loadPyodide } from "./pyodide.js";
 
-const here = new URL(".", import.meta.url).href;
+const RUNTIME_URL = new URL(".", import.meta.url).href;
 
-/** Pyodide fetches its own files, so this is the only place to count their bytes. */
+/** @param {WorkerMessage} message */
+const tellPage = (message) => postMessage(message);
+
+/**
+ * Return the text of anything that was thrown. Pyodide's file system throws objects that are not
+ * errors and have no message.
+ * @param {unknown} thrown
+ */
+function messageOf(thrown) {
+  if (thrown instanceof Error) return thrown.message;
+  return typeof thrown === "string" ? thrown : JSON.stringify(thrown);
+}
+
+/**
+ * Replace `fetch` with a version that tells the page of progress and of failures. Pyodide downloads
+ * its own files, and offers no other way to follow that.
+ */
 function reportDownloads() {
-  const plainFetch = globalThis.fetch;
-  let loaded = 0;
-  const count = (chunk, stream) => {
-    loaded += chunk.length;
-    postMessage({ progress: Math.min(1, loaded / bundle.bootBytes) });
+  const originalFetch = globalThis.fetch;
+  let loadedBytes = 0;
+  /** @type {TransformerTransformCallback<Uint8Array, Uint8Array>} */
+  const countBytes = (chunk, stream) => {
+    loadedBytes += chunk.length;
+    tellPage({ progress: Math.min(1, loadedBytes / bundle.bootBytes) });
     stream.enqueue(chunk);
   };
   globalThis.fetch = async (url, options) => {
-    const response = await plainFetch(url, options).catch(() => undefined);
-    if (!response?.ok) {
-      const failure = `${String(url).replace(here, "runtime/")} could not be downloaded`;
-      postMessage({ failure }); // Pyodide would only log it, and wait for ever.
+    const response = await originalFetch(url, options).catch(() => undefined);
+    if (!response?.ok || !response.body) {
+      const failure = `${String(url).replace(RUNTIME_URL, "runtime/")} could not be downloaded`;
+      tellPage({ failure }); // Pyodide would only log the error, and then wait for ever.
       throw new Error(failure);
     }
-    const headers = { "Content-Type": "application/wasm" }; // Whatever the host calls it.
-    return new Response(response.body.pipeThrough(new TransformStream({ transform: count })), {
-      headers,
-    });
+    const body = response.body.pipeThrough(new TransformStream({ transform: countBytes }));
+    // Browsers compile WebAssembly only under this media type, which some static hosts don't send.
+    return new Response(body, { headers: { "Content-Type": "application/wasm" } });
   };
 }
 
-/** An import can't wait for a promise, so this blocks. In a worker, that holds up nobody. */
-function readNow(url) {
+/**
+ * Download a file, blocking until it has arrived, because a Python import can't wait for a promise.
+ * Only this worker is blocked, not the page.
+ * @param {string} url
+ */
+function downloadBlocking(url) {
   const request = new XMLHttpRequest();
   request.open("GET", url, false);
   request.responseType = "arraybuffer";
@@ -38,42 +64,67 @@ function readNow(url) {
   return new Uint8Array(request.response);
 }
 
-async function start() {
+/**
+ * Start Python, and return the object whose `call` method runs the core's operations.
+ * @returns {Promise<Bridge>}
+ */
+async function startPython() {
   reportDownloads();
-  // Imported here, these load beside the wasm. At the top, they would hold up its download.
+  // These load while the WebAssembly does. As static imports, they would delay its download.
   const scripts = Promise.all([import("./pyodide.asm.js"), import("./ed25519.js")]);
   const python = await loadPyodide({
-    createPyodideModule: async (settings) => (await scripts)[0].default(settings),
-    indexURL: here,
-    packageBaseUrl: here,
-    stdLibURL: `${here}boot.zip`,
-    lockFileContents: { info: { abi_version: "2026_0" }, packages: {} },
+    createPyodideModule: async (settings) => {
+      const [loader] = await scripts;
+      return loader.default(settings);
+    },
+    indexURL: RUNTIME_URL,
+    packageBaseUrl: RUNTIME_URL,
+    stdLibURL: `${RUNTIME_URL}boot.zip`,
+    // Pyodide's package installer is not used, so an empty list saves downloading the real one.
+    lockFileContents: JSON.stringify({ info: { abi_version: "2026_0" }, packages: {} }),
   });
   const [, { equationHolds }] = await scripts;
-  const download = (pack) => {
+  /**
+   * Put a pack (a zip file of Python modules) in Pyodide's in-memory file system, and return its path.
+   * @param {string} pack
+   */
+  const downloadPack = (pack) => {
     const path = `/lib/${pack}`;
-    if (!python.FS.analyzePath(path).exists) python.FS.writeFile(path, readNow(here + pack));
+    if (!python.FS.analyzePath(path).exists) {
+      python.FS.writeFile(path, downloadBlocking(RUNTIME_URL + pack));
+    }
     return path;
   };
-  python.pyimport("packs").install(python.toPy(bundle.packs), download);
+  python.pyimport("packs").install(python.toPy(bundle.packs), downloadPack);
   const bridge = python.pyimport("bridge").Bridge(equationHolds);
   python.pyimport("sitecustomize").finish();
   return bridge;
 }
 
-const started = start();
-started.then(
-  () => postMessage({ ready: true }),
-  (error) => postMessage({ failure: error.message }),
+const readyBridge = startPython();
+readyBridge.then(
+  () => tellPage({ ready: true }),
+  (thrown) => tellPage({ failure: messageOf(thrown) }),
 );
 
-addEventListener("message", async ({ data: { id, operation, files, options } }) => {
+/**
+ * Run one request of the page's, and post its result or its error.
+ * @param {WorkerRequest} request
+ */
+async function answerRequest({ id, operation, files, options }) {
   try {
-    const bridge = await started;
-    const read = async ([name, blob]) => [name, new Uint8Array(await blob.arrayBuffer())];
-    const named = await Promise.all(Object.entries(files).map(read));
-    postMessage({ id, ...JSON.parse(bridge.call(operation, named, JSON.stringify(options))) });
-  } catch (error) {
-    postMessage({ id, error: String(error.message).trim().split("\n").at(-1) });
+    const bridge = await readyBridge;
+    /** @type {(file: [string, Blob]) => Promise<[string, Uint8Array]>} */
+    const readFile = async ([name, blob]) => [name, new Uint8Array(await blob.arrayBuffer())];
+    const contents = await Promise.all(Object.entries(files).map(readFile));
+    /** @type {BridgeAnswer} */
+    const answer = JSON.parse(bridge.call(operation, contents, JSON.stringify(options)));
+    tellPage({ id, ...answer });
+  } catch (thrown) {
+    // A Python exception's message is a whole traceback, whose last line names the cause.
+    const text = messageOf(thrown).trim();
+    tellPage({ id, error: text.slice(text.lastIndexOf("\n") + 1) });
   }
-});
+}
+
+addEventListener("message", (event) => answerRequest(event.data));

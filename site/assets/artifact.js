@@ -1,30 +1,35 @@
+// The script of an artifact's page. Its "Verify in this browser" button downloads the artifact from
+// this site and verifies it. It also puts the site's address into the page's install command.
+
+import { findElements, requireElement } from "./dom.js";
 import { drawReport, showWork } from "./report.js";
 import { call } from "./runtime.js";
 import { fetchFile, ROOT } from "./site.js";
 
-const trigger = document.querySelector("#verify-download");
-const link = document.querySelector("#download");
+const verifyButton = requireElement("#verify-download", HTMLButtonElement);
+const downloadLink = requireElement("#download", HTMLAnchorElement);
 
+/** Verify the download and draw the report. Throw if it is not the release that the page shows. */
 async function verifyDownload() {
-  const report = await call("verify", {
-    artifact: await fetchFile(link.href, { cache: "no-cache" }),
-  });
-  const { digest, keyid } = trigger.dataset;
+  const artifact = await fetchFile(downloadLink.href, { cache: "no-cache" });
+  const report = await call("verify", { artifact });
+  const { digest, keyid } = verifyButton.dataset;
   if (report.ok && (report.digest !== digest || report.keyid !== keyid)) {
     throw new Error("The download is a signed artifact, but not the one that this page describes.");
   }
-  return drawReport(link.download, report);
+  return drawReport(downloadLink.download, report);
 }
 
-trigger.disabled = false;
-trigger.addEventListener("click", () => {
-  const place = document.querySelector("#own-verdict");
-  showWork(place, verifyDownload);
-  place.scrollIntoView({ block: "center" });
+verifyButton.disabled = false;
+verifyButton.addEventListener("click", () => {
+  const container = requireElement("#own-verdict", HTMLElement);
+  showWork(container, verifyDownload);
+  container.scrollIntoView({ block: "center" });
 });
 
-// The build didn't know where it would be served, but the page does.
+// A build that isn't told the site's address leaves a placeholder in the install command. The
+// address is quoted for the shell if it needs to be.
 const address = ROOT.href.replaceAll("'", "%27");
-for (const unknown of document.querySelectorAll("[data-exchange-url]")) {
-  unknown.textContent = /^[\w:/.%-]+$/.test(address) ? address : `'${address}'`;
+for (const placeholder of findElements("[data-exchange-url]", HTMLElement)) {
+  placeholder.textContent = /^[\w:/.%-]+$/.test(address) ? address : `'${address}'`;
 }

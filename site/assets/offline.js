@@ -1,31 +1,37 @@
-// The service worker. The build puts BUILD, its version and its files, in front of this text.
+// The service worker, which lets the workbench and the Studio work offline. It downloads their files
+// from this site into the browser's cache storage, and deletes the copies of this site's older builds.
+//
+// `cartex build` publishes this text as sw.js, after a line that sets `self.BUILD`.
 
-const { version, files } = self.BUILD;
-const family = `cartex ${self.registration.scope} `;
-const kept = new Set(files.map((path) => new URL(path, self.registration.scope).href));
+/** @typedef {ServiceWorkerGlobalScope & { BUILD: { version: string, files: string[] } }} Scope */
+const worker = /** @type {Scope} */ (/** @type {unknown} */ (self));
 
-async function fill() {
-  const cache = await caches.open(family + version);
-  await cache.addAll([...kept].map((url) => new Request(url, { cache: "no-cache" })));
-  await self.skipWaiting();
+const { version, files } = worker.BUILD;
+// Several Exchanges can share an origin, and so its cache storage. The prefix tells them apart.
+const cachePrefix = `cartex ${worker.registration.scope} `;
+const cacheName = cachePrefix + version;
+const cachedUrls = new Set(files.map((path) => new URL(path, worker.registration.scope).href));
+
+async function cacheThisBuild() {
+  const cache = await caches.open(cacheName);
+  await cache.addAll([...cachedUrls].map((url) => new Request(url, { cache: "no-cache" })));
+  await worker.skipWaiting();
 }
 
-async function dropOlderBuilds() {
-  const older = (await caches.keys()).filter(
-    (name) => name.startsWith(family) && name !== family + version,
-  );
+async function deleteOlderBuilds() {
+  const names = await caches.keys();
+  const older = names.filter((name) => name.startsWith(cachePrefix) && name !== cacheName);
   await Promise.all(older.map((name) => caches.delete(name)));
-  await self.clients.claim();
+  await worker.clients.claim();
 }
 
-self.addEventListener("install", (event) => event.waitUntil(fill()));
-self.addEventListener("activate", (event) => event.waitUntil(dropOlderBuilds()));
+worker.addEventListener("install", (event) => event.waitUntil(cacheThisBuild()));
+worker.addEventListener("activate", (event) => event.waitUntil(deleteOlderBuilds()));
 
-// The network comes first, so that a visitor who is online never runs an old verifier.
-self.addEventListener("fetch", (event) => {
+// The cache is used only if the network fails, so a visitor who is online never runs an old verifier.
+worker.addEventListener("fetch", (event) => {
   const url = event.request.url.replace(/[?#].*/, "").replace(/\/$/, "/index.html");
-  if (!kept.has(url)) return;
-  const stored = async () =>
-    (await caches.match(url, { cacheName: family + version })) ?? Response.error();
-  event.respondWith(fetch(event.request).catch(stored));
+  if (!cachedUrls.has(url)) return;
+  const fromCache = async () => (await caches.match(url, { cacheName })) ?? Response.error();
+  event.respondWith(fetch(event.request).catch(fromCache));
 });

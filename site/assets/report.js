@@ -1,8 +1,13 @@
-// Draws what the core reports.
+// Turns the Python core's reports into HTML elements, and shows progress while one is being made.
+// This module checks nothing itself, and makes no request.
+
+/** @import { Finding, Report, Section } from "../../wasm/types/bridge.js" */
+/** @import { Content } from "./dom.js" */
 
 import { element } from "./dom.js";
-import { runtimeEvents } from "./runtime.js";
+import { progressListeners } from "./runtime.js";
 
+const MAX_ROWS = 500;
 const HEADLINES = {
   intact: "Intact: this is what the signer signed.",
   tampered: "Tampered: this is not what was signed.",
@@ -10,6 +15,10 @@ const HEADLINES = {
   malformed: "Malformed: this can't be read as an artifact.",
 };
 
+/**
+ * Return a list of errors, warnings and notes, or `false` if there are none.
+ * @param {Finding[]} findings
+ */
 export function drawFindings(findings) {
   const items = findings.map(({ code, severity, message, where }) =>
     element(
@@ -24,35 +33,45 @@ export function drawFindings(findings) {
   return items.length > 0 && element("ul", { class: "cx-findings" }, items);
 }
 
-export function drawFields(fields) {
+/**
+ * Return a list of names and values, leaving out the values that are empty.
+ * @param {Record<string, Content>} fields
+ */
+function drawFields(fields) {
   const rows = Object.entries(fields)
     .filter(([, value]) => value)
     .map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
   return element("dl", { class: "cx-fields" }, rows);
 }
 
+/**
+ * Return a table with its title. A long table is cut short, and says so.
+ * @param {Section} section
+ */
 export function drawSection({ title, columns, rows, note }) {
   const head = element(
     "tr",
     {},
     columns.map((name) => element("th", { scope: "col" }, name)),
   );
-  const row = (cells) =>
+  /** @param {string[]} cells */
+  const drawRow = (cells) =>
     element(
       "tr",
       {},
       cells.map((cell, i) => element("td", { "data-column": columns[i] }, cell)),
     );
-  const plain = columns[0] === "Field";
+  const isNameValueTable = columns[0] === "Field";
   const table = element(
     "table",
-    { class: `cx-table${plain ? " cx-pairs" : ""}` },
+    { class: `cx-table${isNameValueTable ? " cx-pairs" : ""}` },
     element("thead", {}, head),
-    element("tbody", {}, rows.slice(0, 500).map(row)),
+    element("tbody", {}, rows.slice(0, MAX_ROWS).map(drawRow)),
   );
   const notes = [
     note,
-    rows.length > 500 && `The first 500 of ${rows.length}; the saved report has all.`,
+    rows.length > MAX_ROWS &&
+      ` These are the first ${MAX_ROWS} of ${rows.length} rows. The saved report has them all.`,
   ];
   return element(
     "section",
@@ -63,15 +82,24 @@ export function drawSection({ title, columns, rows, note }) {
   );
 }
 
-/** A snippet's pieces are plain and matched by turns. */
+/**
+ * Return a search result's excerpt, with the words that matched highlighted.
+ * @param {string[]} pieces Those at odd indexes are the words that matched.
+ */
 export function drawSnippet(pieces) {
   return pieces.map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
 }
 
+/**
+ * Return the result of verifying a file: whether it is intact, who signed it, and the findings.
+ * @param {string} name The file's name.
+ * @param {Report} report
+ */
 export function drawReport(name, report) {
   const refused = report.integrity === "intact" && !report.ok;
-  const unsaid = report.findings.filter(
-    (f) => f.severity === "error" || f.message !== report.trust_reason,
+  // The Signer field shows `trust_reason`, so a warning or note that repeats it is left out.
+  const findings = report.findings.filter(
+    ({ severity, message }) => severity === "error" || message !== report.trust_reason,
   );
   return element(
     "article",
@@ -96,7 +124,7 @@ export function drawReport(name, report) {
       Signed: report.signed_at,
       Digest: report.digest && element("code", {}, report.digest),
     }),
-    drawFindings(unsaid),
+    drawFindings(findings),
     element(
       "details",
       {},
@@ -106,24 +134,31 @@ export function drawReport(name, report) {
   );
 }
 
-/** Show progress in `place` while `work` runs, then its result, or plainly why there is none. */
-export async function showWork(place, work, label = "Checking") {
+/**
+ * Show a progress bar in `container` while `work` runs. Then show its result, or the error it threw.
+ * @param {Element} container
+ * @param {() => Promise<Node | string>} work
+ * @param {string} label
+ */
+export async function showWork(container, work, label = "Checking") {
   const bar = element("progress", { max: 1, "aria-label": label });
-  const onProgress = ({ detail }) => bar.setAttribute("value", detail);
-  place.replaceChildren(element("p", { class: "cx-working" }, `${label}… `, bar));
-  runtimeEvents.addEventListener("progress", onProgress);
+  /** @param {number} fraction */
+  const onProgress = (fraction) => bar.setAttribute("value", String(fraction));
+  container.replaceChildren(element("p", { class: "cx-working" }, `${label}… `, bar));
+  progressListeners.add(onProgress);
   try {
-    place.replaceChildren(await work());
+    container.replaceChildren(await work());
   } catch (error) {
+    const reason = error instanceof Error ? error.message : String(error);
     const advice = [
       "Nothing was checked. ",
       element("code", {}, "cartex"),
       " does the same on your device.",
     ];
-    place.replaceChildren(
-      element("p", { class: "cx-report cx-not-ok", role: "alert" }, error.message, " ", advice),
+    container.replaceChildren(
+      element("p", { class: "cx-report cx-not-ok", role: "alert" }, reason, " ", advice),
     );
   } finally {
-    runtimeEvents.removeEventListener("progress", onProgress);
+    progressListeners.delete(onProgress);
   }
 }

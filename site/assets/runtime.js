@@ -1,49 +1,73 @@
-// The page's side of the worker that runs cartex.core.
+// Lets a page call `cartex.core`, the Python package that verifies and searches artifacts.
+//
+// Python runs in a web worker (wasm/worker.js), which this module starts and sends messages to.
+// The worker downloads the Python runtime from this site. No file that it is given is uploaded.
 
-const WORKER = new URL("../runtime/worker.js", import.meta.url);
-const PATIENCE_MS = 60_000; // A runtime that may not compile wasm hangs, and reports nothing.
+/** @import { Operations, Result, WorkerMessage } from "../../wasm/types/bridge.js" */
 
-/** Fires "progress", whose detail runs from 0 to 1, while the runtime downloads. */
-export const runtimeEvents = new EventTarget();
+const WORKER_URL = new URL("../runtime/worker.js", import.meta.url);
+// Where the browser forbids compiling WebAssembly, the runtime hangs and reports no error.
+const START_TIMEOUT_MS = 60_000;
 
-const pending = new Map();
-let lastId = 0;
-let starting;
+/**
+ * Each of these is called with a number from 0 to 1 while the runtime downloads.
+ * @type {Set<(fraction: number) => void>}
+ */
+export const progressListeners = new Set();
 
-function launch() {
+/**
+ * The calls that the worker has not answered yet, by their id.
+ * @type {Map<number, { resolve(result: Result<keyof Operations>): void, reject(error: Error): void }>}
+ */
+const pendingCalls = new Map();
+let lastCallId = 0;
+/** @type {Promise<Worker> | undefined} */
+let readyWorker;
+
+/** @param {string} reason */
+const startError = (reason) =>
+  new Error(`The verifier could not start in this browser: ${reason}.`);
+
+/**
+ * Create the worker, and return a promise that resolves once Python is running in it.
+ * @returns {Promise<Worker>}
+ */
+function launchWorker() {
+  // A worker made from a blob inherits the page's content security policy. One from a URL doesn't.
+  const source = new Blob([`import ${JSON.stringify(WORKER_URL.href)};`], {
+    type: "text/javascript",
+  });
+  const worker = new Worker(URL.createObjectURL(source), { type: "module" });
   return new Promise((resolve, reject) => {
+    /** @param {string} reason */
     const fail = (reason) => {
-      worker?.terminate();
+      worker.terminate();
       clearTimeout(timer);
-      starting = undefined;
-      const error = new Error(`The verifier could not start in this browser: ${reason}.`);
-      for (const call of pending.values()) call.reject(error);
-      pending.clear();
+      readyWorker = undefined;
+      const error = startError(reason);
+      for (const pending of pendingCalls.values()) pending.reject(error);
+      pendingCalls.clear();
       reject(error);
     };
-    const wait = () => setTimeout(() => fail("it stopped responding"), PATIENCE_MS);
-    let timer = wait();
-    // A worker made from a URL escapes the page's content security policy; one from a blob doesn't.
-    const source = new Blob([`import ${JSON.stringify(WORKER.href)};`], {
-      type: "text/javascript",
-    });
-    const worker = new Worker(URL.createObjectURL(source), { type: "module" });
+    const startTimer = () => setTimeout(() => fail("it stopped responding"), START_TIMEOUT_MS);
+    let timer = startTimer();
     worker.onerror = (event) => fail(event.message || "its files could not be loaded");
+    /** @param {MessageEvent<WorkerMessage>} event */
     worker.onmessage = ({ data }) => {
       if ("id" in data) {
-        const call = pending.get(data.id);
-        pending.delete(data.id);
-        if ("error" in data) call?.reject(new Error(data.error));
-        else call?.resolve(data.result);
+        const pending = pendingCalls.get(data.id);
+        pendingCalls.delete(data.id);
+        if ("error" in data) pending?.reject(new Error(data.error));
+        else pending?.resolve(data.result);
       } else if ("failure" in data) {
         fail(data.failure);
-      } else if (data.ready) {
+      } else if ("ready" in data) {
         clearTimeout(timer);
         resolve(worker);
       } else {
         clearTimeout(timer);
-        timer = wait();
-        runtimeEvents.dispatchEvent(new CustomEvent("progress", { detail: data.progress }));
+        timer = startTimer();
+        for (const listener of progressListeners) listener(data.progress);
       }
     };
   });
@@ -52,18 +76,25 @@ function launch() {
 /** Start the runtime, unless it is running. After a failure, the next call tries again. */
 export async function start() {
   if (typeof WebAssembly === "undefined" || typeof Worker === "undefined") {
-    throw new Error("The verifier could not start in this browser: it needs WebAssembly.");
+    throw startError("it needs WebAssembly");
   }
-  starting ??= launch();
-  return starting;
+  readyWorker ??= launchWorker();
+  return readyWorker;
 }
 
-/** Run one of the bridge's operations. `files` maps names to Blobs, which only the worker reads. */
-export async function call(operation, files = {}, options = {}) {
+/**
+ * Run the method `do_<operation>` of wasm/bridge.py, and return its result or throw its error.
+ * @template {keyof Operations} Name
+ * @param {Name} operation
+ * @param {Operations[Name]["files"]} files Only the worker reads them, so a large one can't block the page.
+ * @param {Operations[Name]["options"]} [options]
+ * @returns {Promise<Result<Name>>}
+ */
+export async function call(operation, files, options) {
   const worker = await start();
-  const id = ++lastId;
+  const id = ++lastCallId;
   return new Promise((resolve, reject) => {
-    pending.set(id, { resolve, reject });
-    worker.postMessage({ id, operation, files, options });
+    pendingCalls.set(id, { resolve, reject });
+    worker.postMessage({ id, operation, files, options: options ?? {} });
   });
 }

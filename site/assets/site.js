@@ -1,21 +1,36 @@
-// The Exchange that this page belongs to.
+// Downloads files from the Exchange (the static site) that this page belongs to, and registers the
+// site's service worker.
 
+/** The address of the site's top folder. */
 export const ROOT = new URL("..", import.meta.url);
 
+/**
+ * Download a file. Throw if the server doesn't send it.
+ * @param {string} path A path under `ROOT`, or a whole address.
+ * @param {RequestInit} [options]
+ */
 export async function fetchFile(path, options) {
   const response = await fetch(new URL(path, ROOT), options);
   if (!response.ok) throw new Error(`${path} could not be downloaded (status ${response.status}).`);
-  return new File([await response.blob()], decodeURIComponent(path.split("/").at(-1)));
+  const name = decodeURIComponent(path.slice(path.lastIndexOf("/") + 1));
+  return new File([await response.blob()], name);
 }
 
-/** The artifact that the address names under `key`. Only this Exchange's own will do. */
-export function requestedArtifact(key) {
-  const path = new URLSearchParams(location.search).get(key);
-  const isOurs = path && new URL(path, ROOT).href.startsWith(`${ROOT.href}data/artifacts/`);
-  return isOurs ? path : undefined;
+/**
+ * Return the path in the query parameter `parameter`, if it is that of one of this site's artifacts.
+ * Anyone can write a link to this page, so any other value is ignored.
+ * @param {string} parameter
+ */
+export function requestedArtifact(parameter) {
+  const path = new URLSearchParams(location.search).get(parameter);
+  if (!path || !URL.canParse(path, ROOT)) return undefined;
+  return new URL(path, ROOT).href.startsWith(`${ROOT.href}data/artifacts/`) ? path : undefined;
 }
 
-/** Keep the workbench and the Studio for use offline. Browsers allow it on HTTPS and loopback. */
-export async function keepOffline() {
+/**
+ * Register the service worker, which stores the workbench and the Studio for use offline.
+ * Browsers allow that only on HTTPS and on localhost. Elsewhere this does nothing.
+ */
+export async function enableOfflineUse() {
   await navigator.serviceWorker?.register(new URL("sw.js", ROOT)).catch(() => undefined);
 }

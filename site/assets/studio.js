@@ -1,23 +1,39 @@
-// The Studio. The text is the draft; the form, the diagram and the verdicts all follow from it.
+// The script of the Studio, the page for editing a draft of a workflow, a graph or a plan.
+//
+// The editor's text is the only copy of the draft. The form, the diagram and the verdicts are all
+// drawn from it by the Python core, which runs in the browser. The script downloads examples from
+// this site, and saves the draft to the visitor's downloads on request. It uploads and signs nothing.
+
+/** @import { EditListener } from "./form.js" */
 
 import { createEditor } from "../runtime/editor.js";
-import { debounced, element, save } from "./dom.js";
+import { debounced, element, findElements, requireElement, saveFile } from "./dom.js";
 import { drawForm } from "./form.js";
 import { drawFindings, showWork } from "./report.js";
 import { call } from "./runtime.js";
-import { fetchFile, keepOffline, requestedArtifact } from "./site.js";
+import { enableOfflineUse, fetchFile, requestedArtifact } from "./site.js";
 import { drawVerdicts } from "./verdicts.js";
 
-const part = (id) => document.getElementById(id);
-const draft = (action, options, files = {}) => call("draft", files, { action, ...options });
-const review = () => draft("review", { text: editor.text });
-const opened = new Set();
-let editor;
-let exported;
-let edits = Promise.resolve();
+const VIEWS = /** @type {const} */ (["form", "text"]);
 
+/** @type {Set<string>} */
+const expandedGroups = new Set();
+/** @type {ReturnType<typeof createEditor> | undefined} */
+let editor;
+/** The draft's text when it was last opened or exported. */
+let savedText = "";
+/** Settles once every edit made in the form so far has reached the text. */
+let editQueue = Promise.resolve();
+
+/** @param {string} id */
+const byId = (id) => requireElement(`#${id}`, HTMLElement);
+const draftText = () => editor?.text ?? "";
+const reviewDraft = () => call("review_draft", {}, { text: draftText() });
+const hasUnsavedWork = () => draftText() !== savedText;
+
+/** Check the draft, and show its findings, diagram and verdicts, and the commands that sign it. */
 async function showReview() {
-  const report = await review();
+  const report = await reviewDraft();
   const headline = report.ok
     ? "Ready to sign. It is an unsigned draft until you do."
     : "Not ready yet.";
@@ -26,7 +42,7 @@ async function showReview() {
     { class: `cx-badge cx-${report.ok ? "pass" : "fail"}`, "data-draft-ok": String(report.ok) },
     headline,
   );
-  part("review").replaceChildren(
+  byId("review").replaceChildren(
     element(
       "div",
       {},
@@ -35,65 +51,76 @@ async function showReview() {
       drawVerdicts(report.diagram, report.properties),
     ),
   );
-  part("commands").textContent = report.commands;
+  byId("commands").textContent = report.commands;
 }
 
+/** Draw the form again from the draft's text. */
 async function showForm() {
-  const { value, shape } = await review();
-  const form = shape
-    ? drawForm(value, await draft("schema", { shape }), edit, opened)
-    : "Mend the text first: it can't be read.";
-  part("form").replaceChildren(form);
+  const { value, shape } = await reviewDraft();
+  const form =
+    value && shape
+      ? drawForm(value, await call("draft_schema", {}, { shape }), applyEdit, expandedGroups)
+      : "The text can't be read as a draft. Correct it in the Text view first.";
+  byId("form").replaceChildren(form);
 }
 
-/** Edits take turns, so that each starts from the text that the last one left. */
-function edit(path, change, reshapes) {
-  edits = edits
+/**
+ * Apply an edit from the form to the text. Edits are queued, so that each starts from the text that
+ * the one before it produced. If one fails, the form is drawn again to show what the text holds.
+ * @type {EditListener}
+ */
+function applyEdit(path, change, needsRedraw) {
+  editQueue = editQueue
     .then(async () => {
-      editor.text = await draft("edit", { text: editor.text, path, change });
-      if (reshapes) await showForm();
+      const edited = await call("edit_draft", {}, { text: draftText(), path, change });
+      if (editor) editor.text = edited;
+      if (needsRedraw) await showForm();
     })
     .catch(showForm);
 }
 
-function showAs(mode) {
-  for (const name of ["form", "text"]) {
-    part(name).hidden = name !== mode;
-    part(`as-${name}`).setAttribute("aria-pressed", name === mode);
+/** @param {"form" | "text"} chosen */
+async function switchView(chosen) {
+  for (const view of VIEWS) {
+    byId(view).hidden = view !== chosen;
+    byId(`as-${view}`).setAttribute("aria-pressed", String(view === chosen));
   }
-  return mode === "form" && showForm();
+  if (chosen === "form") await showForm();
 }
 
-const hasUnsavedWork = () => editor && editor.text !== exported;
-
-function begin(path, isRemix) {
+/**
+ * Download a file from this site, and make it the draft. Ask first if that would lose any work.
+ * @param {string} path
+ * @param {boolean} isRemix Whether the file is a signed artifact, of which the draft is to be a copy.
+ */
+function openDraft(path, isRemix) {
   if (hasUnsavedWork() && !confirm("Replace your draft? It has not been exported.")) return;
   const load = async () => {
     const artifact = await fetchFile(path);
-    exported = isRemix ? await draft("remix", {}, { artifact }) : await artifact.text();
+    savedText = isRemix ? await call("remix_draft", { artifact }) : await artifact.text();
     editor?.destroy();
-    editor = createEditor(part("text"), exported, debounced(showReview, 250));
-    await Promise.all([showReview(), showAs("form")]);
-    part("desk").hidden = false;
-    keepOffline();
-    return isRemix
-      ? "A remix: the signature is gone, and the parent is pinned in its lineage."
-      : "";
+    editor = createEditor(byId("text"), savedText, debounced(showReview, 250));
+    await Promise.all([showReview(), switchView("form")]);
+    byId("workspace").hidden = false;
+    enableOfflineUse();
+    return isRemix ? "This draft is an unsigned copy. Its lineage field names the original." : "";
   };
-  showWork(part("progress"), load, "Loading the Studio");
+  showWork(byId("progress"), load, "Loading the Studio");
 }
 
-for (const starter of document.querySelectorAll("[data-start]")) {
-  starter.disabled = false;
-  starter.addEventListener("click", () => begin(starter.dataset.start, "remix" in starter.dataset));
+for (const startButton of findElements("[data-start]", HTMLButtonElement)) {
+  const { start = "", remix } = startButton.dataset;
+  startButton.disabled = false;
+  startButton.addEventListener("click", () => openDraft(start, remix !== undefined));
 }
-for (const mode of ["form", "text"])
-  part(`as-${mode}`).addEventListener("click", () => showAs(mode));
-part("export").addEventListener("click", async () => {
-  await edits;
-  exported = editor.text;
-  save((await review()).file_name, exported);
+for (const view of VIEWS) byId(`as-${view}`).addEventListener("click", () => switchView(view));
+byId("export").addEventListener("click", async () => {
+  await editQueue;
+  savedText = draftText();
+  saveFile((await reviewDraft()).file_name, savedText);
 });
-addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedWork()) event.preventDefault();
+});
 const requested = requestedArtifact("remix");
-if (requested) begin(requested, true);
+if (requested) openDraft(requested, true);

@@ -1,8 +1,13 @@
-// A diagram with the verdicts on it, and a way to step through each counterexample.
+// Draws the diagram of a plan, workflow or graph, and the verdict on each property that was checked.
+// Where a verdict comes with a trace (an example run), buttons step through it on the diagram.
+// This module only makes elements: the Python core decides the verdicts.
+
+/** @import { Outcome, TraceEvent } from "../../wasm/types/bridge.js" */
 
 import { button, element } from "./dom.js";
 
-const STATES = {
+/** The state that a step is shown in after each kind of event. The style sheet colours it. */
+const STATE_AFTER = {
   begin: "active",
   acquire: "active",
   fire: "done",
@@ -11,35 +16,54 @@ const STATES = {
   stuck: "failed",
 };
 
-function describe({ step, event, lock, note }) {
-  const verb = { stuck: "is stuck", acquire: `takes ${lock}` }[event] ?? `${event}s`;
-  return `${step} ${verb}${note ? ` (${note})` : ""}`;
+/**
+ * Return an event as a sentence, such as "refund begins".
+ * @param {TraceEvent} traceEvent
+ */
+function describeEvent({ step, event, lock, note }) {
+  let verb = `${event}s`;
+  if (event === "stuck") verb = "is stuck";
+  if (event === "acquire") verb = `takes ${lock}`;
+  return note ? `${step} ${verb} (${note})` : `${step} ${verb}`;
 }
 
-function stepper(trace, figure) {
+/**
+ * Return the buttons that step through `trace`, marking each step's state in the diagram `figure`.
+ * @param {TraceEvent[]} trace
+ * @param {HTMLElement} figure
+ */
+function drawTraceControls(trace, figure) {
   const caption = element("span", { role: "status" }, `A run of ${trace.length} events`);
-  let shown = 0;
-  const go = (step) => {
-    shown = Math.max(0, Math.min(trace.length, shown + step));
-    const states = new Map(trace.slice(0, shown).map(({ step, event }) => [step, STATES[event]]));
+  let position = 0;
+  /** @param {number} distance */
+  const move = (distance) => {
+    position = Math.max(0, Math.min(trace.length, position + distance));
+    const past = trace.slice(0, position);
+    const current = past.at(-1);
+    const states = new Map(past.map(({ step, event }) => [step, STATE_AFTER[event]]));
     for (const node of figure.querySelectorAll("[data-node]")) {
-      node.dataset.state = states.get(node.dataset.node) ?? "";
-      node.classList.toggle("cx-current", trace[shown - 1]?.step === node.dataset.node);
+      const step = node.getAttribute("data-node") ?? "";
+      node.setAttribute("data-state", states.get(step) ?? "");
+      node.classList.toggle("cx-current", step === current?.step);
     }
-    caption.textContent = shown
-      ? `${shown} of ${trace.length}: ${describe(trace[shown - 1])}`
+    caption.textContent = current
+      ? `${position} of ${trace.length}: ${describeEvent(current)}`
       : "Nothing has begun";
   };
   return element(
     "p",
     { class: "cx-actions" },
-    button("Back", () => go(-1)),
-    button("Next event", () => go(1)),
+    button("Back", () => move(-1)),
+    button("Next event", () => move(1)),
     caption,
   );
 }
 
-/** `svg` comes from the core, which escapes every label. */
+/**
+ * Return the diagram, followed by the list of verdicts.
+ * @param {string | null} svg It is parsed as markup, so it must come from the core, which escapes every label.
+ * @param {Record<string, Outcome>} properties
+ */
 export function drawVerdicts(svg, properties) {
   const figure = element("div", {
     class: "cx-figure",
@@ -57,7 +81,7 @@ export function drawVerdicts(svg, properties) {
       element("code", {}, name),
       (verdict === "fail" || verdict === "unknown") &&
         element("p", {}, message, " ", element("em", {}, mend)),
-      trace.length > 0 && stepper(trace, figure),
+      trace.length > 0 && drawTraceControls(trace, figure),
     ),
   );
   return element(

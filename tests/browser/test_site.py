@@ -136,6 +136,25 @@ def test_the_studios_editor_checks_a_plan_as_it_is_typed(page, site):
     expect(page.locator("[data-code=schema-invalid]")).to_contain_text("steps[1].action")
 
 
+def test_the_studios_form_shows_a_draft_whose_names_have_the_wrong_type(page, site):
+    page.goto(f"{site}studio/")
+    page.get_by_role("button", name="a new workflow").click()
+    page.get_by_role("button", name="Text", exact=True).click()
+    page.locator(".cm-content").press("ControlOrMeta+a")
+    nodes = [{"id": {"not": "text"}, "type": "task"}, {"id": "second", "type": "constructor"}]
+    page.keyboard.insert_text(json.dumps(made.workflow() | {"nodes": nodes}))
+    expect(page.locator("[data-draft-ok=false]")).to_be_visible()
+    page.get_by_role("button", name="Form", exact=True).click()
+    page.locator("#form").get_by_text("nodes", exact=True).click()
+    groups = page.locator("#form details[open] > div > .cx-row > details > summary")
+    expect(groups).to_have_text(["nodes 1", "second"])
+
+
+def test_the_workbench_ignores_a_link_to_something_that_is_no_address(page, site):
+    page.goto(f"{site}verify/?open=http://")
+    expect(page.locator("#runtime")).to_contain_text("ready")
+
+
 def test_the_workbench(page, site, cartridge):
     page.goto(f"{site}verify/")
     page.get_by_role("button", name="a plan that fails").click()

@@ -113,6 +113,35 @@ def test_a_runtime_that_cannot_start_says_so(page, starter, tmp_path, cartridge,
     page.problems.clear()
 
 
+def test_a_worker_that_could_not_be_created_is_tried_again(page, site):
+    page.goto(site + ARTIFACT)
+    page.evaluate(
+        """() => {
+            const RealWorker = Worker;
+            window.Worker = function () {
+                window.Worker = RealWorker;
+                throw new Error("No worker is available.");
+            };
+        }"""
+    )
+    page.locator("#verify-download").click()
+    expect(page.get_by_role("alert")).to_contain_text("No worker is available.")
+    page.locator("#verify-download").click()
+    expect(page.locator("[data-integrity=intact]")).to_be_visible()
+
+
+def test_a_failure_that_is_not_an_error_object_is_named(page, starter, tmp_path):
+    """Pyodide's file system throws plain objects like this one."""
+    copy = shutil.copytree(starter, tmp_path / "exchange")
+    (copy / "runtime/pyodide.js").write_text(
+        "export function loadPyodide() { throw { name: 'ErrnoError', errno: 48 }; }"
+    )
+    with served(copy) as url:
+        page.goto(f"{url}verify/")
+        expect(page.locator("#runtime [role=alert]")).to_contain_text("ErrnoError")
+        page.goto("about:blank")
+
+
 def test_verifying_a_cartridge_and_searching_need_no_models(page, site):
     page.goto(f"{site}{ARTIFACT}")
     page.locator("#verify-download").click()

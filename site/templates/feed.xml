@@ -1,3 +1,4 @@
+{# The Atom feed of the newest releases. #}
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
   <title>{{ config.name }}</title>

@@ -1,3 +1,5 @@
+"""Test what `cartex build` writes and refuses, and how `verify` and `serve` treat the result."""
+
 import json
 import shutil
 from pathlib import Path
@@ -134,6 +136,31 @@ def test_status_is_applied_without_touching_the_artifact(cli, registry):
     assert index["agentGraphs"][0]["dependencies"][0]["registryStatus"] == "withdrawn"
     page = (OUT / "artifacts/workflow/org.example/loop/1.0.0/index.html").read_text()
     assert page.index("It loops too often.") < page.index('id="download"')
+
+
+@pytest.mark.parametrize(
+    ("key_entry", "expected"),
+    [
+        ({}, "verified"),
+        ({"namespaceProof": None}, "verified"),
+        ({"status": "expired"}, "warning"),
+        ({"notBefore": "2026-06-02T00:00:00Z"}, "warning"),
+        (
+            {
+                "status": "revoked",
+                "revocationReason": "retired",
+                "revokedAt": "2026-06-02T00:00:00Z",
+            },
+            "warning",
+        ),
+    ],
+)
+def test_the_acx_index_warns_only_of_a_key_that_is_out_of_date(cli, registry, key_entry, expected):
+    entry = {"notAfter": "2999-01-01T00:00:00Z"} | key_entry
+    made.write(registry, {"trust-registry.json": made.trust_registry(**entry)})
+    cli("build")
+    index = json.loads((OUT / "data/index.json").read_text())
+    assert index["workflows"][0]["trustStatus"] == expected
 
 
 def test_latest_follows_semver(cli, registry, tmp_path):

@@ -1,4 +1,4 @@
-"""A build with a cache gives the bytes of a build without one."""
+"""Test that a build which uses its cache writes the same bytes as a build without one."""
 
 import itertools
 import json
@@ -29,33 +29,35 @@ def fixed_time(monkeypatch):
 
 
 @pytest.fixture(params=["swapped", "in place"])
-def either_way(request, monkeypatch):
+def both_replacement_methods(request, monkeypatch):
+    """Run the test once with the output swapped whole, and once with its files moved one by one."""
     if request.param == "in place":
-        monkeypatch.setattr(previous_output, "MOST_LINKED", 0)
+        monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
 
 
 def tree(folder):
+    """Return the content of every file, and the list of all paths, which includes empty folders."""
     return made.snapshot(folder), sorted(p.relative_to(folder) for p in folder.rglob("*"))
 
 
-def rebuilt(team):
-    """How many artifacts the build opened."""
+def rebuild_and_compare(team):
+    """Build, check the result against an uncached build, and return how many releases were read."""
     opened = team.run("build", "--out", team.out, "--json").json["opened"]
-    team.run("build", "--out", cold := team.folder / "cold")
-    assert tree(team.out) == tree(cold)
-    shutil.rmtree(cold)
+    team.run("build", "--out", uncached := team.folder / "cold")
+    assert tree(team.out) == tree(uncached)
+    shutil.rmtree(uncached)
     return opened
 
 
 def test_each_kind_of_change_reaches_every_page_and_index(team, monkeypatch):
-    monkeypatch.setattr(previous_output, "MOST_LINKED", 0)
+    monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
     config = team.registry / "cartex.toml"
     config.write_text(config.read_text().replace("site = false", ""))
     team.release()
     team.release(name="other")
     workflow = team.add(made.signed(made.workflow()))
-    assert rebuilt(team) == 3
-    assert rebuilt(team) == 0
+    assert rebuild_and_compare(team) == 3
+    assert rebuild_and_compare(team) == 0
     reason = ("--reason", "It is no good any more.")
     for change in (
         lambda: team.release("1.1.0", key=made.OTHER_KEY),
@@ -66,19 +68,19 @@ def test_each_kind_of_change_reaches_every_page_and_index(team, monkeypatch):
         lambda: config.write_text(config.read_text() + '\nname = "Renamed"'),
     ):
         change()
-        rebuilt(team)
+        rebuild_and_compare(team)
 
 
-def test_a_large_index_keeps_its_settled_files(team, cli, monkeypatch, either_way):
-    monkeypatch.setattr(search_index, "BATCH", 4)
-    monkeypatch.setattr(search_index, "FEWEST_BATCHES", 1)
+def test_a_large_index_keeps_its_stable_files(team, cli, monkeypatch, both_replacement_methods):
+    monkeypatch.setattr(search_index, "BATCH_SIZE", 4)
+    monkeypatch.setattr(search_index, "MIN_BATCHES", 1)
     for number in range(9):
         team.release(name=f"skill-{number}", body=f"Early word{number}.")
-    assert rebuilt(team) == 9
+    assert rebuild_and_compare(team) == 9
     source = made.skill(team.folder / "later", "skill-1", body="Later word1.")
     team.add(made.packed(source, when=made.WHEN + timedelta(days=1), version="2.0.0"))
     team.run("status", "--withdraw", "org.example/skill-2@1.0.0", "--reason", "It is no good.")
-    assert rebuilt(team) == 3
+    assert rebuild_and_compare(team) == 3
 
     def found(query):
         hits = cli("search", query, "--in", team.out, "--json", status=None).out.splitlines()
@@ -90,7 +92,7 @@ def test_a_large_index_keeps_its_settled_files(team, cli, monkeypatch, either_wa
 
 
 def test_a_file_changed_under_its_old_size_and_time_is_noticed(team, monkeypatch):
-    monkeypatch.setattr(releases, "_SETTLED_NS", 0)
+    monkeypatch.setattr(releases, "_TIMESTAMP_RESOLUTION_NS", 0)
     data = team.release()
     team.build()
     before = (path := team.registry / REVIEW).stat()
@@ -123,7 +125,7 @@ def test_the_date_is_looked_at_again(team, monkeypatch):
     assert label_at(made.WHEN + timedelta(days=365 * 200)) == "portable"
 
 
-def test_a_damaged_output_is_mended(team, either_way):
+def test_a_damaged_output_is_repaired(team, both_replacement_methods):
     team.release()
     team.release(name="other")
     team.build()
@@ -132,35 +134,35 @@ def test_a_damaged_output_is_mended(team, either_way):
     copy.write_bytes(bytes(before.st_size))
     os.utime(copy, ns=(before.st_atime_ns, before.st_mtime_ns))
     shutil.rmtree(team.out / "data/catalog")
-    assert rebuilt(team) == 1
+    assert rebuild_and_compare(team) == 1
 
 
-def test_an_older_file_moved_into_the_output_is_noticed(team, either_way):
+def test_an_older_file_moved_into_the_output_is_noticed(team, both_replacement_methods):
     team.release()
     stale = shutil.copytree(team.build(), team.folder / "stale")
     (copy := stale / "data/artifacts" / REVIEW).write_bytes(bytes(copy.stat().st_size))
     team.build()
     shutil.rmtree(team.out / "data/artifacts")
     (stale / "data/artifacts").rename(team.out / "data/artifacts")
-    assert rebuilt(team) == 1
+    assert rebuild_and_compare(team) == 1
 
 
-def test_a_file_that_arrives_during_a_build_is_kept(team, monkeypatch, either_way):
+def test_a_file_that_arrives_during_a_build_is_kept(team, monkeypatch, both_replacement_methods):
     team.release()
     team.build().chmod(0o750)
     assert team.build().stat().st_mode & 0o777 == 0o750
 
-    def survey_and_intrude(*arguments):
+    def survey_and_add_a_file(*arguments):
         (team.out / "CNAME").write_text("Mine.")
         return survey_registry(*arguments)
 
-    monkeypatch.setattr(build, "survey_registry", survey_and_intrude)
+    monkeypatch.setattr(build, "survey_registry", survey_and_add_a_file)
     team.run("build", "--out", team.out, status=None)
     assert (team.out / "CNAME").read_text() == "Mine."
 
 
 def test_an_unfinished_change_to_a_removed_output_is_dropped(team, monkeypatch):
-    monkeypatch.setattr(previous_output, "MOST_LINKED", 0)
+    monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
     team.release()
     team.build()
     with monkeypatch.context() as patch:
@@ -169,7 +171,7 @@ def test_an_unfinished_change_to_a_removed_output_is_dropped(team, monkeypatch):
         )
         team.run("build", "--out", team.out, status=9)
     shutil.rmtree(team.out)
-    assert rebuilt(team) == 1
+    assert rebuild_and_compare(team) == 1
 
 
 def test_a_source_whose_key_was_revoked_does_not_hold_the_revocation_up(team):
@@ -194,7 +196,7 @@ def test_a_cache_that_was_touched_or_another_key_sealed_is_not_read(team):
     team.build()
     (cache,) = cache_folder().glob("builds/*/cache")
     cache.write_bytes(cache.read_bytes().replace(b"org.example", b"org.exampla"))
-    assert rebuilt(team) == 1
+    assert rebuild_and_compare(team) == 1
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
@@ -216,7 +218,7 @@ def test_workers_give_the_same_bytes(cli, tmp_path, monkeypatch, method):
 
 
 @pytest.mark.parametrize("mishap", MISHAPS)
-def test_a_build_that_stops_anywhere_loses_nothing(team, cli, either_way, mishap):
+def test_a_build_that_stops_anywhere_loses_nothing(team, cli, both_replacement_methods, mishap):
     team.release()
     team.build()
     arguments = ("build", "--registry", team.registry, "--out", team.out)
@@ -225,7 +227,7 @@ def test_a_build_that_stops_anywhere_loses_nothing(team, cli, either_way, mishap
         team.release(name="changing", body=f"Step {step}.")
         status = finish(start(*arguments, prepare=MISHAPS[mishap](step)))
         assert status in (0, 2, -9)
-        if previous_output.MOST_LINKED and team.out.exists():
+        if previous_output.MAX_LINKED_FILES and team.out.exists():
             cli("verify", team.out)
         cli("verify", team.build())
         assert not list(team.folder.glob(".exchange*"))

@@ -1,3 +1,5 @@
+"""Test that publishers' Markdown can't add tags to a page, or hide text from its reader."""
+
 import re
 from html import unescape
 from html.parser import HTMLParser
@@ -20,6 +22,8 @@ PIECES = (
 
 
 class Checker(HTMLParser):
+    """Fails on any tag, attribute or comment that rendered Markdown must not have."""
+
     def handle_starttag(self, tag, attrs):
         assert tag in TAGS
         assert {name for name, _ in attrs} <= {"href", "rel", "start"}

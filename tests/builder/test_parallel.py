@@ -1,4 +1,4 @@
-"""Work that is done on another core while the build goes on."""
+"""Test running a function in another process while the caller goes on with its own work."""
 
 import multiprocessing
 import os

@@ -1,1 +1,9 @@
-"""Build a signed, static Exchange from a registry."""
+"""Build an Exchange, which is a signed static site, from a registry's folder of releases.
+
+Start with `build`, which lists the steps. `releases` reads the registry, and `jobs` runs the jobs
+that `indexes` and `pages` define. `cache` lets the next build skip work. A build writes only to its
+output folder, a staging folder beside it and the user's cache folder, and it uses no network.
+`serve` is a local web server for previewing the result.
+"""
+
+__all__ = ["build", "cache", "indexes", "jobs", "output", "pages", "releases", "serve", "spool"]

@@ -1,9 +1,13 @@
-"""Build an Exchange. The same registry, key and time give the same bytes, with a cache or without.
+"""Build an Exchange, which is a signed static site, from a registry's folder of releases.
 
-1. Open each release that the last build didn't see (`releases`).
-2. Judge them all afresh, under today's keys, statuses and date (`survey`).
-3. Do the jobs whose inputs have changed (`jobs`).
-4. Sign the list of all files, and put them in the output's place (`previous`).
+1. Read each release that the cache doesn't have (`releases`).
+2. Check all the releases against today's keys, statuses and date (`registry.survey`).
+3. Run the jobs that write pages and indexes, except those whose inputs are unchanged (`jobs`).
+4. Sign the list of all the files, and put them in the output folder (`cache.previous_output`).
+
+A build reads the registry, writes to a staging folder beside the output, replaces the output, and
+saves a cache in the user's cache folder. It starts worker processes and uses no network. The same
+registry, key and time give the same bytes, with a cache or without one.
 """
 
 from dataclasses import dataclass
@@ -11,16 +15,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from cartex.builder import jobs
-from cartex.builder.cache.previous_output import Previous
-from cartex.builder.cache.store import Cache, Done, Remembered
+from cartex.builder.cache.previous_output import PreviousOutput
+from cartex.builder.cache.store import BuildCache, BuildCacheEntry, JobResult
 from cartex.builder.indexes import client_files
 from cartex.builder.indexes.search_index import SearchPlan, plan_search
-from cartex.builder.output import Output
+from cartex.builder.jobs import BuildInputs, Job, JobContext, run_jobs
+from cartex.builder.output import OutputWriter
 from cartex.builder.pages import site_jobs
 from cartex.builder.pages.shell import require_assets
-from cartex.builder.releases import Releases
-from cartex.core.base.collector import collector_paused
+from cartex.builder.releases import ReleaseLoader
 from cartex.core.base.findings import Finding, Refused, UsageError, error
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.timestamps import format_time
@@ -35,32 +38,55 @@ from cartex.system.folders import staging_for
 from cartex.system.renames import remove_file
 
 UNNAMED_OPERATOR = "exchange.invalid"
-"""Signs the root of a registry that names no publisher. No namespace proof can cover it."""
+"""The name that signs the root if the registry names no publisher. Nobody can prove to own it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Issue:
-    """What sets one build's root apart from the next."""
+class RootSettings:
+    """How to sign the Exchange's root, the file `exchange.json` that covers all the others."""
 
     signer: Signer
     when: datetime
     operator: str | None = None
+    """The name to sign as. By default it is the registry's publisher."""
     sequence: int | None = None
+    """The build's number, which must grow with each build. By default it is `when` in seconds."""
     lifetime: timedelta | None = None
+    """How long clients accept the build. By default it never expires."""
 
 
 @dataclass(frozen=True, slots=True)
-class Built:
+class BuildResult:
+    """The root that a build signed, its digest, and how many releases and files it covers."""
+
     root: Root
     digest: str
     artifacts: int
     files: int
     opened: int
-    """How many artifacts were read, and not taken from the cache."""
+    """How many releases were read from the registry, and not taken from the cache."""
+
+
+class _JobPlan(NamedTuple):
+    """Every job of one build. The search and catalog jobs return values that the root needs."""
+
+    search: SearchPlan
+    catalog_shards: list[Job]
+    others: list[Job]
+
+
+class _JobsOutcome(NamedTuple):
+    index_digests: dict[str, str]
+    """The root's `search` and `catalog` fields, which identify the top file of each index."""
+    cached_results: dict[bytes, JobResult]
+    """The results of the jobs that have a cache key, by that key."""
 
 
 def check_output(registry: Registry, out: Path) -> None:
-    """What can be told at a glance. `build` looks at every file."""
+    """Raise an error if `out` overlaps the registry's inputs, or has files and is no Exchange.
+
+    This is a quick check to run before any work. `build` also checks each file of an Exchange.
+    """
     if registry.root.resolve().is_relative_to(out.resolve()):
         raise UsageError(f"The output folder {out} holds the registry. Choose another with --out.")
     for name in (SOURCES, TEMPLATES, *(kind.folder for kind in KINDS.values())):
@@ -69,110 +95,125 @@ def check_output(registry: Registry, out: Path) -> None:
                 f"The next build would read {out} as part of {name}/. Choose another with --out."
             )
     if not (out / ROOT_FILE).exists() and out.exists():
-        with staging_for(out.resolve()):
+        with staging_for(out.resolve()):  # This first finishes the work of a killed build.
             ExchangeFolder(out).require_replaceable(registry.context)
 
 
-def build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Finding]) -> Built:
-    """`out` changes only if all goes well. `earlier_faults` are reported with the registry's own."""
+def build(
+    registry: Registry, out: Path, settings: RootSettings, earlier_errors: list[Finding]
+) -> BuildResult:
+    """Build the registry's Exchange into the folder `out`, which changes only if all goes well.
+
+    Raise `Refused` with `earlier_errors` and the registry's own errors, if there are any.
+    """
     require_assets()
     check_output(registry, out)
-    with collector_paused():  # Until all that `_build` made has been freed.
-        return _build(registry, out.resolve(), issue, earlier_faults)
-
-
-def _build(registry: Registry, out: Path, issue: Issue, earlier_faults: list[Finding]) -> Built:
+    out = out.resolve()
     with staging_for(out) as staging:
-        (new := staging / "files").mkdir()
-        cache = Cache(out, registry.config, issue.signer)
-        previous = Previous(out, cache, registry.context)
-        with previous.being_checked():
-            releases = Releases(registry, staging, new, previous.remembered.releases)  # Step 1
-            survey = survey_registry(registry, releases.summaries, earlier_faults)  # Step 2
-            plan = _plan(registry, survey, releases, issue.when)
+        new_folder = staging / "files"
+        new_folder.mkdir()
+        cache = BuildCache(out, registry.config, settings.signer)
+        previous = PreviousOutput(out, cache, registry.context)
+        with previous.check_in_background():
+            loader = ReleaseLoader(registry, staging, new_folder, previous.cached.releases)
+            loader.load_all()  # Step 1
+            survey = survey_registry(registry, loader.summaries, earlier_errors)  # Step 2
+            plan = _plan_jobs(registry, survey, loader, settings.when)
 
-        site = jobs.Site(registry, survey, releases.prepared, releases.spooled, new, previous.held)
-        desk = jobs.Desk(site)
-        tops, keyed = _do_jobs(plan, desk, site, releases, previous)  # Step 3
-        desk.output.entries |= _copies(survey, releases, previous, new)
-
-        files = {path: entry for done in keyed.values() for path, entry in done.files.items()}
+        inputs = BuildInputs(
+            registry, survey, loader.loaded, loader.spooled, new_folder, previous.reusable_files
+        )
+        context = JobContext(inputs)
+        output = context.output  # It lists every file that no job with a cache key wrote.
+        index_digests, cached_results = _run_plan(plan, inputs, loader, previous, output)  # Step 3
+        output.entries |= _stage_downloads(inputs, loader)
+        job_files: dict[str, Entry] = {}
+        for result in cached_results.values():
+            job_files |= result.files
         if registry.config.site:
-            site_jobs.write_last_files(desk, files | desk.output.entries)
-        listed = files | desk.output.entries
-        root, digest, root_file = _sign(registry, issue, listed, tops, desk.output)  # Step 4
-        marks = previous.replace_with(staging, new, files | desk.output.entries)
-        cache.save(root_file, Remembered(releases.to_remember, keyed, desk.output.entries, marks))
-    return Built(root, digest, len(survey.releases), len(listed), len(releases.spooled))
+            site_jobs.write_file_lists(context, job_files | output.entries)
+
+        signed_files = job_files | output.entries  # Step 4
+        manifest_digest, manifest_files = build_tree(signed_files)
+        root = _make_root(registry, settings, {"manifest": manifest_digest, **index_digests})
+        document = RootDocument(root.to_json())
+        operator = settings.operator or registry.config.publisher or UNNAMED_OPERATOR
+        root_file = jsontext.pretty(document.signed(settings.signer, operator, settings.when))
+        output.write_all(manifest_files | {ROOT_FILE: root_file})
+        stat_hashes = previous.replace_with(staging, new_folder, job_files | output.entries)
+        entry = BuildCacheEntry(loader.cacheable, cached_results, output.entries, stat_hashes)
+        cache.save(root_file, entry)
+    return BuildResult(
+        root, document.digest, len(survey.releases), len(signed_files), len(loader.spooled)
+    )
 
 
-class _Plan(NamedTuple):
-    search: SearchPlan
-    shards: list[jobs.Job]
-    others: list[jobs.Job]
-
-
-def _plan(registry: Registry, survey: Survey, releases: Releases, when: datetime) -> _Plan:
+def _plan_jobs(
+    registry: Registry, survey: Survey, loader: ReleaseLoader, when: datetime
+) -> _JobPlan:
     others = list(client_files.other_jobs(survey))
     if registry.config.site:
         others += site_jobs.site_jobs(survey, format_time(when))
-    return _Plan(plan_search(survey, releases.prepared), client_files.catalog_jobs(survey), others)
+    return _JobPlan(plan_search(survey, loader.loaded), client_files.catalog_jobs(survey), others)
 
 
-def _do_jobs(
-    plan: _Plan, desk: jobs.Desk, site: jobs.Site, releases: Releases, previous: Previous
-) -> tuple[dict[str, str], dict[bytes, Done]]:
-    """(the catalog's and the index's tops, the jobs to remember). The rest's files go to `desk`."""
-    search, shards, others = plan
-    everything = [*search.jobs.values(), *shards, *others]
-    results = jobs.run(everything, site, releases, previous)
-    keyed = {}
-    for job, done in zip(everything, results, strict=True):
-        if job.key:
-            keyed[job.key] = done
+def _run_plan(
+    plan: _JobPlan,
+    inputs: BuildInputs,
+    loader: ReleaseLoader,
+    previous: PreviousOutput,
+    output: OutputWriter,
+) -> _JobsOutcome:
+    """Run the jobs, and then write the top files of the search index and the catalog.
+
+    The files of a job that has no cache key are added to the entries of `output`.
+    """
+    jobs = [*plan.search.jobs.values(), *plan.catalog_shards, *plan.others]
+    results = run_jobs(jobs, inputs, loader, previous.cached.jobs)
+    cached_results = {}
+    for job, result in zip(jobs, results, strict=True):
+        if job.cache_key:
+            cached_results[job.cache_key] = result
         else:
-            desk.output.entries |= done.files
-    values = (done.value for done in results)
-    return {
-        "search": search.finish([next(values) for _ in search.jobs], desk.output),
-        "catalog": client_files.write_catalog_top([next(values) for _ in shards], desk.output),
-    }, keyed
+            output.entries |= result.files
+    values = (result.value for result in results)
+    segments = [next(values) for _ in plan.search.jobs]
+    shard_digests = [next(values) for _ in plan.catalog_shards]
+    index_digests = {
+        "search": plan.search.write_top_file(segments, output),
+        "catalog": client_files.write_catalog_top(shard_digests, output),
+    }
+    return _JobsOutcome(index_digests, cached_results)
 
 
-def _copies(survey: Survey, releases: Releases, previous: Previous, new: Path) -> dict[str, Entry]:
-    """The artifacts and the skills' archives to publish. Step 1 staged some that aren't wanted."""
-    wanted = [
-        (coordinate, ARTIFACTS + coordinate.registry_path, x.file)
-        for coordinate, x in survey.releases.items()
+def _stage_downloads(inputs: BuildInputs, loader: ReleaseLoader) -> dict[str, Entry]:
+    """Stage the artifacts and skill archives that the old output lacks, and return all of them.
+
+    Step 1 staged these files before any status was known. Those that are not to be published, such
+    as the archives of an older version, are removed from the staging folder again.
+    """
+    downloads = [
+        (coordinate, ARTIFACTS + coordinate.registry_path, release.file)
+        for coordinate, release in inputs.survey.releases.items()
     ]
-    for coordinate in (release.coordinate for release in survey.current_releases()):
-        wanted += [
-            (coordinate, x.path, x.file) for x in releases.prepared[coordinate.registry_path].offers
-        ]
-    releases.reopen(
-        coordinate for coordinate, path, entry in wanted if previous.held.get(path) != entry
+    for release in inputs.survey.current_releases():
+        for archive in loader.loaded[release.coordinate.registry_path].skill_archives:
+            downloads.append((release.coordinate, archive.path, archive.file))
+    loader.ensure_read(
+        coordinate
+        for coordinate, path, entry in downloads
+        if inputs.reusable_files.get(path) != entry
     )
-    entries = {path: entry for _, path, entry in wanted}
-    for path in releases.staged.keys() - entries.keys():
-        remove_file(new, path)
+    entries = {path: entry for _, path, entry in downloads}
+    for path in loader.staged_paths - entries.keys():
+        remove_file(inputs.new_folder, path)
     return entries
 
 
-def _sign(
-    registry: Registry, issue: Issue, files: dict[str, Entry], tops: dict[str, str], output: Output
-) -> tuple[Root, str, bytes]:
-    """Write the manifest and the root. Gives back the root, its digest and its file."""
-    manifest, nodes = build_tree(files)
-    root = _root(registry, issue, {"manifest": manifest, **tops})
-    document = RootDocument(root.to_json())
-    operator = issue.operator or registry.config.publisher or UNNAMED_OPERATOR
-    root_file = jsontext.pretty(document.signed(issue.signer, operator, issue.when))
-    output.write_all(nodes | {ROOT_FILE: root_file})
-    return root, document.digest, root_file
-
-
-def _root(registry: Registry, issue: Issue, tops: dict[str, str]) -> Root:
-    key, recovery, handovers = issue.signer.public, registry.recovery_key(), registry.handovers()
+def _make_root(registry: Registry, settings: RootSettings, digests: dict[str, str]) -> Root:
+    """Return the unsigned root. Refuse if the Exchange was handed over to another key."""
+    key, when = settings.signer.public, settings.when
+    recovery, handovers = registry.recovery_key(), registry.handovers()
     if handovers and handovers[-1].new != key:
         message = f"The Exchange was handed to {handovers[-1].new.keyid}. Build with that key."
         raise Refused(error("signer-mismatch", message))
@@ -181,11 +222,11 @@ def _root(registry: Registry, issue: Issue, tops: dict[str, str]) -> Root:
             "schemaVersion": ROOT_VERSION,
             "id": registry.config.id or f"exchange-{key.keyid[-16:]}",
             "name": registry.config.name,
-            "sequence": int(issue.when.timestamp()) if issue.sequence is None else issue.sequence,
-            "issuedAt": format_time(issue.when),
-            "expiresAt": format_time(issue.when + issue.lifetime) if issue.lifetime else None,
+            "sequence": int(when.timestamp()) if settings.sequence is None else settings.sequence,
+            "issuedAt": format_time(when),
+            "expiresAt": format_time(when + settings.lifetime) if settings.lifetime else None,
             "keys": {"root": key.pem, "recovery": recovery.pem if recovery else None},
             "handovers": [handover.document for handover in handovers] or None,
-            **tops,
+            **digests,
         }
     )

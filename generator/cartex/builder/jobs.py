@@ -1,4 +1,8 @@
-"""A build's second pass: jobs that write files, on every core, unless the last build did them."""
+"""Run a build's jobs on worker processes, skipping those that the previous build already did.
+
+A job is a function that writes some of the Exchange's pages or index files into the staging folder.
+It may read releases from the registry's folder and from the build's temporary files.
+"""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -6,11 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cartex.builder.cache.previous_output import Previous
-from cartex.builder.cache.store import Done
-from cartex.builder.output import Output
-from cartex.builder.pages.writer import Stamper
-from cartex.builder.releases import Prepared, Releases, Spooled, changed_meanwhile
+from cartex.builder.cache.store import JobResult, ReleaseCacheEntry
+from cartex.builder.output import OutputWriter
+from cartex.builder.pages.writer import PageWriter
+from cartex.builder.releases import ReleaseLoader, SpooledParts, changed_during_build
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.reading import read_artifact
 from cartex.core.base.coordinates import Coordinate
@@ -22,69 +25,93 @@ from cartex.system.parallel import on_every_core
 
 
 class Job(NamedTuple):
+    """A function that writes some files of the Exchange, and what is needed to schedule it."""
+
     function: Callable[..., Any]
-    """Called with a `Desk`, and then the arguments."""
+    """It is called with a `JobContext`, followed by the arguments."""
     arguments: tuple[Any, ...] = ()
-    key: bytes | None = None
-    """From `key_of`. A job without one is done in every build."""
+    cache_key: bytes | None = None
+    """A value from `cache_key_of`. A job that has none runs in every build."""
     needs: Sequence[Coordinate] = ()
-    """The releases whose spooled parts it reads."""
+    """The releases whose `SpooledParts` the job reads."""
     cost: int = 1
-    """Roughly, in milliseconds."""
+    """An estimate of the running time, in milliseconds."""
 
 
-def key_of(*inputs: object) -> bytes:
-    """Name a job by all that its result depends on, beyond Cartex and the registry's settings."""
+def cache_key_of(*inputs: object) -> bytes:
+    """Return a hash of `inputs`, which must include everything that a job's result depends on.
+
+    Cartex's code and the registry's settings can be left out. A change to either discards the cache.
+    """
     return hashlib.sha256(ascii(inputs).encode()).digest()[:16]
 
 
 @dataclass(frozen=True)
-class Site:
-    """What every job may read."""
+class BuildInputs:
+    """The data that all the jobs of a build share. No job changes it."""
 
     registry: Registry
     survey: Survey
-    prepared: Mapping[str, Prepared]
-    spooled: Mapping[str, Spooled]
-    new: Path
-    held: Mapping[str, Entry]
+    loaded: Mapping[str, ReleaseCacheEntry]
+    """Every release, by its path in the registry."""
+    spooled: Mapping[str, SpooledParts]
+    """The large parts of the releases that this build has read, by the same paths."""
+    new_folder: Path
+    """The staging folder into which new files are written."""
+    reusable_files: Mapping[str, Entry]
+    """The files of the previous output that are undamaged."""
 
 
-class Desk:
-    """One job's view of the build."""
+class JobContext:
+    """What one job works with: the build's inputs, and writers that record the job's own files."""
 
-    def __init__(self, site: Site) -> None:
-        self._site, self.registry, self.survey = site, site.registry, site.survey
-        self.output = Output(site.new, site.held)
-        self.stamper = Stamper(site.survey, site.registry.config, self.output)
+    def __init__(self, inputs: BuildInputs) -> None:
+        self._inputs = inputs
+        self.registry = inputs.registry
+        self.survey = inputs.survey
+        self.output = OutputWriter(inputs.new_folder, inputs.reusable_files)
+        self.pages = PageWriter(inputs.survey, inputs.registry.config, self.output)
 
-    def prepared(self, coordinate: Coordinate) -> Prepared:
-        return self._site.prepared[coordinate.registry_path]
+    def loaded(self, coordinate: Coordinate) -> ReleaseCacheEntry:
+        """Return what the build keeps in memory about a release."""
+        return self._inputs.loaded[coordinate.registry_path]
 
-    def spooled(self, coordinate: Coordinate) -> Spooled:
-        return self._site.spooled[coordinate.registry_path]
+    def spooled(self, coordinate: Coordinate) -> SpooledParts:
+        """Return the large parts of a release. The job must list the release in its `needs`."""
+        return self._inputs.spooled[coordinate.registry_path]
 
-    def artifact(self, coordinate: Coordinate) -> Artifact:
+    def read_artifact(self, coordinate: Coordinate) -> Artifact:
+        """Read a release from the registry again. Refuse if it changed after it was verified."""
         data = read_input(self.registry.path_of(coordinate))
         if Entry.of(data) != self.survey.releases[coordinate].file:
-            raise changed_meanwhile(coordinate.registry_path)
+            raise changed_during_build(coordinate.registry_path)
         return read_artifact(data)
 
 
-def run(jobs: Sequence[Job], site: Site, releases: Releases, previous: Previous) -> list[Done]:
-    """What each job gives, in order."""
-    done, held = {}, previous.held.items()
-    for number, job in enumerate(jobs):
-        before = previous.remembered.jobs.get(job.key) if job.key else None
-        if before and before.files.items() <= held:
-            done[number] = before
-    due = sorted(set(range(len(jobs))) - done.keys(), key=lambda n: (-jobs[n].cost, n))
-    releases.reopen(coordinate for number in due for coordinate in jobs[number].needs)
-    results = on_every_core(_do, site, [jobs[n] for n in due], [jobs[n].cost for n in due])
-    done.update(zip(due, results, strict=True))
-    return [done[number] for number in range(len(jobs))]
+def run_jobs(
+    jobs: Sequence[Job],
+    inputs: BuildInputs,
+    loader: ReleaseLoader,
+    cached_results: Mapping[bytes, JobResult],
+) -> list[JobResult]:
+    """Return the result of each job, in order.
+
+    A cached result is used if the previous output still has all the files that the job wrote.
+    """
+    results: dict[int, JobResult] = {}
+    for index, job in enumerate(jobs):
+        cached = cached_results.get(job.cache_key) if job.cache_key else None
+        if cached and cached.files.items() <= inputs.reusable_files.items():
+            results[index] = cached
+    pending = [index for index in range(len(jobs)) if index not in results]
+    pending.sort(key=lambda index: -jobs[index].cost)  # Long jobs start first.
+    to_run = [jobs[index] for index in pending]
+    loader.ensure_read(coordinate for job in to_run for coordinate in job.needs)
+    new_results = on_every_core(_run_job, inputs, to_run, [job.cost for job in to_run])
+    results.update(zip(pending, new_results, strict=True))
+    return [results[index] for index in range(len(jobs))]
 
 
-def _do(site: Site, job: Job) -> Done:
-    desk = Desk(site)
-    return Done(job.function(desk, *job.arguments), desk.output.entries)
+def _run_job(inputs: BuildInputs, job: Job) -> JobResult:
+    context = JobContext(inputs)
+    return JobResult(job.function(context, *job.arguments), context.output.entries)

@@ -1,166 +1,188 @@
-"""A build's first pass: open each release that is new, once, and take all that the build needs."""
+"""The first step of a build: load every release of the registry, from the cache or from its file.
+
+A release that the cache doesn't have is read once, on a worker process, and everything that the
+build needs from it is made then:
+
+- its summary, which stays in memory and is cached for the next build;
+- its rendered HTML and its analysed text, which go to temporary files (see `spool`);
+- a copy of its file and a zip archive of each skill, which go to the staging folder.
+
+The registry's folder is only read.
+"""
 
 import os
-import pickle
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from cartex.builder.cache.store import FileFingerprint, ReleaseCacheEntry
 from cartex.builder.indexes import skills_index
-from cartex.builder.output import Output
+from cartex.builder.output import OutputWriter
 from cartex.builder.pages import page_contents
-from cartex.builder.spool import Ticket, deposit
+from cartex.builder.spool import SpooledValue, spool
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Refused, error
-from cartex.core.exchange.merkle import Entry
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.core.reports import plain
 from cartex.core.search import corpus
-from cartex.core.search.indexing import analyse
+from cartex.core.search.indexing import Analysed, analyse
 from cartex.registry.layout import Registry
 from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
-from cartex.system.files import read_input
 from cartex.system.parallel import on_every_core
 
-_SETTLED_NS = 2_000_000_000
+_TIMESTAMP_RESOLUTION_NS = 2_000_000_000
 """Some file systems count time in steps this long, so a younger file could change unnoticed."""
+_READ_COST_MS = 4
 
 
-class Prepared(NamedTuple):
-    """The small part, which is remembered."""
+class SpooledParts(NamedTuple):
+    """The large parts of a release, which wait in temporary files until a job needs them."""
 
-    summary: ReleaseSummary
-    offers: list[skills_index.Offer]
-    lengths: tuple[int, ...]
-    """Of its fields in the search index."""
-
-
-class Spooled(NamedTuple):
-    """The large part, which lasts for one build."""
-
-    analysed: Ticket
-    page: Ticket
+    search_text: SpooledValue[Analysed]
+    page_contents: SpooledValue[page_contents.PageContents | None]
+    """The value is None if the Exchange has no pages."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Places:
+class _WorkerInputs:
     registry: Registry
-    spool: Path
-    new: Path
+    spool_folder: Path
+    new_folder: Path
 
 
-class _Fresh(NamedTuple):
-    fingerprint: object
-    prepared: bytes
-    spooled: Spooled
-    files: dict[str, Entry]
+class _WorkerResult(NamedTuple):
+    entry: ReleaseCacheEntry
+    spooled: SpooledParts
+    staged_paths: list[str]
 
 
-class Releases:
+class ReleaseLoader:
+    """Loads the releases for one build. Each is identified by its path in the registry."""
+
     def __init__(
         self,
         registry: Registry,
-        spool: Path,
-        new: Path,
-        remembered: dict[str, tuple[object, bytes]],
+        spool_folder: Path,
+        new_folder: Path,
+        cached: Mapping[str, ReleaseCacheEntry],
     ) -> None:
-        self._places = _Places(registry, spool, new)
-        self.prepared: dict[str, Prepared] = {}
-        self.spooled: dict[str, Spooled] = {}
-        self.staged: dict[str, Entry] = {}
-        """The copies and the skills' archives that are now in the new folder."""
-        self.to_remember: dict[str, tuple[object, bytes]] = {}
-        self._refused: dict[str, Refused] = {}
+        self._inputs = _WorkerInputs(registry, spool_folder, new_folder)
+        self._cached = cached
         self._paths = list(registry.artifact_paths())
-        doubtful = []
-        for path in filter(remembered.__contains__, self._paths):
-            known, prepared = remembered[path]
-            self._keep(path, known, prepared)
-            if known is None or known != fingerprint(f"{registry.root}/{path}"):
-                doubtful.append(path)
-        for path, (now, digest) in zip(
-            doubtful, on_every_core(_hash, registry.root, doubtful), strict=True
-        ):
-            if digest == self.prepared[path].summary.file.digest:
-                self.to_remember[path] = now, remembered[path][1]
-            else:
-                del self.prepared[path], self.to_remember[path]
-        self._open([path for path in self._paths if path not in self.prepared])
+        self._refused: dict[str, Refused] = {}
+        self.loaded: dict[str, ReleaseCacheEntry] = {}
+        """Every release that was not refused."""
+        self.spooled: dict[str, SpooledParts] = {}
+        """The large parts of the releases that were read from their files."""
+        self.staged_paths: set[str] = set()
+        """The copies and skill archives that were written to the staging folder."""
+
+    def load_all(self) -> None:
+        """Take each release from the cache if its file is unchanged, and read the others."""
+        root = self._inputs.registry.root
+        maybe_changed = []
+        for path in self._paths:
+            if entry := self._cached.get(path):
+                if entry.fingerprint and entry.fingerprint == _fingerprint(root, path):
+                    self.loaded[path] = entry
+                else:
+                    maybe_changed.append(path)
+        hashed = on_every_core(_fingerprint_and_digest, root, maybe_changed)
+        for path, (fingerprint, digest) in zip(maybe_changed, hashed, strict=True):
+            entry = self._cached[path]
+            if digest == entry.summary.file.digest:
+                self.loaded[path] = entry._replace(fingerprint=fingerprint)
+        self._read([path for path in self._paths if path not in self.loaded])
 
     @property
     def summaries(self) -> dict[str, ReleaseSummary | Refused]:
-        return {
-            path: self._refused.get(path) or self.prepared[path].summary for path in self._paths
-        }
+        """Return the summary of each release, or the reason why it was refused."""
+        return {path: self._refused.get(path) or self.loaded[path].summary for path in self._paths}
 
-    def reopen(self, needed: Iterable[Coordinate]) -> None:
-        """Spool and stage these releases, if they were only remembered."""
+    @property
+    def cacheable(self) -> dict[str, ReleaseCacheEntry]:
+        """Return the releases that the next build may take from the cache.
+
+        One whose file lacks its public key is left out, because it verifies only for as long as the
+        trust registry lists that key.
+        """
+        return {path: entry for path, entry in self.loaded.items() if entry.summary.has_own_key}
+
+    def ensure_read(self, needed: Iterable[Coordinate]) -> None:
+        """Read those of these releases that came from the cache, to spool and stage their parts.
+
+        Raise `Refused` if a file is no longer the one that was verified.
+        """
         paths = sorted({coordinate.registry_path for coordinate in needed} - self.spooled.keys())
-        before = {path: self.prepared[path].summary.file for path in paths}
-        self._open(paths)
-        for path, file in before.items():
-            if path in self._refused or self.prepared[path].summary.file != file:
-                raise changed_meanwhile(path)
+        verified_files = {path: self.loaded[path].summary.file for path in paths}
+        self._read(paths)
+        for path, file in verified_files.items():
+            if path in self._refused or self.loaded[path].summary.file != file:
+                raise changed_during_build(path)
 
-    def _keep(self, path: str, known: object, pickled: bytes) -> None:
-        self.prepared[path] = prepared = pickle.loads(pickled)
-        if prepared.summary.has_own_key:
-            self.to_remember[path] = known, pickled
-
-    def _open(self, paths: list[str]) -> None:
-        results = on_every_core(_prepare, self._places, paths, [4] * len(paths))
-        for path, fresh in zip(paths, results, strict=True):
-            if isinstance(fresh, Refused):
-                self._refused[path] = fresh
+    def _read(self, paths: list[str]) -> None:
+        results = on_every_core(_read_release, self._inputs, paths, [_READ_COST_MS] * len(paths))
+        for path, result in zip(paths, results, strict=True):
+            if isinstance(result, Refused):
+                self._refused[path] = result
             else:
-                self._keep(path, fresh.fingerprint, fresh.prepared)
-                self.spooled[path] = fresh.spooled
-                self.staged |= fresh.files
+                self.loaded[path] = result.entry
+                self.spooled[path] = result.spooled
+                self.staged_paths.update(result.staged_paths)
 
 
-def changed_meanwhile(path: str) -> Refused:
+def changed_during_build(path: str) -> Refused:
+    """Return the error for a release whose file changed after the build had verified it."""
     return Refused(error("file-changed", "It changed during the build. Build again.", path))
 
 
-def fingerprint(path: str) -> object:
-    """What must all stay the same for a file not to be hashed again; None if nothing will do.
+def _fingerprint(root: Path, path: str) -> FileFingerprint | None:
+    """Return the file's fingerprint, or None if it might stay the same when the content changes.
 
     Any program can set a modification time, but only the kernel sets the change time. Windows has
-    none, so there every file is hashed.
+    no change time, so there every file is hashed in every build.
     """
-    status = os.lstat(path)
-    if os.name != "posix" or time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+    status = os.lstat(f"{root}/{path}")
+    if os.name != "posix" or time.time_ns() - status.st_ctime_ns < _TIMESTAMP_RESOLUTION_NS:
         return None
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_dev
+    return FileFingerprint(
+        status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_dev
+    )
 
 
-def _hash(root: Path, path: str) -> tuple[object, str | None]:
-    known = fingerprint(f"{root}/{path}")
+def _fingerprint_and_digest(root: Path, path: str) -> tuple[FileFingerprint | None, str | None]:
+    """The digest is None if the file is refused, as a link is."""
+    fingerprint = _fingerprint(root, path)  # Taken first, so that a change during the read shows.
     try:
-        return known, None if (root / path).is_symlink() else digest_of(read_input(root / path))
+        return fingerprint, digest_of(read_release_file(root, path))
     except Refused:
         return None, None
 
 
-def _prepare(places: _Places, path: str) -> _Fresh | Refused:
-    registry, output = places.registry, Output(places.new, {})
-    known = fingerprint(f"{registry.root}/{path}")
+def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
+    """Read and summarise one release, spool its large parts, and stage its downloads."""
+    registry = inputs.registry
+    fingerprint = _fingerprint(registry.root, path)
     try:
         data = read_release_file(registry.root, path)
         summary, artifact = summarise_release(data, path, registry.context)
-        analysed = analyse(corpus.listing(artifact, plain(summary.coordinate)))
+        search_text = analyse(corpus.listing(artifact, plain(summary.coordinate)))
         page = page_contents.render(artifact) if registry.config.site else None
     except Refused as refusal:
         return refusal
+    output = OutputWriter(inputs.new_folder, {})
     output.write(ARTIFACTS + path, data, summary.file)
-    offers = []
+    archives = []
     if registry.config.skills_index and isinstance(artifact, Cartridge):
-        for offer, archive in skills_index.offers(artifact):
-            offers.append(offer)
-            output.write(offer.path, archive, offer.file)
-    prepared = pickle.dumps(Prepared(summary, offers, analysed.lengths))
-    return _Fresh(known, prepared, Spooled(*deposit(places.spool, analysed, page)), output.entries)
+        for archive, zip_data in skills_index.make_archives(artifact):
+            archives.append(archive)
+            output.write(archive.path, zip_data, archive.file)
+    return _WorkerResult(
+        ReleaseCacheEntry(fingerprint, summary, archives, search_text.lengths),
+        SpooledParts(spool(inputs.spool_folder, search_text), spool(inputs.spool_folder, page)),
+        list(output.entries),
+    )

@@ -1,27 +1,43 @@
-"""What a build's first pass leaves on disk for its second, so that memory needn't hold it."""
+"""Keep large values in temporary files (the spool) between the steps of one build.
+
+A build reads every release first, and writes pages and the search index later. The spool holds each
+release's rendered HTML and analysed text in between. Without it a build of 10,000 skills could not
+stay under 500 MiB: holding them in memory takes about 100 MiB more for each 1,000. Computing them
+again when they are needed takes over half as much processor time again.
+
+The files lie in the build's staging folder, and are removed with it. A value is unpickled only by
+the build that wrote it.
+"""
 
 import os
 import pickle
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
 
 
-class Ticket(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class SpooledValue(Generic[Value]):
+    """The place of one value in the spool. Any process of the build can load it."""
+
     file: str
     offset: int
     size: int
 
-    def claim(self) -> Any:
-        with open(self.file, "rb", buffering=0) as file:
+    def load(self) -> Value:
+        """Read the value back from its file."""
+        with open(self.file, "rb") as file:
             file.seek(self.offset)
-            return pickle.loads(file.read(self.size))
+            value: Value = pickle.loads(file.read(self.size))
+        return value
 
 
-def deposit(folder: Path, *values: object) -> list[Ticket]:
-    """Each process appends to a file of its own."""
-    tickets = []
-    with open(name := f"{folder}/spool-{os.getpid()}", "ab") as file:
-        for value in values:
-            offset = file.tell()
-            tickets.append(Ticket(name, offset, file.write(pickle.dumps(value))))
-    return tickets
+def spool(folder: Path, value: Value) -> SpooledValue[Value]:
+    """Append `value` to a file in `folder`. Each process has its own file, so none needs a lock."""
+    path = f"{folder}/spool-{os.getpid()}"
+    with open(path, "ab") as file:
+        offset = file.tell()
+        size = file.write(pickle.dumps(value))
+    return SpooledValue(path, offset, size)

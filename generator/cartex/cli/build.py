@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from cartex.builder.build import Issue, build, check_output
+from cartex.builder.build import RootSettings, build, check_output
 from cartex.cli.shared import options
 from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.output import (
@@ -91,7 +91,7 @@ def command(
         errors = _add_sources(opened_registry, signing, bump)
         lifetime = timedelta(days=expires_in) if expires_in else None
         built = build(
-            opened_registry, out, Issue(root_key, now, publisher, sequence, lifetime), errors
+            opened_registry, out, RootSettings(root_key, now, publisher, sequence, lifetime), errors
         )
     details = {
         "digest": built.digest,

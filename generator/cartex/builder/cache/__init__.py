@@ -1,1 +1,7 @@
-"""What lets a build reuse the work of the previous build."""
+"""Let a build reuse the work of the previous build into the same folder.
+
+`store` defines the cache file, which holds digests and summaries. The reusable files themselves
+stay in the output folder, which `previous_output` checks and finally replaces.
+"""
+
+__all__ = ["previous_output", "store"]

@@ -1,33 +1,66 @@
-"""What a build remembers for the next one into the same folder, sealed to that output's root."""
+"""The cache file that a build saves, in the user's cache folder, for the next build.
+
+There is one file for each output folder. `SealedCache` reads and writes it, and authenticates it
+with the signing key. It is ignored unless the key, Cartex's code, the registry's settings and the
+output's signed root are all as they were when it was saved.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cartex.builder.indexes.skills_index import SkillArchive
 from cartex.core.exchange.merkle import Entry
 from cartex.core.signing.keys import Signer
 from cartex.registry.layout import Config
+from cartex.registry.release_summary import ReleaseSummary
 from cartex.system.sealed import SealedCache
 
 
-class Done(NamedTuple):
-    """What one job gave."""
+class FileFingerprint(NamedTuple):
+    """A file's metadata. While all of it stays the same, the file needn't be hashed again."""
+
+    change_time_ns: int
+    modification_time_ns: int
+    size: int
+    inode: int
+    device: int
+
+
+class ReleaseCacheEntry(NamedTuple):
+    """What a build keeps about one release, so that it needn't read the file again."""
+
+    fingerprint: FileFingerprint | None
+    """None if the file must be hashed to find out whether it has changed."""
+    summary: ReleaseSummary
+    skill_archives: list[SkillArchive]
+    field_lengths: tuple[int, ...]
+    """The number of terms in each of the release's fields in the search index."""
+
+
+class JobResult(NamedTuple):
+    """The value that one job returned, and the digest and size of each file that it wrote."""
 
     value: Any
     files: dict[str, Entry]
 
 
 @dataclass
-class Remembered:
-    releases: dict[str, tuple[object, bytes]] = field(default_factory=dict)
-    """By registry path: the file's `fingerprint`, and its pickled `Prepared`."""
-    jobs: dict[bytes, Done] = field(default_factory=dict)
+class BuildCacheEntry:
+    """Everything that one build saves for the next."""
+
+    releases: dict[str, ReleaseCacheEntry] = field(default_factory=dict)
+    """The releases, by their paths in the registry."""
+    jobs: dict[bytes, JobResult] = field(default_factory=dict)
+    """The jobs' results, by their cache keys."""
     other_files: dict[str, Entry] = field(default_factory=dict)
-    """Those of the output that no remembered job wrote."""
-    marks: dict[str, int] = field(default_factory=dict)
-    """What the output's files looked like from outside, when they were known to be right."""
+    """The output's files that none of those jobs wrote."""
+    stat_hashes: dict[str, int] = field(default_factory=dict)
+    """A hash of each output file's size and times, from when its content was known to be right."""
 
 
-class Cache(SealedCache[Remembered]):
+class BuildCache(SealedCache[BuildCacheEntry]):
+    """The cache file for builds into the folder `out`."""
+
     def __init__(self, out: Path, config: Config, signer: Signer) -> None:
         super().__init__("builds", out, signer, config.model_dump_json().encode())

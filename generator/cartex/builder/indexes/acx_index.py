@@ -1,4 +1,9 @@
-"""`data/index.json`, in ACX's `acx.registry-index/1`, for ACX's clients. Our pages don't load it."""
+"""Describe a registry in the JSON formats that ACX's own tools read.
+
+ACX is the specification that defines cartridges, workflows and graphs. An Exchange publishes its
+index as `data/index.json`, in ACX's format `acx.registry-index/1`. Cartex's own pages and client
+don't read it. This module only returns JSON objects, and does no I/O.
+"""
 
 from datetime import datetime
 
@@ -17,25 +22,32 @@ from cartex.registry.templates import Template
 _PARENT_KEYS = ("artifactType", "publisherId", "id", "version", "digest", "relation", "source")
 
 
-def _status(lifecycle: Lifecycle) -> JsonObject:
+def _status_json(lifecycle: Lifecycle) -> JsonObject:
     return lifecycle.model_dump(mode="json", by_alias=True)
 
 
-_ACTIVE = _status(ACTIVE)
+_ACTIVE_JSON = _status_json(ACTIVE)
 
 
 def acx_index(survey: Survey) -> JsonObject:
+    """Return the index of the registry's cartridges, workflows, graphs and templates."""
     cartridges, workflows, graphs = [], [], []
     for release in survey.releases.values():
-        if not release.report.ok:  # ACX's index has no word for a release whose key was revoked.
+        if not release.report.ok:  # ACX's index can't express that a release's key was revoked.
             continue
-        contents, common = release.contents, _common(survey, release)
+        contents, common = release.contents, _common_fields(survey, release)
         if isinstance(contents, CartridgeContents):
-            cartridges.append(common | _cartridge(release, contents))
+            cartridges.append(common | _cartridge_fields(release, contents))
         elif isinstance(contents, WorkflowContents):
-            workflows.append(common | _document(release, contents.lineage) | _workflow(contents))
+            workflows.append(
+                common | _document_fields(release, contents.lineage) | _workflow_fields(contents)
+            )
         elif isinstance(contents, GraphContents):
-            graphs.append(common | _document(release, contents.lineage) | _graph(survey, contents))
+            graphs.append(
+                common
+                | _document_fields(release, contents.lineage)
+                | _graph_fields(survey, contents)
+            )
     times = [str(release.report.signed_at) for release in survey.releases.values()]
     return {
         "schemaVersion": "acx.registry-index/1",
@@ -52,11 +64,12 @@ def acx_index(survey: Survey) -> JsonObject:
         "agentGraphCount": len(graphs),
         "agentGraphs": graphs,
         "templateCount": len(survey.templates),
-        "templates": [_template(template) for template in survey.templates],
+        "templates": [_template_entry(template) for template in survey.templates],
     }
 
 
-def _common(survey: Survey, release: VerifiedRelease) -> JsonObject:
+def _common_fields(survey: Survey, release: VerifiedRelease) -> JsonObject:
+    """Return the fields that the entry of every kind of release has."""
     coordinate, card = release.coordinate, release.card
     return {
         "id": coordinate.id,
@@ -69,14 +82,14 @@ def _common(survey: Survey, release: VerifiedRelease) -> JsonObject:
         "license": card.license,
         "tags": card.tags,
         "trust": release.report.trust,
-        "registryStatus": _ACTIVE
+        "registryStatus": _ACTIVE_JSON
         if release.lifecycle.status == "active"
-        else _status(release.lifecycle),
+        else _status_json(release.lifecycle),
         "latest": survey.is_latest(coordinate),
     }
 
 
-def _cartridge(release: VerifiedRelease, contents: CartridgeContents) -> JsonObject:
+def _cartridge_fields(release: VerifiedRelease, contents: CartridgeContents) -> JsonObject:
     claim = max(contents.unsigned.level_claims, key=lambda claim: claim.level, default=None)
     return {
         "slug": f"{release.coordinate.publisher}__{release.coordinate.id}",
@@ -109,7 +122,8 @@ def _cartridge(release: VerifiedRelease, contents: CartridgeContents) -> JsonObj
     }
 
 
-def _document(release: VerifiedRelease, lineage: list[JsonObject]) -> JsonObject:
+def _document_fields(release: VerifiedRelease, lineage: list[JsonObject]) -> JsonObject:
+    """Return the fields that workflows and graphs share."""
     return {
         "trustStatus": "warning" if release.key_is_out_of_date else "verified",
         "lineage": [{key: parent.get(key) for key in _PARENT_KEYS} for parent in lineage],
@@ -118,16 +132,16 @@ def _document(release: VerifiedRelease, lineage: list[JsonObject]) -> JsonObject
     }
 
 
-def _workflow(contents: WorkflowContents) -> JsonObject:
+def _workflow_fields(contents: WorkflowContents) -> JsonObject:
     return {
         "participants": [
             {
-                "alias": seat.alias,
-                "bind": seat.bind,
-                "role": seat.role,
-                "romDigest": seat.rom_digest,
+                "alias": participant.alias,
+                "bind": participant.bind,
+                "role": participant.role,
+                "romDigest": participant.rom_digest,
             }
-            for seat in contents.participants
+            for participant in contents.participants
         ],
         "participantCount": len(contents.participants),
         "nodeCount": contents.node_count,
@@ -135,7 +149,7 @@ def _workflow(contents: WorkflowContents) -> JsonObject:
     }
 
 
-def _graph(survey: Survey, contents: GraphContents) -> JsonObject:
+def _graph_fields(survey: Survey, contents: GraphContents) -> JsonObject:
     def brief(item: JsonObject, *keys: str) -> JsonObject:
         return {"id": item["id"], "name": item.get("name", item["id"])} | {
             key: item[key] for key in keys
@@ -143,14 +157,14 @@ def _graph(survey: Survey, contents: GraphContents) -> JsonObject:
 
     def loop(item: JsonObject) -> JsonObject:
         pin = item.get("workflowRef", {})
-        named = {
+        pin_keys = {
             "workflowPublisherId": "publisherId",
             "workflowId": "id",
             "workflowVersion": "version",
             "digest": "digest",
         }
         return {"id": item["id"], "kind": item["kind"]} | {
-            key: pin.get(own) for key, own in named.items()
+            key: pin.get(own) for key, own in pin_keys.items()
         }
 
     return {
@@ -181,9 +195,10 @@ def _graph(survey: Survey, contents: GraphContents) -> JsonObject:
     }
 
 
-def _template(template: Template) -> JsonObject:
+def _template_entry(template: Template) -> JsonObject:
     def text(key: str) -> str | None:
-        return value if isinstance(value := template.manifest.get(key), str) else None
+        value = template.manifest.get(key)
+        return value if isinstance(value, str) else None
 
     return {
         "id": template.id,
@@ -203,7 +218,7 @@ def _template(template: Template) -> JsonObject:
 
 
 def template_bundle(template: Template) -> JsonObject:
-    """A template as one download, in ACX's `acx.template-bundle/1`."""
+    """Return all of a template's files as one download, in ACX's `acx.template-bundle/1`."""
     files = [
         {
             "path": path,

@@ -1,11 +1,15 @@
-"""What clients read, besides the artifacts and the search index: catalog, indexes, keys and levels."""
+"""The build's jobs for the JSON files that clients of an Exchange (the published site) read.
+
+These are the catalog of releases, ACX's index, the skills index, publishers' keys, levels (signed
+ratings) and templates. The jobs write them into the build's staging folder.
+"""
 
 from collections.abc import Iterator
 
 from cartex.builder.indexes import skills_index
 from cartex.builder.indexes.acx_index import acx_index, template_bundle
-from cartex.builder.jobs import Desk, Job, key_of
-from cartex.builder.output import Output
+from cartex.builder.jobs import Job, JobContext, cache_key_of
+from cartex.builder.output import OutputWriter
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digests import digest_of
 from cartex.core.exchange import catalog
@@ -17,45 +21,50 @@ from cartex.registry.survey import Survey, VerifiedRelease
 
 
 def catalog_jobs(survey: Survey) -> list[Job]:
-    """One for each shard, which gives its digest."""
-    return [
-        Job(
-            _write_shard,
-            (shard,),
-            key_of("shard", [survey.releases[coordinate].cache_inputs for coordinate in shard]),
-            (),
-            5,
-        )
-        for shard in catalog.shards_of(list(survey.releases))
-    ]
+    """Return a job for each shard (file) of the catalog. Each job returns its shard's digest."""
+    jobs = []
+    for shard in catalog.shards_of(list(survey.releases)):
+        inputs = [survey.releases[coordinate].cache_inputs for coordinate in shard]
+        jobs.append(Job(_write_shard, (shard,), cache_key_of("shard", inputs), cost=5))
+    return jobs
 
 
-def write_catalog_top(shards: list[str], output: Output) -> str:
+def write_catalog_top(shards: list[str], output: OutputWriter) -> str:
+    """Write the file that lists the digests of the catalog's shards, and return its digest."""
     return _write_catalog_file(catalog.CatalogTop(shards=shards).to_json(), output)
 
 
 def other_jobs(survey: Survey) -> Iterator[Job]:
+    """Yield the jobs for everything but the catalog. They run in every build."""
     for function in (_write_acx_index, _write_skills_index):
         yield Job(function, cost=len(survey.releases) // 40)
-    yield Job(_write_small_files)
+    yield Job(_write_keys_levels_and_templates)
 
 
-def _write_shard(desk: Desk, members: list[Coordinate]) -> str:
-    releases = [_release(desk.survey, desk.survey.releases[coordinate]) for coordinate in members]
-    return _write_catalog_file(catalog.CatalogShard(releases=releases).to_json(), desk.output)
+def _write_shard(context: JobContext, members: list[Coordinate]) -> str:
+    releases = [
+        _catalog_entry(context.survey, context.survey.releases[coordinate])
+        for coordinate in members
+    ]
+    return _write_catalog_file(catalog.CatalogShard(releases=releases).to_json(), context.output)
 
 
-def _write_catalog_file(content: object, output: Output) -> str:
+def _write_catalog_file(content: object, output: OutputWriter) -> str:
+    """Write a file that is named by its digest, and return the digest."""
     data = jsontext.compact(content)
-    output.write(catalog.catalog_path(digest := digest_of(data)), data)
+    digest = digest_of(data)
+    output.write(catalog.catalog_path(digest), data)
     return digest
 
 
-def _release(survey: Survey, release: VerifiedRelease) -> CatalogEntry:
+def _catalog_entry(survey: Survey, release: VerifiedRelease) -> CatalogEntry:
     coordinate, report, card = release.coordinate, release.report, release.card
     return CatalogEntry.read(
         {
-            **{key: getattr(coordinate, key) for key in ("kind", "publisher", "id", "version")},
+            "kind": coordinate.kind,
+            "publisher": coordinate.publisher,
+            "id": coordinate.id,
+            "version": coordinate.version,
             "digest": report.digest,
             "size": release.file.size,
             "keyid": report.keyid,
@@ -74,26 +83,27 @@ def _release(survey: Survey, release: VerifiedRelease) -> CatalogEntry:
     )
 
 
-def _write_acx_index(desk: Desk) -> None:
-    desk.output.write("data/index.json", jsontext.compact(acx_index(desk.survey)))
+def _write_acx_index(context: JobContext) -> None:
+    context.output.write("data/index.json", jsontext.compact(acx_index(context.survey)))
 
 
-def _write_skills_index(desk: Desk) -> None:
-    if (config := desk.registry.config).skills_index:
-        offers = [
-            (x.coordinate, offer)
-            for x in desk.survey.current_releases()
-            for offer in desk.prepared(x.coordinate).offers
+def _write_skills_index(context: JobContext) -> None:
+    config = context.registry.config
+    if config.skills_index:
+        archives = [
+            (release.coordinate, archive)
+            for release in context.survey.current_releases()
+            for archive in context.loaded(release.coordinate).skill_archives
         ]
-        content = skills_index.index(offers, config.publisher)
-        desk.output.write(f"{skills_index.FOLDER}index.json", jsontext.compact(content))
+        content = skills_index.make_index(archives, config.publisher)
+        context.output.write(f"{skills_index.FOLDER}index.json", jsontext.compact(content))
 
 
-def _write_small_files(desk: Desk) -> None:
-    registry, output = desk.registry, desk.output
+def _write_keys_levels_and_templates(context: JobContext) -> None:
+    registry, output = context.registry, context.output
     for publisher, keys in registry.keyring.published().items():
         output.write(keys_path(publisher), jsontext.compact(keys.to_json()))
-    for release in desk.survey.releases.values():
+    for release in context.survey.releases.values():
         if release.credentials:
             content = {
                 "credentials": release.credentials,
@@ -103,5 +113,5 @@ def _write_small_files(desk: Desk) -> None:
                 levels_path(str(release.report.digest)),
                 jsontext.compact(LevelsFile.read(content).to_json()),
             )
-    for template in desk.survey.templates:
+    for template in context.survey.templates:
         output.write(ARTIFACTS + template.download_path, jsontext.pretty(template_bundle(template)))

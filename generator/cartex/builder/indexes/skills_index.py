@@ -1,4 +1,8 @@
-"""The Agent Skills discovery index, from which the stock `npx skills add` installs."""
+"""Make the Agent Skills discovery index, and the zip archives of skills that it points to.
+
+With these, the third-party installer `npx skills add` can install from an Exchange. That installer
+checks no signature. This module returns bytes and JSON, and does no I/O.
+"""
 
 import re
 import zipfile
@@ -20,77 +24,89 @@ from cartex.core.parsing.jsontext import JsonObject
 
 FOLDER = ".well-known/agent-skills/"
 _SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
-_MOST_FILES, _MOST_BYTES = 1000, 50 << 20
-"""What that installer takes."""
+_MAX_FILES, _MAX_BYTES = 1000, 50 << 20
+"""The limits of that installer. A larger skill is left out of the index."""
 
 
-class Offer(NamedTuple):
+class SkillArchive(NamedTuple):
+    """A skill's name and description, and the digest and size of its zip archive."""
+
     name: str
     description: str
     file: Entry
-    """Its archive."""
 
     @property
     def path(self) -> str:
+        """Return the archive's path in the Exchange."""
         return f"{FOLDER}{bare(self.file.digest)}.zip"
 
 
-def offers(cartridge: Cartridge) -> Iterator[tuple[Offer, bytes]]:
+def make_archives(cartridge: Cartridge) -> Iterator[tuple[SkillArchive, bytes]]:
+    """Zip each skill that the installer can use, and yield its description with the zip's bytes."""
     for skill in cartridge.skills:
-        is_small = (
-            len(skill.files) <= _MOST_FILES and sum(f.size for f in skill.files) <= _MOST_BYTES
-        )
-        if skill.instructions and is_small and (name := names.slug(skill.name)):
+        name, size = names.slug(skill.name), sum(file.size for file in skill.files)
+        if skill.instructions and name and len(skill.files) <= _MAX_FILES and size <= _MAX_BYTES:
             description = read_skill_text(skill.instructions.stored.read()).text("description")
-            data = _archive(skill, skill.instructions)
-            yield Offer(name, description[:1024], Entry.of(data)), data
+            data = _zip_skill(skill, skill.instructions)
+            yield SkillArchive(name, description[:1024], Entry.of(data)), data
 
 
-def _archive(skill: Skill, instructions: SkillFile) -> bytes:
+def _zip_skill(skill: Skill, instructions: SkillFile) -> bytes:
     buffer = BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for file in skill.files:
             member = zipfile.ZipInfo(SKILL_FILE if file is instructions else file.path)
-            member.create_system = 3  # Unix, so that the modes count, wherever this is built.
+            member.create_system = 3  # Always say Unix, so that the file modes are honoured.
             member.external_attr = (0o100755 if file.executable else 0o100644) << 16
-            data = _readable(file) if file is instructions else file.read()
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED, 1)
+            data = _installable_instructions(file) if file is instructions else file.read()
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=1)
     return buffer.getvalue()
 
 
-def _readable(instructions: SkillFile) -> bytes:
-    """The author's own text, unless the installer would drop the skill for its frontmatter."""
-    own = instructions.read()
+def _installable_instructions(instructions: SkillFile) -> bytes:
+    """Return the author's own `SKILL.md`, unless the installer would reject its frontmatter.
+
+    In that case return the copy that the cartridge stores, whose frontmatter is valid.
+    """
+    original = instructions.read()
     if instructions.frontmatter is None:
-        return own
+        return original
     with suppress(Refused):
-        text = read_skill_text(own)
-        if re.match(rb"---\r?\n", own) and text.text("name") and text.text("description"):
-            return own
+        text = read_skill_text(original)
+        if re.match(rb"---\r?\n", original) and text.text("name") and text.text("description"):
+            return original
     return instructions.stored.read()
 
 
-def index(found: list[tuple[Coordinate, Offer]], own_publisher: str | None) -> JsonObject:
-    """A contested name goes to the operator's own skill, or to nobody. So no stranger can take one."""
-    entries = []
-    for name, rivals in adjacency((offer.name, (at, offer)) for at, offer in found).items():
-        own = [at for at, _ in rivals if at.publisher == own_publisher] or [at for at, _ in rivals]
-        entries += [(name if own == [at] else _qualified(name, at), offer) for at, offer in rivals]
-    by_name = adjacency(entries)
+def make_index(archives: list[tuple[Coordinate, SkillArchive]], operator: str | None) -> JsonObject:
+    """Return the index of these archives, each of which comes with the release that it is from.
+
+    If several skills have one name, only a skill that `operator` published keeps it, and the others
+    get a qualified name. So no publisher can take over the name of another's skill.
+    """
+    by_skill_name = adjacency((archive.name, (release, archive)) for release, archive in archives)
+    named_archives = []
+    for name, sharing in by_skill_name.items():
+        releases = [release for release, _ in sharing]
+        preferred = [release for release in releases if release.publisher == operator] or releases
+        for release, archive in sharing:
+            listed_name = name if preferred == [release] else _qualified_name(name, release)
+            named_archives.append((listed_name, archive))
     skills = [
         {
             "name": name,
-            "description": offer.description,
+            "description": archive.description,
             "type": "archive",
-            "url": offer.path.removeprefix(FOLDER),
-            "digest": offer.file.digest,
+            "url": archive.path.removeprefix(FOLDER),
+            "digest": archive.file.digest,
         }
-        for name, (offer, *others) in sorted(by_name.items())
-        if not others
+        for name, (archive, *others) in sorted(adjacency(named_archives).items())
+        if not others  # A name that is still ambiguous is left out.
     ]
     return {"$schema": _SCHEMA, "skills": skills}
 
 
-def _qualified(name: str, at: Coordinate) -> str:
-    mark = sha256_hex(at.owner.encode())[:6]
-    return f"{names.slug(f'{name}-{at.publisher}')[:57].rstrip('-')}-{mark}"
+def _qualified_name(name: str, coordinate: Coordinate) -> str:
+    """Return NAME-PUBLISHER-HASH, in at most 64 characters."""
+    owner_hash = sha256_hex(coordinate.owner.encode())[:6]
+    return f"{names.slug(f'{name}-{coordinate.publisher}')[:57].rstrip('-')}-{owner_hash}"

@@ -1,1 +1,19 @@
-"""The HTML pages and feeds of an Exchange's site."""
+"""Write the parts of an Exchange (the published static site) that people browse: pages and feeds.
+
+Start with `site_jobs`, which lists the build's jobs for them. `writer` renders one page from a
+template in `site/templates`, of which the package has a copy.
+"""
+
+__all__ = [
+    "artifact_pages",
+    "catalog_pages",
+    "feeds",
+    "links",
+    "markdown",
+    "page_contents",
+    "shell",
+    "site_jobs",
+    "static_files",
+    "templates",
+    "writer",
+]

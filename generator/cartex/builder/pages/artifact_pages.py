@@ -1,9 +1,13 @@
-"""A page for each release, and for each one that was taken down."""
+"""The build's jobs for the HTML page of each release, and of each release that was taken down.
+
+The jobs write into the build's staging folder. They read a release from the registry again if its
+page compares it with the previous version, or shows which cartridges fit a workflow.
+"""
 
 from collections.abc import Iterator
 
-from cartex.builder.jobs import Desk, Job, key_of
-from cartex.builder.pages.links import Link, links_of
+from cartex.builder.jobs import Job, JobContext, cache_key_of
+from cartex.builder.pages.links import ReleaseLink, links_of
 from cartex.builder.pages.templates import page_path
 from cartex.core.artifacts.workflow.artifact import WorkflowDocument
 from cartex.core.artifacts.workflow.staffing import Staffed, TeamCandidate, staff
@@ -13,80 +17,93 @@ from cartex.core.level.check import level_sections
 from cartex.core.review.diff import compare
 from cartex.registry.survey import Survey
 
-_MOST_SHOWN = 100
-"""Of versions, and of related releases."""
+_MAX_SHOWN = 100
+"""A page lists at most this many versions, and this many related releases."""
 
 
 def page_jobs(survey: Survey) -> Iterator[Job]:
+    """Yield a job for each release's page, and one job for all the takedown notices."""
     links, releases = links_of(survey), survey.releases
-    has_workflows = any(coordinate.kind == WORKFLOW.name for coordinate in releases)
-    talent = has_workflows and key_of([x.cache_inputs for x in releases.values() if x.profile])
+    # A workflow's page lists the cartridges that fit it, so it depends on every cartridge.
+    cartridges_key = None
+    if any(coordinate.kind == WORKFLOW.name for coordinate in releases):
+        cartridges_key = cache_key_of(
+            [release.cache_inputs for release in releases.values() if release.profile]
+        )
     for series, versions in survey.versions.items():
-        shown = [
-            (coordinate, releases[coordinate].lifecycle.status)
-            for coordinate in versions[:_MOST_SHOWN]
-        ]
+        shown = [(other, releases[other].lifecycle.status) for other in versions[:_MAX_SHOWN]]
         current = survey.current(series)
-        family = [(coordinate.version, status) for coordinate, status in shown], current.version
-        withdrawn = releases[current].lifecycle.status == "withdrawn"
+        series_inputs = (
+            [(other.version, status) for other, status in shown],
+            current.version,
+            releases[current].lifecycle.status == "withdrawn",
+        )
         for coordinate, previous in zip(versions, [*versions[1:], None], strict=True):
-            related = links.get(coordinate, [])[:_MOST_SHOWN]
-            key = key_of(
-                *("page", releases[coordinate].cache_inputs, family, withdrawn, related),
-                *(
-                    previous and releases[previous].file,
-                    coordinate.kind == WORKFLOW.name and talent,
-                ),
+            related = links.get(coordinate, [])[:_MAX_SHOWN]
+            cache_key = cache_key_of(
+                "page",
+                releases[coordinate].cache_inputs,
+                series_inputs,
+                related,
+                releases[previous].file if previous else None,
+                cartridges_key if coordinate.kind == WORKFLOW.name else None,
             )
             yield Job(
-                _write,
+                _write_release_page,
                 (coordinate, shown, previous, related),
-                key,
-                (coordinate,),
-                5 if previous else 1,
+                cache_key,
+                needs=(coordinate,),
+                cost=5 if previous else 1,
             )
-    yield Job(_write_tombstones)
+    yield Job(_write_takedown_pages)
 
 
-def _write(
-    desk: Desk,
+def _write_release_page(
+    context: JobContext,
     coordinate: Coordinate,
     versions: list[tuple[Coordinate, str]],
     previous: Coordinate | None,
-    links: list[Link],
+    links: list[ReleaseLink],
 ) -> None:
-    release = desk.survey.releases[coordinate]
-    diff = previous and compare(desk.artifact(previous), desk.artifact(coordinate), patches=False)
-    desk.stamper.page(
+    """`versions` pairs each version with its status, and `previous` is the next older one."""
+    release = context.survey.releases[coordinate]
+    diff = None
+    if previous:
+        old, new = context.read_artifact(previous), context.read_artifact(coordinate)
+        diff = compare(old, new, patches=False)
+    context.pages.write_page(
         page_path(coordinate),
         "artifact.html",
         f"{release.card.name} {coordinate.version}",
         release.card.description,
         release=release,
-        contents=desk.spooled(coordinate).page.claim(),
+        contents=context.spooled(coordinate).page_contents.load(),
         versions=versions,
         links=links,
         levels=level_sections(release.levels),
-        seats=_seats(desk, coordinate) if coordinate.kind == WORKFLOW.name else [],
+        seats=_staff_workflow(context, coordinate) if coordinate.kind == WORKFLOW.name else [],
         previous=previous,
         diff=diff,
     )
 
 
-def _seats(desk: Desk, workflow: Coordinate) -> list[Staffed]:
-    artifact = desk.artifact(workflow)
+def _staff_workflow(context: JobContext, workflow: Coordinate) -> list[Staffed]:
+    """Return each of the workflow's participants, with the cartridges that could act as it."""
+    artifact = context.read_artifact(workflow)
     assert isinstance(artifact, WorkflowDocument)
     candidates = (
         TeamCandidate(
             coordinate, str(release.report.digest), release.profile, release.lifecycle.status
         )
-        for coordinate, release in desk.survey.releases.items()
+        for coordinate, release in context.survey.releases.items()
         if release.profile
     )
     return staff(artifact.model, candidates)
 
 
-def _write_tombstones(desk: Desk) -> None:
-    for coordinate, entry in desk.survey.ledger.entries.items():
+def _write_takedown_pages(context: JobContext) -> None:
+    for coordinate, entry in context.survey.ledger.entries.items():
         if entry.takedown:
-            desk.stamper.page(page_path(coordinate), "tombstone.html", str(coordinate), entry=entry)
+            context.pages.write_page(
+                page_path(coordinate), "tombstone.html", str(coordinate), entry=entry
+            )

@@ -1,12 +1,16 @@
-"""What feed readers, crawlers and language models read."""
+"""Write the files of an Exchange that feed readers, crawlers and language models read.
+
+These are the Atom feed `feed.xml`, `sitemap.xml` and `llms.txt`, which is a Markdown list of the
+artifacts. They are written into the build's staging folder.
+"""
 
 import heapq
 import re
 from urllib.parse import quote
 
-from cartex.builder.jobs import Desk
+from cartex.builder.jobs import JobContext
 from cartex.builder.pages.templates import page_path
-from cartex.builder.pages.writer import Stamper
+from cartex.builder.pages.writer import PageWriter
 from cartex.core.base.messages import printable
 from cartex.registry.survey import VerifiedRelease
 
@@ -14,41 +18,56 @@ _FEED_SIZE, _SITEMAP_SIZE = 50, 50_000
 _MARKUP = re.compile(r"[\\\[\]<>]")
 
 
-def write_feeds(desk: Desk, current: list[VerifiedRelease], issued_at: str) -> None:
-    stamper, config = desk.stamper, desk.registry.config
-    standing = (x for x in desk.survey.releases.values() if x.lifecycle.status != "withdrawn")
-    recent = heapq.nlargest(_FEED_SIZE, standing, key=lambda x: str(x.report.signed_at))
-    feed = stamper.render("feed.xml", releases=recent, updated=issued_at)
-    desk.output.write("feed.xml", feed.encode())
-
-    entries = (
-        f"- [{x.coordinate}]({stamper.base}{quote(page_path(x.coordinate))}): "
-        f"{x.coordinate.kind}. {_line(x.card.description)}\n"
-        for x in current
+def write_feeds(context: JobContext, current: list[VerifiedRelease], issued_at: str) -> None:
+    """Write `feed.xml` with the newest releases, and `llms.txt` with all the `current` ones."""
+    pages, config = context.pages, context.registry.config
+    not_withdrawn = (
+        release
+        for release in context.survey.releases.values()
+        if release.lifecycle.status != "withdrawn"
     )
-    parts = [
-        *(f"# {config.name}", f"> {config.description}", "## Manual"),
-        f"- [Cartex]({stamper.base}docs/index.html): how to verify and install what is here",
-        *("## Artifacts", "Each description is its publisher's own text.", "".join(entries)),
+    recent = heapq.nlargest(
+        _FEED_SIZE, not_withdrawn, key=lambda release: str(release.report.signed_at)
+    )
+    feed = pages.render("feed.xml", releases=recent, updated=issued_at)
+    context.output.write("feed.xml", feed.encode())
+
+    lines = []
+    for release in current:
+        coordinate, description = release.coordinate, _markdown_line(release.card.description)
+        url = pages.base_url + quote(page_path(coordinate))
+        lines.append(f"- [{coordinate}]({url}): {coordinate.kind}. {description}\n")
+    paragraphs = [
+        f"# {config.name}",
+        f"> {config.description}",
+        "## Manual",
+        f"- [Cartex]({pages.base_url}docs/index.html): how to verify and install what is here",
+        "## Artifacts",
+        "Each description is its publisher's own text.",
+        "".join(lines),
     ]
-    desk.output.write("llms.txt", "\n\n".join(parts).encode())
+    context.output.write("llms.txt", "\n\n".join(paragraphs).encode())
 
 
-def _line(text: str) -> str:
+def _markdown_line(text: str) -> str:
+    """Return a publisher's text as one short line that can't form a link or a tag."""
     return _MARKUP.sub(lambda mark: f"\\{mark[0]}", printable(" ".join(text.split())[:300]))
 
 
-def write_sitemap(stamper: Stamper, pages: list[str]) -> None:
-    def write(name: str, outer: str, inner: str, addresses: list[str]) -> None:
-        text = stamper.render("sitemap.xml", outer=outer, inner=inner, addresses=addresses)
-        stamper.output.write(name, text.encode())
+def write_sitemap(pages: PageWriter, paths: list[str]) -> None:
+    """Write `sitemap.xml`. If the pages don't fit in one sitemap, it is an index of several."""
 
-    addresses = [stamper.base + quote(path) for path in sorted(pages)]
+    def write(name: str, outer: str, inner: str, addresses: list[str]) -> None:
+        text = pages.render("sitemap.xml", outer=outer, inner=inner, addresses=addresses)
+        pages.output.write(name, text.encode())
+
+    addresses = [pages.base_url + quote(path) for path in sorted(paths)]
     if len(addresses) <= _SITEMAP_SIZE:
         write("sitemap.xml", "urlset", "url", addresses)
         return
     parts = []
     for number, first in enumerate(range(0, len(addresses), _SITEMAP_SIZE), 1):
-        write(name := f"sitemap-{number}.xml", "urlset", "url", addresses[first:][:_SITEMAP_SIZE])
-        parts.append(stamper.base + name)
+        name = f"sitemap-{number}.xml"
+        write(name, "urlset", "url", addresses[first : first + _SITEMAP_SIZE])
+        parts.append(pages.base_url + name)
     write("sitemap.xml", "sitemapindex", "sitemap", parts)

@@ -1,4 +1,8 @@
-"""Lineage and dependencies between an Exchange's releases."""
+"""Work out how an Exchange's releases are related, for the "Related" list on their pages.
+
+A release depends on the releases that it pins (names by digest). Its parents are the releases that
+its lineage says it was derived from. This module does no I/O.
+"""
 
 from dataclasses import dataclass
 
@@ -10,15 +14,17 @@ from cartex.registry.survey import Survey
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class ReleaseLink:
+    """One row of the list: a relation, such as "Depends on", and the release at its other end."""
+
     relation: str
     label: str
     coordinate: Coordinate | None
     """None if the other end is not in this Exchange."""
 
 
-def links_of(survey: Survey) -> dict[Coordinate, list[Link]]:
-    """From both ends. A pin counts only if its digest matches."""
+def links_of(survey: Survey) -> dict[Coordinate, list[ReleaseLink]]:
+    """Return each release's links, in both directions. A target must have the pinned digest."""
     by_digest = {
         release.report.digest: coordinate for coordinate, release in survey.releases.items()
     }
@@ -27,18 +33,23 @@ def links_of(survey: Survey) -> dict[Coordinate, list[Link]]:
     def relate(
         coordinate: Coordinate, other: Coordinate | None, label: str, relation: str, inverse: str
     ) -> None:
-        pairs.append((coordinate, Link(relation, label, other)))
+        """Add a link to `other`, and the inverse link back if `other` is in this Exchange."""
+        pairs.append((coordinate, ReleaseLink(relation, label, other)))
         if other:
-            pairs.append((other, Link(inverse, str(coordinate), coordinate)))
+            pairs.append((other, ReleaseLink(inverse, str(coordinate), coordinate)))
 
     for coordinate, release in survey.releases.items():
         for _, workflow, _ in pinned_workflows(release.contents):
             relate(coordinate, workflow, str(workflow), "Depends on", "Needed by")
-        for seat in getattr(release.contents, "participants", ()):
-            if seat.rom_digest:
-                pinned = by_digest.get(seat.rom_digest)
+        for participant in getattr(release.contents, "participants", ()):
+            if participant.rom_digest:
+                pinned = by_digest.get(participant.rom_digest)
                 relate(
-                    coordinate, pinned, str(pinned or seat.rom_digest), "Depends on", "Needed by"
+                    coordinate,
+                    pinned,
+                    str(pinned or participant.rom_digest),
+                    "Depends on",
+                    "Needed by",
                 )
         for parent in getattr(release.contents, "lineage", ()):
             series = (
@@ -47,9 +58,9 @@ def links_of(survey: Survey) -> dict[Coordinate, list[Link]]:
                 parent["id"],
             )
             matches = (
-                v
-                for v in survey.versions.get(series, ())
-                if survey.releases[v].report.digest == parent["digest"]
+                version
+                for version in survey.versions.get(series, ())
+                if survey.releases[version].report.digest == parent["digest"]
             )
             match = next(matches, None)
             relate(

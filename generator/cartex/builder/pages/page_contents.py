@@ -1,4 +1,8 @@
-"""The parts of a release's page that depend on its file alone."""
+"""Render the parts of a release's HTML page that depend only on the release's own file.
+
+They are rendered when the build first reads the file, so that it needn't be opened again for its
+page. This module reads only the templates in the package's assets, and writes nothing.
+"""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,65 +16,93 @@ from cartex.core.artifacts.description import Section, fact_sections
 from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.search import corpus
 
-_SKILL_TEXT, _FILE_TEXT, _LARGEST_FILE, _MOST_FILES = 90_000, 150_000, 40_000, 300
-"""What one page shows, to stay small. The workbench shows the rest."""
+# These limits keep a page small. The site's workbench page shows a cartridge in full.
+_MAX_SKILL_CHARACTERS = 90_000  # For all the skills' instructions together.
+_MAX_FILE_CHARACTERS = 150_000  # For all the files together.
+_MAX_FILE_BYTES = 40_000  # For one file.
+_MAX_FILES = 300
 _SHOWN_ELSEWHERE = ("Skills", "Files", "Lineage")
 
 
 class PageContents(NamedTuple):
+    """The fragments of HTML that the template `artifact.html` puts in a release's page."""
+
     diagram: str | None
+    """An SVG drawing of a workflow, a graph or a plan."""
     facts: Markup
+    """What a reviewer should see, such as scripts and network hosts."""
     skills: Markup
+    """A cartridge's instructions and files."""
     details: Markup
+    """The remaining tables that `cartex inspect` shows."""
+
+
+class ShownSkill(NamedTuple):
+    """A skill as the page lists it."""
+
+    name: str
+    description: str
+    instructions: str | None
+    """None if they are too long for the page."""
 
 
 class ShownFile(NamedTuple):
+    """A file of a skill, as the page lists it."""
+
     path: str
     size: int
     executable: bool
     text: str | None
+    """None if the file is binary, or too large for the page."""
 
 
 def render(artifact: Artifact) -> PageContents:
+    """Return the artifact's diagram, facts, skills and details as HTML."""
     macros: Any = environment().get_template("contents.html").module
-    cartridge = artifact if isinstance(artifact, Cartridge) else None
-    return PageContents(
-        artifact.diagram(),
-        macros.facts(fact_sections("What's inside", artifact.facts()), cartridge is not None),
-        macros.skills(_skills(cartridge), *_files(cartridge)) if cartridge else Markup(),
-        Markup().join(
-            _table(x) for x in artifact.contents().sections() if x.title not in _SHOWN_ELSEWHERE
-        ),
+    is_cartridge = isinstance(artifact, Cartridge)
+    facts = macros.facts(fact_sections("What's inside", artifact.facts()), is_cartridge)
+    skills = Markup()
+    if isinstance(artifact, Cartridge):
+        files = _shown_files(artifact)
+        unlisted = sum(len(skill.files) for skill in artifact.skills) - len(files)
+        skills = macros.skills(_shown_skills(artifact), files, unlisted)
+    details = Markup().join(
+        _render_table(section)
+        for section in artifact.contents().sections()
+        if section.title not in _SHOWN_ELSEWHERE
     )
+    return PageContents(artifact.diagram(), facts, skills, details)
 
 
 @lru_cache(16)
-def _table(section: Section) -> Markup:
-    """Many releases share their harness needs and their policy."""
+def _render_table(section: Section) -> Markup:
+    """The result is cached, because many cartridges have the same requirements and policy."""
     macros: Any = environment().get_template("parts.html").module
     return Markup(macros.section(section))
 
 
-def _skills(cartridge: Cartridge) -> list[tuple[str, str, str | None]]:
-    """(name, description, the instructions if they fit)."""
-    skills, room = [], _SKILL_TEXT
+def _shown_skills(cartridge: Cartridge) -> list[ShownSkill]:
+    skills, remaining = [], _MAX_SKILL_CHARACTERS
     for skill in cartridge.skills:
         if skill.instructions:
             description, text = corpus.skill_text(skill)
-            skills.append((skill.name, description, text if len(text) <= room else None))
-            room -= len(skills[-1][2] or "")
+            shown = text if len(text) <= remaining else None
+            skills.append(ShownSkill(skill.name, description, shown))
+            remaining -= len(shown or "")
     return skills
 
 
-def _files(cartridge: Cartridge) -> tuple[list[ShownFile], int]:
-    """Those that are listed, and how many more there are."""
-    members = [
+def _shown_files(cartridge: Cartridge) -> list[ShownFile]:
+    all_files = [
         (f"{skill.name}/{file.path}", file) for skill in cartridge.skills for file in skill.files
     ]
-    files, room = [], _FILE_TEXT
-    for path, file in members[:_MOST_FILES]:
-        data = file.read() if file.size <= min(room, _LARGEST_FILE) else b"\0"
-        shown = None if is_binary(data) else decode_any(data)
-        files.append(ShownFile(path, file.size, file.executable, shown))
-        room -= len(shown or "")
-    return files, len(members) - len(files)
+    files, remaining = [], _MAX_FILE_CHARACTERS
+    for path, file in all_files[:_MAX_FILES]:
+        text = None
+        if file.size <= min(remaining, _MAX_FILE_BYTES):
+            data = file.read()
+            if not is_binary(data):
+                text = decode_any(data)
+                remaining -= len(text)
+        files.append(ShownFile(path, file.size, file.executable, text))
+    return files

@@ -1,7 +1,11 @@
-"""The MkDocs Material shell, which is built once with the package and filled in for each page.
+"""The page shell: the HTML around every page's content, with the header, navigation and footer.
 
-The theme marks what varies as `<!--slot:NAME-->default<!--/slot-->`. The shell page lies at a depth
-that no other has, so its relative links can be found, and pointed at the root from any depth.
+MkDocs Material builds the shell once, when the package is built. This module reads it from the
+package's assets, fills it in for each page, and adds a Content Security Policy. It writes nothing.
+
+The theme marks each part that varies (a slot) as `<!--slot:NAME-->default<!--/slot-->`. MkDocs
+builds the shell in a deeper folder than any other page. Its relative links therefore have a unique
+prefix, which is replaced to make them work from a page at any depth.
 """
 
 import base64
@@ -18,7 +22,7 @@ ASSETS = Path(__file__).parents[2] / "_assets"
 _SHELL_TO_DOCS = "../../../../../.."
 _SLOT = re.compile(r"<!--slot:(\w+)-->(.*?)<!--/slot-->", re.DOTALL)
 _INLINE_SCRIPT = re.compile(r"<script>(.*?)</script>", re.DOTALL)
-_POLICY = (
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' {hashes}; style-src 'self'; "
     "img-src 'self' data:; connect-src 'self'; worker-src 'self' blob:; base-uri 'none'; "
     "form-action 'none'"
@@ -26,22 +30,28 @@ _POLICY = (
 
 
 def require_assets() -> None:
+    """Raise `Unreachable` if this copy of Cartex lacks the site's prebuilt files."""
     if not (ASSETS / "shell.html").is_file():
         raise Unreachable(
             "This copy of Cartex lacks its site assets. Reinstall it, or run `make setup`."
         )
 
 
-class Shell:
+class PageShell:
+    """An HTML page with slots, which can be filled any number of times."""
+
     def __init__(self, html: str) -> None:
+        # The list is: fixed text, then for each slot its name, its default and the text after it.
         self._parts = _SLOT.split(html)
         hashes = " ".join(_script_hash(script) for script in _INLINE_SCRIPT.findall(html))
-        self._policy = (
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY.format(hashes=hashes)}">'
-        )
+        policy = _CONTENT_SECURITY_POLICY.format(hashes=hashes)
+        self._policy = f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
 
     def fill(self, **slots: Markup) -> bytes:
-        """One pass, so that nothing in a slot's content is ever taken for a marker."""
+        """Return the page with these slots filled, and the others left at their defaults.
+
+        The inserted HTML is not scanned again, so nothing in it can be mistaken for a slot.
+        """
         filled = {"policy": self._policy, **slots}
         parts = self._parts
         pieces = [parts[0]]
@@ -51,11 +61,14 @@ class Shell:
 
 
 @cache
-def shell_at(root: str) -> Shell:
-    """The shell for a page whose way back to the Exchange's root is `root`, such as `../../`."""
+def shell_at(root: str) -> PageShell:
+    """Return the shell for a page whose link to the site's top folder is `root`, such as `../`."""
     html = (ASSETS / "shell.html").read_text(encoding="utf-8")
-    return Shell(html.replace(f"{_SHELL_TO_DOCS}/../", root).replace(_SHELL_TO_DOCS, f"{root}docs"))
+    return PageShell(
+        html.replace(f"{_SHELL_TO_DOCS}/../", root).replace(_SHELL_TO_DOCS, f"{root}docs")
+    )
 
 
 def _script_hash(script: str) -> str:
+    """Return the hash by which a Content Security Policy allows one inline script."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,4 +1,8 @@
-"""The pages' templates. Publishers' text reaches a page only through their autoescape."""
+"""Set up Jinja2 for the site's templates, which it reads from the package's assets.
+
+The templates' sources are in `site/templates`. Every value that they print is escaped, so
+publishers' text can't become HTML. This module writes nothing.
+"""
 
 import shlex
 from functools import cache
@@ -16,15 +20,18 @@ from cartex.core.exchange.root import ARTIFACTS
 
 
 def page_path(coordinate: Coordinate) -> str:
+    """Return the path of a release's page in the Exchange."""
     return f"artifacts/{coordinate.kind}/{coordinate.publisher}/{coordinate.id}/{coordinate.version}/index.html"
 
 
-def _shown(value: object) -> object:
+def _make_visible(value: object) -> object:
+    """Spell out the invisible characters in plain text. HTML (a `Markup`) is left as it is."""
     return visible(value) if type(value) is str else value
 
 
 @cache
 def environment() -> Environment:
+    """Return the Jinja2 environment, with the filters that the templates use."""
     templates = Environment(
         loader=FileSystemLoader(ASSETS / "templates"),
         autoescape=True,
@@ -32,7 +39,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        finalize=_shown,
+        finalize=_make_visible,
     )
     templates.filters |= {
         "page": lambda coordinate: quote(page_path(coordinate)),

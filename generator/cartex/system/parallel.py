@@ -152,7 +152,6 @@ def _init_pool_worker(
 
 def _init_worker() -> None:
     """Make this process ignore Ctrl-C, and exit when its parent does."""
-    import gc
     from multiprocessing import parent_process
 
     def exit_with_parent() -> None:
@@ -164,9 +163,6 @@ def _init_worker() -> None:
     # The parent gets Ctrl-C too, and stops its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    gc.freeze()  # Looking through what was inherited would copy it.
-    gc.set_threshold(20_000)
-    gc.enable()
 
 
 def _run_batch(batch: range) -> list[Any]:

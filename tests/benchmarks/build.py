@@ -30,7 +30,7 @@ from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import Refused
 from cartex.core.base.names import id_from
 from cartex.core.reports import Identity
-from cartex.system.parallel import on_every_core
+from cartex.system.parallel import map_in_processes
 from support import made
 from support.outside import acx, program, recent_node
 
@@ -82,7 +82,7 @@ def export_one(shared, number):
 def registry_in(folder, material, size, make=file_one):
     registry = folder / "registry"
     if not (folder / "packed").exists():
-        list(on_every_core(make, (registry, material), range(size), [5] * size))
+        list(map_in_processes(make, (registry, material), range(size), [5] * size))
         (folder / "packed").touch()
     return registry
 

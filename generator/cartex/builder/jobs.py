@@ -21,7 +21,7 @@ from cartex.core.exchange.merkle import Entry
 from cartex.registry.layout import Registry
 from cartex.registry.survey import Survey
 from cartex.system.files import read_input
-from cartex.system.parallel import on_every_core
+from cartex.system.parallel import map_in_processes
 
 
 class Job(NamedTuple):
@@ -107,7 +107,7 @@ def run_jobs(
     pending.sort(key=lambda index: -jobs[index].cost)  # Long jobs start first.
     to_run = [jobs[index] for index in pending]
     loader.ensure_read(coordinate for job in to_run for coordinate in job.needs)
-    new_results = on_every_core(_run_job, inputs, to_run, [job.cost for job in to_run])
+    new_results = map_in_processes(_run_job, inputs, to_run, [job.cost for job in to_run])
     results.update(zip(pending, new_results, strict=True))
     return [results[index] for index in range(len(jobs))]
 

@@ -32,7 +32,7 @@ from cartex.core.search import corpus
 from cartex.core.search.indexing import Analysed, analyse
 from cartex.registry.layout import Registry
 from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
-from cartex.system.parallel import on_every_core
+from cartex.system.parallel import map_in_processes
 
 _TIMESTAMP_RESOLUTION_NS = 2_000_000_000
 """Some file systems count time in steps this long, so a younger file could change unnoticed."""
@@ -91,7 +91,7 @@ class ReleaseLoader:
                     self.loaded[path] = entry
                 else:
                     maybe_changed.append(path)
-        hashed = on_every_core(_fingerprint_and_digest, root, maybe_changed)
+        hashed = map_in_processes(_fingerprint_and_digest, root, maybe_changed)
         for path, (fingerprint, digest) in zip(maybe_changed, hashed, strict=True):
             entry = self._cached[path]
             if digest == entry.summary.file.digest:
@@ -125,7 +125,7 @@ class ReleaseLoader:
                 raise changed_during_build(path)
 
     def _read(self, paths: list[str]) -> None:
-        results = on_every_core(_read_release, self._inputs, paths, [_READ_COST_MS] * len(paths))
+        results = map_in_processes(_read_release, self._inputs, paths, [_READ_COST_MS] * len(paths))
         for path, result in zip(paths, results, strict=True):
             if isinstance(result, Refused):
                 self._refused[path] = result

@@ -42,7 +42,7 @@ def command(base: str, registry: Path, bump: Bump | None, annotations: bool, as_
     if as_json:
         print_json({"path": str(registry), **report.to_json()})
     else:
-        repository_root = (Git(registry).top() or registry).resolve()
+        repository_root = (Git(registry).repository_root() or registry).resolve()
         folder = registry.resolve().relative_to(repository_root)
         if annotations:
             for finding in report.findings:

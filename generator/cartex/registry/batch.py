@@ -21,8 +21,8 @@ from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
 from cartex.registry.layout import Registry
 from cartex.registry.sources import CAPSULE_SETTINGS, PackedSource, SigningOptions, pack_source
-from cartex.system.parallel import on_every_core
-from cartex.system.sealed import SealedCache
+from cartex.system.authenticated_cache import AuthenticatedCache
+from cartex.system.parallel import map_in_processes
 
 _CHUNK_SIZE = 128
 """At most this many packed sources wait in memory to be added."""
@@ -89,7 +89,7 @@ class Batch:
         use_cache: bool,
     ) -> None:
         self._registry, self._sources = registry, sources
-        self._cache: SealedCache[_CacheEntries] | None = None
+        self._cache: AuthenticatedCache[_CacheEntries] | None = None
         self._fingerprints: dict[Path, bytes | None] = {}
         self._new_entries: _CacheEntries = {}
         # The cache counts only while the accepted keys stay the same, so a revocation empties it.
@@ -98,7 +98,9 @@ class Batch:
             signing = replace(signing, key=_LoadedKey(signing.key()))
             if use_cache:
                 names = ascii((signing.publisher, signing.default_publisher)).encode()
-                self._cache = SealedCache("sources", registry.root.resolve(), signing.key(), names)
+                self._cache = AuthenticatedCache(
+                    "sources", registry.root.resolve(), signing.key(), names
+                )
         cached = (self._cache.load(self._accepted_keys) or {}) if self._cache else None
         self._inputs = _WorkerInputs(registry, registry.context, signing, cached)
 
@@ -111,7 +113,7 @@ class Batch:
             sources = self._sources[start : start + _CHUNK_SIZE]
             folders = list(dict.fromkeys(filter(Path.is_dir, sources)))
             costs = [_PACKING_COST] * len(folders)
-            results = on_every_core(_pack_in_advance, self._inputs, folders, costs)
+            results = map_in_processes(_pack_in_advance, self._inputs, folders, costs)
             by_folder = dict(zip(folders, results, strict=True))
             for source in sources:
                 self._fingerprints[source], result = by_folder.pop(source, _WorkerResult())

@@ -66,7 +66,7 @@ def pipelines_for(registry: Registry, service: str, requirement: str | None) -> 
     """
     folder = registry.root.resolve()
     git = Git(next(path for path in (folder, *folder.parents) if path.is_dir()))
-    repository_root = git.top() or Path.cwd()
+    repository_root = git.repository_root() or Path.cwd()
     branch = git.branch() or "main"
     if not folder.is_relative_to(repository_root.resolve()):
         raise UsageError(f"Run this from the top of the repository that holds {registry.root}.")

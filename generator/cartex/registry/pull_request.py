@@ -48,7 +48,7 @@ class PullRequest:
 
     @cached_property
     def _repository_root(self) -> Path:
-        return self._git.top() or self.registry.root
+        return self._git.repository_root() or self.registry.root
 
     @cached_property
     def _repository_changes(self) -> dict[str, str]:

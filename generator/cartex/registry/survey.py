@@ -33,7 +33,7 @@ from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
 from cartex.registry.templates import Template, read_templates
-from cartex.system.parallel import on_every_core
+from cartex.system.parallel import map_in_processes
 
 _KEY_FILE = re.compile(r".*\.pem|id_(rsa|ecdsa|ed25519)")
 
@@ -106,7 +106,7 @@ class Survey:
 def summarise_all(registry: Registry) -> dict[str, ReleaseSummary | Refused]:
     """Read every release, and return its summary or its refusal, by its path in the registry."""
     paths = list(registry.artifact_paths())
-    return dict(zip(paths, on_every_core(_summarise, registry, paths), strict=True))
+    return dict(zip(paths, map_in_processes(_summarise, registry, paths), strict=True))
 
 
 def _summarise(registry: Registry, path: str) -> ReleaseSummary | Refused:

@@ -51,7 +51,7 @@ class Git:
         """Run a git command that was given `-z`, and return its NUL-terminated fields."""
         return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
 
-    def top(self) -> Path | None:
+    def repository_root(self) -> Path | None:
         """Return the root folder of the working tree, or None outside a repository."""
         process = self._run_unchecked("rev-parse", "--show-toplevel")
         return None if process.returncode else Path(os.fsdecode(process.stdout).rstrip("\r\n"))
@@ -72,7 +72,7 @@ class Git:
         return None
 
     def _require_repository(self) -> None:
-        if self.top() is None:
+        if self.repository_root() is None:
             raise UsageError(f"{self.folder} is not in a git repository.")
 
     def head(self) -> str:

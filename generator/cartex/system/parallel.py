@@ -54,7 +54,7 @@ def start_method() -> str:
     return "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
 
 
-def on_every_core(
+def map_in_processes(
     function: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Sequence[Item],
@@ -89,7 +89,7 @@ def on_every_core(
 
 
 @contextmanager
-def meanwhile(
+def run_in_background(
     function: Callable[[Item], Result], item: Item, cost: int
 ) -> Iterator[Callable[[], Result]]:
     """Start `function(item)` in another process, and yield a function that waits for the result.
@@ -103,7 +103,7 @@ def meanwhile(
         return
     from multiprocessing import get_context
 
-    # A pool would start threads here, and `on_every_core` could then no longer fork.
+    # A pool would start threads here, and `map_in_processes` could then no longer fork.
     context: Any = get_context(method)
     receiver, sender = context.Pipe(duplex=False)
     with sender:

@@ -18,7 +18,7 @@ from cartex.system import renames
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import entries_under, files_under
 from cartex.system.folders import swap
-from cartex.system.parallel import meanwhile, on_every_core
+from cartex.system.parallel import map_in_processes, run_in_background
 
 MAX_LINKED_FILES = 4000
 """If more files than this are reused, linking them all would take longer than the build itself."""
@@ -47,7 +47,7 @@ class PreviousOutput:
         """
         if self.cached.stat_hashes:
             cost = len(self.cached.stat_hashes) // _STATS_PER_MS
-            with meanwhile(_stat_hashes_under, self._out, cost) as wait_for_result:
+            with run_in_background(_stat_hashes_under, self._out, cost) as wait_for_result:
                 yield
                 self._stat_hashes = wait_for_result()
             self.reusable_files = self._find_unchanged_files()
@@ -67,7 +67,7 @@ class PreviousOutput:
             for path, stat_hash in self._stat_hashes.items()
             if self.cached.stat_hashes.get(path) != stat_hash
         ]
-        entries = on_every_core(_read_entry, self._out, touched)
+        entries = map_in_processes(_read_entry, self._out, touched)
         damaged = {
             path for path, entry in zip(touched, entries, strict=True) if entry != built[path]
         }

@@ -1,6 +1,6 @@
 """The cache file that a build saves, in the user's cache folder, for the next build.
 
-There is one file for each output folder. `SealedCache` reads and writes it, and authenticates it
+There is one file for each output folder. `AuthenticatedCache` reads and writes it, and protects it
 with the signing key. It is ignored unless the key, Cartex's code, the registry's settings and the
 output's signed root are all as they were when it was saved.
 """
@@ -14,7 +14,7 @@ from cartex.core.exchange.merkle import Entry
 from cartex.core.signing.keys import Signer
 from cartex.registry.layout import Config
 from cartex.registry.release_summary import ReleaseSummary
-from cartex.system.sealed import SealedCache
+from cartex.system.authenticated_cache import AuthenticatedCache
 
 
 class FileFingerprint(NamedTuple):
@@ -59,7 +59,7 @@ class BuildCacheEntry:
     """A hash of each output file's size and times, from when its content was known to be right."""
 
 
-class BuildCache(SealedCache[BuildCacheEntry]):
+class BuildCache(AuthenticatedCache[BuildCacheEntry]):
     """The cache file for builds into the folder `out`."""
 
     def __init__(self, out: Path, config: Config, signer: Signer) -> None:

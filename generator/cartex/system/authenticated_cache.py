@@ -35,7 +35,7 @@ _LIBRARIES = ("jinja2", "markupsafe", "pydantic", "pyromark", "pyyaml", "rfc8785
 Content = TypeVar("Content")
 
 
-class SealedCache(Generic[Content]):
+class AuthenticatedCache(Generic[Content]):
     """One cached value for a `purpose` and a `folder`. Keep that folder locked while using it.
 
     `settings` is anything else that the value depends on. A value that was saved with another

@@ -1,6 +1,9 @@
-"""Build `generator/cartex/_assets`: the manual, the page shell, and the browser's runtime.
+"""Build the files that `cartex build` copies into every site: the manual, the page templates, the
+scripts, and the runtime that runs Cartex's Python core in a browser.
 
-Each part is rebuilt only when its inputs have changed. It needs Node, npm and a package index.
+This script downloads pinned packages with npm and pip, and runs Node and MkDocs. It keeps each part
+in `build/`, and rebuilds a part only when its inputs have changed. It then deletes and rewrites
+`generator/cartex/_assets`.
 """
 
 import hashlib
@@ -17,11 +20,15 @@ ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build"
 ASSETS = ROOT / "generator" / "cartex" / "_assets"
 WASM, SITE = ROOT / "wasm", ROOT / "site"
+# MkDocs renders this page with site/theme/shell.html. The result is the frame (header, footer and
+# styles) that `cartex build` puts around each page outside the manual.
+# Its links to the root all start with one long run of "../", which the build can find and replace.
 SHELL_PAGE = "_/_/_/_/_/shell"
 WASM_PLATFORM = ("--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14")
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:
+    """Run a program. Exit with advice if it is not installed, and raise if it fails."""
     program = shutil.which(command[0])
     if program is None:
         sys.exit(
@@ -31,8 +38,11 @@ def run(*command: str | Path, cwd: Path = ROOT) -> None:
     subprocess.run([program, *command[1:]], cwd=cwd, env=environment, check=True)
 
 
-def step(name: str, inputs: Iterable[Path], make: Callable[[Path], None]) -> Path:
-    """Have `make` fill the folder `build/NAME`, unless it already did for these inputs."""
+def cached_folder(name: str, inputs: Iterable[Path], fill: Callable[[Path], None]) -> Path:
+    """Return the folder `build/NAME`, having `fill` write it anew if the inputs have changed.
+
+    The file `build/NAME.stamp` records the digest of the inputs and of this script.
+    """
     digest = hashlib.sha256(Path(__file__).read_bytes())
     for path in sorted(path for path in inputs if path.is_file()):
         digest.update(path.relative_to(ROOT).as_posix().encode() + b"\0" + path.read_bytes())
@@ -41,18 +51,20 @@ def step(name: str, inputs: Iterable[Path], make: Callable[[Path], None]) -> Pat
         stamp.unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        make(folder)
+        fill(folder)
         stamp.write_text(digest.hexdigest())
     return folder
 
 
 def install_npm_packages(folder: Path) -> None:
+    """Install in `folder` the npm packages that the runtime is built from."""
     for name in ("package.json", "package-lock.json"):
         shutil.copy(WASM / name, folder)
     run("npm", "ci", "--omit=dev", "--ignore-scripts", "--silent", cwd=folder)
 
 
 def install_wheels(folder: Path) -> None:
+    """Unpack in `folder` the Python packages that the core imports in the browser."""
     pip = (
         sys.executable,
         "-m",
@@ -69,8 +81,9 @@ def install_wheels(folder: Path) -> None:
 
 
 def build_runtime() -> Path:
-    npm = step("npm", WASM.glob("package*.json"), install_npm_packages)
-    wheels = step("wheels", WASM.glob("requirements*.txt"), install_wheels)
+    """Build the browser's runtime with wasm/build.mjs, and return its folder."""
+    npm = cached_folder("npm", WASM.glob("package*.json"), install_npm_packages)
+    wheels = cached_folder("wheels", WASM.glob("requirements*.txt"), install_wheels)
     package = ROOT / "generator" / "cartex"
     inputs = [
         *WASM.glob("*.*"),
@@ -78,7 +91,7 @@ def build_runtime() -> Path:
         package / "moved.py",
         *(package / "core").rglob("*.py"),
     ]
-    return step(
+    return cached_folder(
         "runtime",
         inputs,
         lambda out: run("node", WASM / "build.mjs", npm / "node_modules", wheels, out),
@@ -86,25 +99,28 @@ def build_runtime() -> Path:
 
 
 def build_manual(folder: Path) -> None:
+    """Render the manual as HTML in `folder`."""
     run(sys.executable, "-m", "mkdocs", "build", "--quiet", "--strict", "--site-dir", folder)
 
 
 def manual_pages() -> list[dict[str, str]]:
-    """The manual's text, for the Exchange's search index."""
+    """Return the address, title and plain text of each manual page, for the site's search index."""
     pages = []
     for path in sorted(SITE.glob("docs/**/*.md")):
         name = path.relative_to(SITE).as_posix().removesuffix(".md").removesuffix("/index")
         if not name.endswith(SHELL_PAGE):
             title, _, text = path.read_text(encoding="utf-8").partition("\n")
-            prose = re.sub(r"(?ms)^```.*?^```$", "", text)  # A script makes a poor snippet.
+            # Code blocks make poor excerpts, so they are dropped, and then Markdown's markup is.
+            prose = re.sub(r"(?ms)^```.*?^```$", "", text)
             text = re.sub(r"\]\([^)]*\)|[#|`*\[]|-{3,}", "", prose)
             pages.append({"url": f"{name}/index.html", "title": title.lstrip("# "), "text": text})
     return pages
 
 
 def build_assets() -> None:
+    """Build each part that is out of date, and replace `_assets` with the result."""
     runtime = build_runtime()
-    manual = step(
+    manual = cached_folder(
         "manual",
         [ROOT / "mkdocs.yml", *SITE.glob("docs/**/*"), *SITE.glob("theme/**/*")],
         build_manual,

@@ -1,9 +1,12 @@
 #!/bin/sh
-# Installs the real peers that the tests run against, where it can do so without asking.
+# Installs the other programs that the tests run, such as Chromium and cosign, if they are missing.
+# When run as root, it installs Debian packages on this machine with apt-get. If micromamba is
+# present, it downloads packages from conda-forge into .tools/ in this checkout. It never prompts.
 # A test whose program is still missing skips and says how to get it; with CI=true it fails.
 set -eu
 cd "$(dirname "$0")/.."
 
+# Prints the names of those of the given programs that are not on the PATH.
 missing() {
     for program in "$@"; do
         command -v "$program" >/dev/null || printf '%s ' "$program"
@@ -24,7 +27,7 @@ if [ -n "$from_conda" ] && command -v micromamba >/dev/null; then
     micromamba "$verb" --yes --quiet --prefix "$PWD/.tools" --channel conda-forge $from_conda
 fi
 
-# The stock `skills` installer needs a newer Node than Cartex does.
+# The `skills` installer from npm, which some tests run, needs a newer Node than Cartex does.
 if [ ! -x .tools/node/bin/node ] && command -v micromamba >/dev/null &&
     ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)'; then
     micromamba create --yes --quiet --prefix "$PWD/.tools/node" --channel conda-forge 'nodejs>=22.20'

@@ -1,4 +1,8 @@
-"""Write the manual's command reference from the commands' own help. A test fails on drift."""
+"""Write the manual's command reference, site/docs/reference/commands.md, from the commands' help.
+
+`make generated` runs this script, and a test fails if the page is out of date. The script imports
+every command but runs none, and writes only that page.
+"""
 
 import inspect
 import re
@@ -10,7 +14,7 @@ import click
 from cartex.cli.main import SECTIONS, cartex
 
 PAGE = Path(__file__).resolve().parents[1] / "site/docs/reference/commands.md"
-_HEAD = """\
+_INTRODUCTION = """\
 # Commands
 
 This page is what `cartex COMMAND --help` prints. All commands keep these rules:
@@ -29,43 +33,51 @@ and `XDG_CACHE_HOME`, or the system's custom |
 | Bugs | `CARTEX_DEBUG=1` shows the traceback |"""
 
 
-def leaves(command: click.Command, context: click.Context) -> Iterator[click.Context]:
-    """A context for each command that does something."""
+def runnable_commands(command: click.Command, context: click.Context) -> Iterator[click.Context]:
+    """Yield a context for `command` or, if it is a group, for each command under it."""
     if not isinstance(command, click.Group):
         yield context
         return
     for name in command.list_commands(context):
-        inner = command.get_command(context, name)
-        assert inner
-        yield from leaves(inner, click.Context(inner, context, name))
+        subcommand = command.get_command(context, name)
+        assert subcommand
+        yield from runnable_commands(subcommand, click.Context(subcommand, context, name))
 
 
-def _entry(context: click.Context) -> Iterator[str]:
+def _describe_command(context: click.Context) -> Iterator[str]:
+    """Yield a command's heading, usage, help and table of options, as blocks of Markdown."""
     command = context.command
     yield f"### {context.command_path.removeprefix('cartex ')}"
     yield f"```text\n{context.command_path} {' '.join(command.collect_usage_pieces(context))}\n```"
     for paragraph in inspect.cleandoc(command.help or "").split("\n\n"):
-        if paragraph.startswith("\b"):
+        if paragraph.startswith("\b"):  # This is click's mark for text that must not be rewrapped.
             yield f"```text{paragraph[1:]}\n```"
         else:
             yield " ".join(paragraph.split())
     options = (param for param in command.params if isinstance(param, click.Option))
-    records = filter(None, (option.get_help_record(context) for option in options))
-    rows = [
-        "| `{}` | {} |".format(flag.replace("|", " or "), re.sub(r"\s+\[(.*)\]$", r" (\1)", text))
-        for flag, text in records
-    ]
+    help_records = (option.get_help_record(context) for option in options)
+    rows = [_option_row(*record) for record in help_records if record]
     if rows:
         yield "\n".join(["| Option | Use |", "|---|---|", *rows])
 
 
+def _option_row(flag: str, help_text: str) -> str:
+    """Return a table row, with click's closing "[default: ...]" in round brackets."""
+    choices_spelled_out = flag.replace("|", " or ")  # A bar would end the table's cell.
+    use = re.sub(r"\s+\[(.*)\]$", r" (\1)", help_text)
+    return f"| `{choices_spelled_out}` | {use} |"
+
+
 def page() -> str:
-    found = list(leaves(cartex, click.Context(cartex, None, "cartex")))
-    parts = [_HEAD]
+    """Return the reference as Markdown, in the same sections as `cartex --help`."""
+    commands = list(runnable_commands(cartex, click.Context(cartex, None, "cartex")))
+    blocks = [_INTRODUCTION]
     for title, names in SECTIONS.items():
-        parts.append(f"## {title}")
-        parts += (p for c in found if c.command_path.split()[1] in names for p in _entry(c))
-    return "\n\n".join(parts) + "\n"
+        blocks.append(f"## {title}")
+        for context in commands:
+            if context.command_path.split()[1] in names:
+                blocks += _describe_command(context)
+    return "\n\n".join(blocks) + "\n"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Write `schemas/` from the models. A test fails if the two have drifted apart."""
+"""Write a JSON Schema in `schemas/` for each of Cartex's own file formats, from its pydantic model.
+
+`make generated` runs this script, and a test fails if the schemas are out of date. The script
+writes only in that folder.
+"""
 
 from pathlib import Path
 
@@ -50,6 +54,7 @@ MODELS: dict[str, type[Model]] = {
 
 
 def schemas() -> dict[str, bytes]:
+    """Return the content of each schema file, by its name."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
         f"{name}.schema.json": jsontext.pretty(dialect | model.model_json_schema())

@@ -1,4 +1,10 @@
-"""What the pages can ask of the core. It gives the core the browser's clock and Ed25519."""
+"""The operations that the site's pages can ask of `cartex.core`, such as verifying a file.
+
+This module runs in the browser, under Pyodide (CPython compiled to WebAssembly), and worker.js
+calls it. It is given files as bytes and returns JSON, whose types are in types/bridge.d.ts. It
+reads the browser's clock, and touches no file. Some imports are inside functions because an import
+can download modules (see packs.py), and verifying a cartridge should download as little as it can.
+"""
 
 import hashlib
 import json
@@ -26,47 +32,65 @@ if TYPE_CHECKING:
     from cartex.core.search.index import SearchIndex
 
 Files = dict[str, bytes]
-_SHOWN = 500_000  # Characters of one file.
+"""A request's files, by name. `artifact` is the file to work on. `trust`, `signer` and `status`
+are an optional trust registry, expected public key and status list."""
+
+_MAX_SHOWN_CHARACTERS = 500_000
 
 
-class _FilesNeeded(Exception):
-    pass
+class _IndexFilesMissing(Exception):
+    """A search needs files of the index that the page has not supplied yet."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
 
 
 class Bridge:
+    """Runs the pages' requests. Each `do_NAME` method is the operation NAME."""
+
     def __init__(self, equation_holds: Callable[[str, str, str], bool]) -> None:
+        """`equation_holds` is the JavaScript function in ed25519.js that checks a signature."""
         self._equation_holds = equation_holds
         self._index_files: Files = {}
         self._indexes: dict[str, SearchIndex] = {}
 
     def call(self, operation: str, files: Any, options: str) -> str:
-        """Run one operation on named byte arrays. The answer is JSON: a result, or an error."""
-        named = {name: data.to_bytes() for name, data in files}
+        """Run one operation, and return a JSON object with its `result` or an `error` message.
+
+        `files` is a JavaScript array of pairs of a name and a Uint8Array. `options` is a JSON
+        object of the operation's other arguments.
+        """
+        contents = {name: data.to_bytes() for name, data in files}
+        method = getattr(self, f"do_{operation}")
         try:
-            return json.dumps(
-                {"result": getattr(self, f"do_{operation}")(named, **json.loads(options))}
-            )
+            return json.dumps({"result": method(contents, **json.loads(options))})
         except CartexError as problem:
             return json.dumps({"error": str(problem)})
 
-    def _ed25519(self, key: bytes, message: bytes, signature: bytes) -> bool:
+    def _verify_ed25519(self, key: bytes, message: bytes, signature: bytes) -> bool:
         challenge = hashlib.sha512(signature[:32] + key + message).hexdigest()
         return self._equation_holds(key.hex(), signature.hex(), challenge)
 
     def _context(self, files: Files) -> Context:
+        """Return the current time, the signature check and the trust policy that `files` set."""
         policy = TrustPolicy.parse(files.get("trust"), files.get("signer"))
         if "status" in files:
             policy = replace(policy, status_lists=(jsontext.parse_object(files["status"]),))
-        return Context(datetime.now(UTC), self._ed25519, policy)
+        return Context(datetime.now(UTC), self._verify_ed25519, policy)
 
     def do_verify(self, files: Files) -> JsonObject:
+        """Return whether the artifact is intact and who signed it, as `cartex verify` does."""
         return verify(files["artifact"], self._context(files)).to_json()
 
     def do_lint(self, files: Files) -> JsonObject:
+        """Return the artifact's errors and warnings, as `cartex lint` does."""
         return lint(files["artifact"], self._context(files)).to_json()
 
     def do_records(self, files: Files, **options: Any) -> list[JsonObject]:
-        """`capsule inspect`, on every file whose name is a number."""
+        """Check files of OACS records (an agent's memories and context), and return their reports.
+
+        The files to check are those whose names are numbers. `cartex capsule inspect` does the same.
+        """
         from cartex.core.oacs.records_report import inspect_records
 
         inputs = [data for name, data in files.items() if name.isdigit()]
@@ -74,6 +98,7 @@ class Bridge:
         return [report.to_json() | {"sections": plain(report.sections())} for report in reports]
 
     def do_check(self, files: Files, **options: Any) -> JsonObject:
+        """Return the verdicts on a plan's or workflow's properties, as `cartex plan check` does."""
         from cartex.core.artifacts.plan.check import check_plan
 
         return check_plan(files["artifact"], self._context(files), **options).to_json()
@@ -81,29 +106,31 @@ class Bridge:
     def do_search(
         self, files: Files, top: str, query: str, limit: int, include: list[str]
     ) -> JsonObject:
-        """Hits; or the files to fetch, all at once, before asking again with them."""
+        """Search the site's index, whose top file has the digest `top`.
+
+        Return the `hits`, or else `needs`: the index files that the page must download and pass in
+        `files` when it asks again. They are listed together, so it can download them in parallel.
+        """
         from cartex.core.search import layout
         from cartex.core.search.index import SearchIndex
 
-        def at_hand(names: list[str]) -> list[bytes]:
-            if missing := [name for name in names if name not in self._index_files]:
-                raise _FilesNeeded(missing)
+        def take_index_files(names: list[str]) -> list[bytes]:
+            missing = [name for name in names if name not in self._index_files]
+            if missing:
+                raise _IndexFilesMissing(missing)
             return [self._index_files.pop(name) for name in names]
 
         self._index_files |= files
         try:
             if top not in self._indexes:
-                self._indexes[top] = SearchIndex(top, at_hand)
-            return {
-                "hits": [
-                    hit.to_json()
-                    for hit in self._indexes[top].search(query, limit, include=include)
-                ]
-            }
-        except _FilesNeeded as needed:
-            return {"needs": {name: layout.file_path(name) for name in needed.args[0]}}
+                self._indexes[top] = SearchIndex(top, take_index_files)
+            hits = self._indexes[top].search(query, limit, include=include)
+            return {"hits": [hit.to_json() for hit in hits]}
+        except _IndexFilesMissing as missing:
+            return {"needs": {name: layout.file_path(name) for name in missing.names}}
 
     def do_inspect(self, files: Files) -> JsonObject:
+        """Return what `cartex inspect` reports, with tables, a diagram and a cartridge's parts."""
         inspection = inspect(files["artifact"], self._context(files))
         result: JsonObject = inspection.to_json() | {
             "sections": plain(inspection.sections()),
@@ -119,7 +146,10 @@ class Bridge:
         return result
 
     def do_role(self, files: Files) -> str:
-        """What a dropped file is for: trust, signer, status, records or artifact."""
+        """Return what a visitor's file is: trust, signer, status, records or artifact.
+
+        A file that is not recognised counts as an artifact, so that verifying it says what is wrong.
+        """
         data = files["artifact"]
         if data.startswith(SQLITE_MAGIC):
             return "artifact"
@@ -128,11 +158,8 @@ class Bridge:
                 return "signer"
             value = jsontext.parse(data, allow_nan=True)
             if isinstance(value, dict) and {"schemaVersion", "nodes", "steps"} & value.keys():
-                return (
-                    "trust"
-                    if str(value.get("schemaVersion")).startswith("acx.trust-registry/")
-                    else "artifact"
-                )
+                is_trust = str(value.get("schemaVersion")).startswith("acx.trust-registry/")
+                return "trust" if is_trust else "artifact"
             from cartex.core.level.status import is_status_list
             from cartex.core.oacs.records import find_records
 
@@ -142,15 +169,18 @@ class Bridge:
         return "artifact"
 
     def do_part(self, files: Files, name: str) -> str:
+        """Return the text of one file of a cartridge that verifies, or its size if it is binary.
+
+        Long text is cut short, and invisible characters are made visible.
+        """
         _, cartridge = load_cartridge(files["artifact"], self._context({}))
         data = next(data for part, data in cartridge.parts() if part == name)
-        return (
-            f"Binary, {len(data):,} bytes."
-            if is_binary(data)
-            else visible(decode_any(data)[:_SHOWN])
-        )
+        if is_binary(data):
+            return f"Binary, {len(data):,} bytes."
+        return visible(decode_any(data)[:_MAX_SHOWN_CHARACTERS])
 
     def do_find(self, files: Files, query: str) -> list[JsonObject]:
+        """Return the hits for `query` inside an artifact that verifies."""
         from cartex.core.search import corpus
         from cartex.core.search.index import SearchIndex
 

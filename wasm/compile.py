@@ -1,31 +1,55 @@
-"""Runs inside Pyodide at build time: splits the Python that the browser may need into packs.
+"""Split the Python modules that the browser may need into zip files, called packs.
 
-- `boot`: all that it takes to verify a cartridge.
-- `models`: pydantic, YAML and the like, for everything else that the core does.
-- `stemmers`: for searching, in the languages that the core uses.
-- `rest`: what is left of the standard library, in case an import was made too lazily to be seen.
+build.mjs runs this script inside Pyodide (CPython compiled to WebAssembly) at build time. It reads
+the standard library and the folders that build.mjs mounts under /mnt, imports Cartex to see which
+modules it loads, and writes the packs to /mnt/out.
 
-A pack is fetched when one of its modules is first imported. All but `rest` hold bytecode,
-which starts about twice as fast as source.
+- `boot` holds everything that is needed to verify a cartridge.
+- `models` holds pydantic, YAML and the other libraries that the rest of the core needs.
+- `stemmers` holds the word stemmers for the languages that search supports.
+- `rest` holds the remaining modules, in case this script missed an import inside a function.
+
+The browser downloads a pack when one of its modules is first imported. Every pack except `rest`
+holds bytecode, which starts about twice as fast as source.
+
+This script's own imports are inside its functions. A module that was imported before
+`assign_packs` ran would be counted as one that `boot` needs.
 """
 
 import sys
 
-SOURCES = ("/mnt/wheels", "/mnt/generator", "/mnt/wasm")
-CODECS = ("__init__", "aliases", "ascii", "cp437", "cp1252", "latin_1", "unicode_escape", "utf_")
-LEFT_OUT = ("pydantic/v1/", "pydantic/mypy.py", "pydoc_data/", "_pyrepl/")
+WHEELS = "/mnt/wheels"
+# Each mounted folder, and the files in it that the browser may need.
+SOURCE_PATTERNS = {
+    WHEELS: ("**/*.py",),
+    "/mnt/generator": ("cartex/__init__.py", "cartex/moved.py", "cartex/core/**/*.py"),
+    "/mnt/wasm": ("bridge.py", "packs.py", "sitecustomize.py"),
+}
+# Of the standard library's text encodings, only those whose names start like this are kept.
+KEPT_ENCODINGS = (
+    "__init__",
+    "aliases",
+    "ascii",
+    "cp437",
+    "cp1252",
+    "latin_1",
+    "unicode_escape",
+    "utf_",
+)
+UNUSED_PATHS = ("pydantic/v1/", "pydantic/mypy.py", "pydoc_data/", "_pyrepl/")
 
 
 def imported_packages(names: list[str]) -> set[str]:
+    """Import the named modules, and return the top-level name of every module now loaded."""
     for name in names:
         __import__(name)
     return {name.partition(".")[0] for name in sys.modules}
 
 
-def trace() -> dict[str, str]:
-    """Top-level module -> the pack that needs it first."""
+def assign_packs() -> dict[str, str]:
+    """Return the pack for each top-level module that Cartex imports."""
     sys.modules["sitecustomize"].finish()
-    sys.path.extend(SOURCES)
+    sys.path.extend(SOURCE_PATTERNS)
     boot = imported_packages(
         [
             "packs",
@@ -49,37 +73,37 @@ def trace() -> dict[str, str]:
 
 
 def all_sources() -> dict[str, bytes]:
+    """Return the source of every module that goes into a pack, by its path in the pack."""
     import zipfile
     from pathlib import Path
 
-    from cartex.core.search.stemming import LANGUAGES
-
     with zipfile.ZipFile(next(path for path in sys.path if path.endswith(".zip"))) as stdlib:
         sources = {name: stdlib.read(name) for name in stdlib.namelist() if name.endswith(".py")}
-    patterns = (
-        ("**/*.py",),
-        ("cartex/__init__.py", "cartex/moved.py", "cartex/core/**/*.py"),
-        ("bridge.py", "packs.py", "sitecustomize.py"),
-    )
-    for folder, globs in zip(map(Path, SOURCES), patterns, strict=True):
-        for path in (path for glob in globs for path in folder.glob(glob)):
-            sources[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return {
-        name: source
-        for name, source in sorted(sources.items())
-        if not name.startswith(LEFT_OUT)
-        and (
-            not name.endswith("_stemmer.py")
-            or name.split("/")[-1].removesuffix("_stemmer.py") in LANGUAGES
-        )
-        and (
-            not name.startswith("encodings/") or name.removeprefix("encodings/").startswith(CODECS)
-        )
-    }
+    for folder, patterns in SOURCE_PATTERNS.items():
+        for pattern in patterns:
+            for path in Path(folder).glob(pattern):
+                sources[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return {name: source for name, source in sorted(sources.items()) if is_kept(name)}
+
+
+def is_kept(path: str) -> bool:
+    """Return whether a source file goes into a pack. Unused stemmers and encodings don't."""
+    from cartex.core.search.stemming import LANGUAGES
+
+    if path.startswith(UNUSED_PATHS):
+        return False
+    if path.endswith("_stemmer.py"):
+        return path.split("/")[-1].removesuffix("_stemmer.py") in LANGUAGES
+    if path.startswith("encodings/"):
+        return path.removeprefix("encodings/").startswith(KEPT_ENCODINGS)
+    return True
 
 
 def bytecode(name: str, source: bytes) -> bytes:
-    """An unchecked, hash-based .pyc, which holds no date. Only our own code keeps its docstrings."""
+    """Compile a module to a hash-based .pyc file, which holds no date and so is reproducible.
+
+    Docstrings and assertions are dropped to save space, except in Cartex, pydantic and Pyodide.
+    """
     import marshal
     from importlib.util import MAGIC_NUMBER, source_hash
 
@@ -89,8 +113,8 @@ def bytecode(name: str, source: bytes) -> bytes:
 
 
 def main() -> str:
-    """Write the packs, and give back, as JSON, the file that holds each module not in `boot`."""
-    pack_of = trace()
+    """Write the packs. Return, as JSON, the file that holds each module that is not in `boot`."""
+    pack_of = assign_packs()
 
     import json
     import zipfile
@@ -110,6 +134,7 @@ def main() -> str:
             index[module] = f"{pack}.zip"
     for archive in packs.values():
         archive.close()
-    (extension,) = Path(SOURCES[0]).glob("pydantic_core/*.so")
+    # pydantic's compiled part can't be imported from a zip file, so it is a file of its own.
+    (extension,) = Path(WHEELS).glob("pydantic_core/*.so")
     (out / "pydantic_core.wasm").write_bytes(extension.read_bytes())
     return json.dumps(index | {"pydantic_core._pydantic_core": "pydantic_core.wasm"})

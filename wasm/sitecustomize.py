@@ -1,7 +1,9 @@
-"""Runs before Pyodide sets itself up, and spares it the imports that Cartex has no use for.
+"""Make Pyodide (CPython in the browser) start faster, by skipping imports that Cartex doesn't use.
 
-Pyodide would load asyncio for its event loop, and zipfile, shutil and tempfile for its package
-installer. The bridge never awaits, and `packs` fetches modules, so placeholders stand in for both.
+Python imports a module of this name as it starts, before Pyodide sets itself up. Pyodide would then
+import asyncio for its event loop, and zipfile, shutil and tempfile for its package installer. Cartex
+uses neither, so this module puts placeholders in `sys.modules`. It also pauses the garbage
+collector. `finish` ends both. The module touches no file and no network.
 """
 
 import gc
@@ -12,7 +14,7 @@ from typing import NoReturn
 
 
 class _Path:
-    """Pyodide calls `__str__` from JavaScript, where a plain string has no such method."""
+    """A stand-in for a path. Pyodide calls `__str__` from JavaScript, where a string lacks it."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -25,7 +27,7 @@ def _no_event_loop(*_: object) -> NoReturn:
     raise RuntimeError("This runtime has no event loop.")
 
 
-# Each holds just the names that Pyodide looks up as it starts.
+# Each placeholder holds only the names that Pyodide looks up as it starts.
 _PLACEHOLDERS: dict[str, dict[str, object]] = {
     "asyncio": {"get_event_loop": _no_event_loop, "ensure_future": _no_event_loop},
     "pyodide.webloop": {"_initialize_event_loop": lambda: None},
@@ -38,14 +40,14 @@ _PLACEHOLDERS: dict[str, dict[str, object]] = {
 
 
 def finish() -> None:
-    """Call once started. From then on, whoever imports one of those modules gets the real one."""
+    """Remove the placeholders and resume garbage collection. Call this once Pyodide has started."""
     for name in _PLACEHOLDERS:
         del sys.modules[name]
-    gc.freeze()
+    gc.freeze()  # Later collections skip the objects that were made during the start.
     gc.enable()
 
 
-gc.disable()  # What is made while starting is never garbage.
+gc.disable()  # Starting makes modules and classes that stay in use, so collecting is wasted.
 for _name, _members in _PLACEHOLDERS.items():
     sys.modules[_name] = ModuleType(_name)
     vars(sys.modules[_name]).update(_members)

@@ -187,7 +187,7 @@ class Bridge:
         artifact = load(files["artifact"], self._context({})).artifact
         key = f"inside {artifact.digest}"
         if key not in self._indexes:
-            self._indexes[key] = SearchIndex.from_documents(corpus.inside(artifact))
+            self._indexes[key] = SearchIndex.from_documents(corpus.documents_inside(artifact))
         return [hit.to_json() for hit in self._indexes[key].search(query)]
 
     def do_remix_draft(self, files: Files) -> str:

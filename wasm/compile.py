@@ -6,7 +6,7 @@ modules it loads, and writes the packs to /mnt/out.
 
 - `boot` holds everything that is needed to verify a cartridge.
 - `models` holds pydantic, YAML and the other libraries that the rest of the core needs.
-- `stemmers` holds the word stemmers for the languages that search supports.
+- `stemmers` holds snowballstemmer, for search. It can't be imported without all of its languages.
 - `rest` holds the remaining modules, in case this script missed an import inside a function.
 
 The browser downloads a pack when one of its modules is first imported. Every pack except `rest`
@@ -87,13 +87,9 @@ def all_sources() -> dict[str, bytes]:
 
 
 def is_kept(path: str) -> bool:
-    """Return whether a source file goes into a pack. Unused stemmers and encodings don't."""
-    from cartex.core.search.stemming import LANGUAGES
-
+    """Return whether a source file goes into a pack. Unused encodings don't."""
     if path.startswith(UNUSED_PATHS):
         return False
-    if path.endswith("_stemmer.py"):
-        return path.split("/")[-1].removesuffix("_stemmer.py") in LANGUAGES
     if path.startswith("encodings/"):
         return path.removeprefix("encodings/").startswith(KEPT_ENCODINGS)
     return True

@@ -15,6 +15,7 @@ from support.explorer import random_formula, random_plan, seeded, written
 from support.levels import ISSUER, outcomes
 from support.oacs import COMPANIONS, conformance_cases
 from support.pages import core
+from support.stems import STEMS
 
 
 def without_sections(report):
@@ -56,3 +57,10 @@ def test_the_signature_on_a_level_is_checked(workbench, cartridge, padding, stat
         "status": json.dumps(with_proof(status_list, key, when)).encode(),
     }
     assert [level["state"] for level in core(workbench, "inspect", files)["levels"]] == [state]
+
+
+def test_each_script_gets_the_same_stems_as_on_the_device(workbench, tmp_path):
+    words = " ".join(STEMS)
+    cartridge = made.packed(made.skill(tmp_path, body=words))
+    (hit,) = core(workbench, "find", {"artifact": cartridge}, query=f"{words} ")
+    assert {part["word"]: part["term"] for part in hit["explanation"] if part["word"]} == STEMS

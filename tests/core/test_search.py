@@ -17,6 +17,7 @@ from cartex.core.search.indexing import write_index
 from cartex.core.search.passages import passages
 from cartex.core.search.stemming import stem
 from support.outside import ROOT, sample
+from support.stems import STEMS
 
 TEXTS = {
     "migrate": ("Database migrations", "Plan each migration, then roll back safely."),
@@ -143,15 +144,18 @@ def test_a_file_that_is_not_the_one_named_is_refused():
         ).search("safe")
 
 
-def test_a_stemmer_loads_only_when_it_is_needed():
-    script = """if True:
-        import sys, cartex
-        cartex.SearchIndex.from_documents([{"id": 1, "title": "", "text": "миграции"}]).search("миграция")
-        print([name for name in sys.modules if name.endswith("_stemmer")])"""
-    assert (
-        subprocess.check_output([sys.executable, "-c", script], text=True)
-        == "['cartex_snowball.russian_stemmer']\n"
+@pytest.mark.parametrize("has_pystemmer", [True, False])
+def test_each_script_gets_the_same_stems_with_or_without_pystemmer(has_pystemmer):
+    hide_pystemmer = "" if has_pystemmer else "sys.modules['Stemmer'] = None"
+    script = f"""if True:
+        import json, sys
+        {hide_pystemmer}
+        from cartex.core.search.stemming import stem
+        print(json.dumps([stem(word) for word in json.load(sys.stdin)]))"""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], input=json.dumps(list(STEMS)), text=True
     )
+    assert json.loads(printed) == list(STEMS.values())
 
 
 def test_the_device_stems_english_as_the_browser_does():

@@ -1,1 +1,8 @@
-"""What an agent host does with artifacts: memory, teams, searching and capsule import."""
+"""What an agent, or the program that runs it, does with artifacts on this device.
+
+`search_inputs` opens Exchanges and artifacts so that they can be searched. `team` collects the
+cartridges that could take part in a workflow. `memory` records and merges what an agent learned.
+`capsule_import` loads a signed bundle of context into the user's own store, by way of `acs`.
+
+Unlike `cartex.core`, these modules read and write files, contact Exchanges and run other programs.
+"""

@@ -1,4 +1,9 @@
-"""The receiver's own `acs` program, which is the only thing that touches their store."""
+"""Run the user's `acs` program as a subprocess, and read the JSON that it prints.
+
+`acs` is the command line of OACS, a format and a store for agents' memories and context. Cartex
+never opens that store itself: all reading and writing goes through `acs`. The only file that this
+module writes is a temporary one, for a command that takes its input from a file.
+"""
 
 import json
 import os
@@ -13,93 +18,121 @@ from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.core.base.messages import count, quoted
 from cartex.core.parsing.jsontext import dig
 
-_PATIENCE = 120
-_Option = str | list[str] | None
-
-
-def _failed(command: str, reason: str) -> Refused:
-    return Refused(error("acs-failed", f"`acs {command}` failed: {reason[:300]}"))
+_TIMEOUT_SECONDS = 120
+_ENVIRONMENT = {
+    "PYTHONUTF8": "1",
+    # Typer, which `acs` uses, then prints a plain traceback, whose last line is the error.
+    "TYPER_STANDARD_TRACEBACK": "1",
+    "_TYPER_STANDARD_TRACEBACK": "1",
+}
+_OptionValue = str | list[str] | None
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
-    """What `acs` printed. Another version, or another program of that name, may print anything."""
+class AcsReply:
+    """The JSON that a command printed.
+
+    Its shape is checked as it is read, because another version of `acs`, or another program of that
+    name, may print anything.
+    """
 
     command: str
     value: object
 
     def text(self, key: str) -> str:
-        if not isinstance(found := dig(self.value, key), str):
+        """Return the string under `key`. Raise `Refused` if the reply has none."""
+        text = dig(self.value, key)
+        if not isinstance(text, str):
             raise self._unexpected(f"an object with {quoted(key)}")
-        return found
+        return text
 
-    def items(self, number: int | None = None) -> list["Reply"]:
-        if not isinstance(self.value, list) or number not in (None, len(self.value)):
-            raise self._unexpected("a list" if number is None else count(number, "record"))
-        return [Reply(self.command, item) for item in self.value]
+    def items(self, length: int | None = None) -> list["AcsReply"]:
+        """Return the items. Raise `Refused` unless the reply is a list, of `length` if given."""
+        if not isinstance(self.value, list) or length not in (None, len(self.value)):
+            raise self._unexpected("a list" if length is None else count(length, "record"))
+        return [AcsReply(self.command, item) for item in self.value]
 
-    def _unexpected(self, due: str) -> Refused:
+    def _unexpected(self, expected: str) -> Refused:
         printed = quoted(json.dumps(self.value))
-        return _failed(self.command, f"it printed {printed}, not {due}. Is it OACS's own acs?")
+        return _failure(
+            self.command,
+            f"it printed {printed}, not {expected}. Check that it is the acs of the oacs package.",
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Acs:
+    """An `acs` program, with the store to use and the actor to act as. None means its default."""
+
     program: str
     db: str | None = None
     actor: str | None = None
 
     @classmethod
     def find(cls, program: str | None, db: str | None, actor: str | None) -> "Acs":
-        beside_cartex = str(Path(sys.executable).parent)
-        found = shutil.which(program or "acs") or shutil.which(program or "acs", path=beside_cartex)
-        if found is None:
-            raise Unreachable(
-                f"Can't find {program or 'acs'}. `pip install oacs` brings it, or name it with --acs."
-            )
-        if found.lower().endswith((".bat", ".cmd")):  # cmd.exe would run a sender's text as code.
-            raise Unreachable(f"{found} is a batch file. Name acs.exe itself with --acs.")
-        return cls(found, db, actor)
+        """Look for `program`, or for `acs`, on PATH and then in the folder of this Python.
 
-    def run(self, command: str, *names: str, acting: bool = True, **options: _Option) -> Reply:
-        """Each option is one `--name=value` argument, so no value can pass for another option."""
-        options |= {"db": self.db, "actor": self.actor if acting else None}
-        flags = [
-            f"--{name.replace('_', '-')}={value}"
-            for name, values in options.items()
-            for value in ([values] if isinstance(values, str) else values or [])
-        ]
-        arguments = [
-            self.program,
-            *command.split(),
-            "--json",
-            *flags,
-            *(["--", *names] if names else []),
-        ]
-        environment = os.environ | {
-            "PYTHONUTF8": "1",
-            "TYPER_STANDARD_TRACEBACK": "1",
-            "_TYPER_STANDARD_TRACEBACK": "1",
-        }
+        Raise `Unreachable` if it is not there, or if it is a Windows batch file.
+        """
+        name = program or "acs"
+        path = shutil.which(name) or shutil.which(name, path=str(Path(sys.executable).parent))
+        if path is None:
+            raise Unreachable(
+                f"Can't find {name}. Install it with `pip install oacs`, or give its path with --acs."
+            )
+        # The arguments hold a sender's text, which cmd.exe could run as commands.
+        if path.lower().endswith((".bat", ".cmd")):
+            raise Unreachable(
+                f"{path} is a batch file, which can't be given a sender's text safely. "
+                "Give the path of acs.exe itself with --acs."
+            )
+        return cls(path, db, actor)
+
+    def run(
+        self, command: str, *operands: str, as_actor: bool = True, **options: _OptionValue
+    ) -> AcsReply:
+        """Run a command, such as "memory commit". Raise `Refused` if it fails or prints no JSON.
+
+        An option that is None is left out, and one that is a list is repeated. Pass
+        `as_actor=False` for a command that doesn't take `--actor`.
+        """
+        options |= {"db": self.db, "actor": self.actor if as_actor else None}
+        # Each option is one `--name=value` argument, and operands follow `--`, so that no value can
+        # be mistaken for an option.
+        arguments = [self.program, *command.split(), "--json"]
+        for name, values in options.items():
+            for value in [values] if isinstance(values, str) else values or []:
+                arguments.append(f"--{name.replace('_', '-')}={value}")
+        if operands:
+            arguments += ["--", *operands]
         try:
-            done = subprocess.run(
+            process = subprocess.run(
                 arguments,
                 capture_output=True,
                 stdin=subprocess.DEVNULL,
-                env=environment,
-                timeout=_PATIENCE,
+                env=os.environ | _ENVIRONMENT,
+                timeout=_TIMEOUT_SECONDS,
             )
-            if done.returncode == 0:
-                return Reply(command, json.loads(done.stdout))
-            said = (done.stderr.strip() or done.stdout).decode(errors="replace").strip()
-            reason = said.rpartition("\n")[2] if "Traceback" in said else " ".join(said.split())
+            if process.returncode == 0:
+                return AcsReply(command, json.loads(process.stdout))
+            reason = _error_line(process)
         except (OSError, ValueError, RecursionError, subprocess.TimeoutExpired) as problem:
             reason = str(problem)
-        raise _failed(command, reason)
+        raise _failure(command, reason)
 
-    def load(self, command: str, content: object) -> Reply:
-        """Run a command that reads a file."""
+    def run_with_file(self, command: str, content: object) -> AcsReply:
+        """Write `content` to a temporary JSON file, and run `command` with that as its `--file`."""
         with TemporaryDirectory() as folder:
             file = Path(folder, "records.json")
             file.write_bytes(json.dumps(content).encode())
             return self.run(command, file=str(file))
+
+
+def _error_line(process: "subprocess.CompletedProcess[bytes]") -> str:
+    """Return what a failed command printed, on one line. Of a traceback, return the last line."""
+    output = (process.stderr.strip() or process.stdout).decode(errors="replace").strip()
+    return output.rpartition("\n")[2] if "Traceback" in output else " ".join(output.split())
+
+
+def _failure(command: str, reason: str) -> Refused:
+    return Refused(error("acs-failed", f"`acs {command}` failed: {reason[:300]}"))

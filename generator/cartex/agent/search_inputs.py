@@ -1,4 +1,12 @@
-"""Whatever `--in` can name, opened and verified: Exchanges, artifacts, and `acs` exports."""
+"""Open what `--in` names, so that it can be searched: Exchanges, artifacts and exports of `acs`.
+
+An Exchange is a static site of signed artifacts. It and every artifact are verified. An export of
+`acs`, the command line of the OACS memory store, is plain JSON records with no signature to check.
+
+This module reads local files, and downloads index files and artifacts from Exchanges. It installs
+nothing and pins no new Exchange, but it does update the pin of one that this device already knows.
+For a cartridge with unsigned memories it calls `cartex.agent.memory`, which may run git.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -24,54 +32,42 @@ from cartex.system.files import located, read_input
 
 
 def is_exchange(location: str) -> bool:
-    is_place = is_remote(location) or location.startswith("file:") or Path(location).is_dir()
-    return is_place or location in Device.load().named
+    """Return whether `location` is a URL, a folder or a source's name, rather than a single file."""
+    is_url_or_folder = (
+        is_remote(location) or location.startswith("file:") or Path(location).is_dir()
+    )
+    return is_url_or_folder or location in Device.load().named
 
 
 @dataclass
-class Library:
+class SearchInputs:
+    """The Exchanges, and the content of the files, that one command searches."""
+
     exchanges: list[OpenExchange] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
-    """What is inside the artifacts, OACS memories aside."""
+    """The skills, knowledge and other content of the artifacts, apart from OACS records."""
     records: list[Record] = field(default_factory=list)
+    """The OACS records, from capsule bundles and exports."""
     memories: list[Document] = field(default_factory=list)
-    """The memories among `records`, to search."""
+    """The active memories among `records`, as documents to search."""
 
     @classmethod
-    def open(cls, locations: Iterable[str], context: Context) -> "Library":
-        library = cls()
+    def open(cls, locations: Iterable[str], context: Context) -> "SearchInputs":
+        """Open each Exchange and read each file. Raise `Refused` if one fails verification."""
+        inputs = cls()
         for location in locations:
             if is_exchange(location):
-                library.exchanges.append(Sources().open(location, pin=False))
+                inputs.exchanges.append(Sources().open(location, pin=False))
             else:
                 with located(location):
-                    library._add_file(read_input(Path(location)), context)
-        return library
-
-    def _add_file(self, data: bytes, context: Context) -> None:
-        try:
-            self._add_artifact(verify.load(data, context).artifact)
-        except (UnknownKind, jsontext.InvalidJson):
-            records = list(find_records(jsontext.parse(data, context.limits, allow_nan=True)))
-            self.records += records
-            self.memories += corpus.memories(records, {})
-
-    def _add_artifact(self, artifact: Artifact) -> None:
-        if isinstance(artifact, CapsuleBundle):
-            self.records += artifact.records
-            self.memories += corpus.inside(artifact)
-        else:
-            self.documents += corpus.inside(artifact)
-        if isinstance(artifact, Cartridge) and artifact.save_rows:
-            from cartex.agent.memory import memory_rows
-
-            origin = corpus.origin_of(artifact) | {"zone": "save"}
-            usable = (row for row in memory_rows(artifact) if row.state == "usable")
-            self.documents += (
-                corpus.memory_document(Memory.read(row.record), origin) for row in usable
-            )
+                    inputs._add_file(read_input(Path(location)), context)
+        return inputs
 
     def search(self, query: str, limit: int, include: Iterable[str] = ()) -> list[Hit]:
+        """Return the best `limit` hits of all the inputs. `include` is as in `SearchIndex.search`.
+
+        Each Exchange is searched in its own index, and all the files together in one more.
+        """
         indexes = [exchange.index for exchange in self.exchanges]
         indexes.append(SearchIndex.from_documents(self.documents + self.memories))
         hits = [
@@ -79,12 +75,41 @@ class Library:
         ]
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
-    def fetch_best(self, query: str, kinds: Iterable[str], most: int) -> None:
-        """Download the artifacts of each Exchange that best match, to look inside them."""
-        filtered = " ".join([*(f"kind:{kind}" for kind in kinds), query, ""])
+    def download_best_matches(self, query: str, kinds: Iterable[str], limit: int) -> None:
+        """Download up to `limit` matching artifacts from each Exchange, and add their content."""
+        # The final space stops the search from treating the last word as unfinished.
+        filtered_query = " ".join([*(f"kind:{kind}" for kind in kinds), query, ""])
         for exchange in self.exchanges:
-            for hit in exchange.index.search(filtered, most):
+            for hit in exchange.index.search(filtered_query, limit):
                 about = hit.document.about
                 for release in exchange.catalog.versions(str(about.get("publisher")), str(hit.id)):
                     if (release.kind, release.version) == (about.get("kind"), about.get("version")):
-                        self._add_artifact(exchange.download(release)[1].artifact)
+                        _, verified = exchange.download(release)
+                        self._add_artifact(verified.artifact)
+
+    def _add_file(self, data: bytes, context: Context) -> None:
+        """Add an artifact, or else the OACS records in a JSON file that is not an artifact."""
+        try:
+            self._add_artifact(verify.load(data, context).artifact)
+        except (UnknownKind, jsontext.InvalidJson):
+            records = list(find_records(jsontext.parse(data, context.limits, allow_nan=True)))
+            self.records += records
+            self.memories += corpus.oacs_memory_documents(records, {})
+
+    def _add_artifact(self, artifact: Artifact) -> None:
+        """Add an artifact's content, with those of its unsigned memories that this device uses."""
+        if isinstance(artifact, CapsuleBundle):
+            self.records += artifact.records
+            self.memories += corpus.documents_inside(artifact)
+        else:
+            self.documents += corpus.documents_inside(artifact)
+        if isinstance(artifact, Cartridge) and artifact.save_rows:
+            # Few cartridges have such memories, so other searches needn't wait for this import.
+            from cartex.agent.memory import list_memories
+
+            origin = corpus.origin_of(artifact) | {"zone": "save"}
+            self.documents += (
+                corpus.memory_document(Memory.read(memory.record), origin)
+                for memory in list_memories(artifact)
+                if memory.state == "usable"
+            )

@@ -1,9 +1,16 @@
-"""The cartridges that could staff a workflow: those in folders, files and Exchanges."""
+"""Collect the cartridges that could take part in a workflow, from files, folders and Exchanges.
 
-from collections.abc import Iterator
+A cartridge is a packaged agent. A workflow can ask that one has certain skills, or a level, which
+is an independent verifier's signed rating. `cartex.core.artifacts.workflow.staffing` then chooses.
+
+This module reads local files, and downloads catalogs and cartridges from Exchanges. It installs and
+runs nothing. It pins no new Exchange, but it does update the pin of one that this device knows.
+"""
+
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cartex.agent.search_inputs import is_exchange
 from cartex.client.sources.exchange import OpenExchange
@@ -28,54 +35,80 @@ from cartex.registry.levels import LevelStore, read_document
 from cartex.system.files import files_under, located, read_input
 
 
-def _candidate(
-    verified: Verified, levels: LevelStore, context: Context, status: str
-) -> TeamCandidate:
-    cartridge, at, policy = verified.artifact, verified.coordinate, context.policy
-    assert isinstance(cartridge, Cartridge)
-    refuse_errors(names.check_name(names.VERSION, at.version, "version"))
-    context = replace(
-        context, policy=replace(policy, status_lists=policy.status_lists + levels.status_lists)
-    )
-    credentials = cartridge.credentials + levels.about(cartridge.digest)
-    proven = highest_proven(
-        check_level(credential, verified.report, context) for credential in credentials
-    )
-    return TeamCandidate(at, cartridge.digest, Profile.of(cartridge.contents(), proven), status)
+class _Listing(NamedTuple):
+    exchange: OpenExchange
+    entry: CatalogEntry
 
 
 @dataclass
-class Pool:
-    """If the user names no issuer, an Exchange's or a registry's own judgement of levels stands."""
+class CandidatePool:
+    """The candidates for one workflow. Call `add` for each location, and `confirm` for each choice.
+
+    If `context` says whom the user trusts to issue levels, every level is checked against that.
+    Otherwise the levels that an Exchange or a registry accepts are used.
+    """
 
     context: Context
     candidates: list[TeamCandidate] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    _listed: dict[Coordinate, tuple[OpenExchange, CatalogEntry]] = field(default_factory=dict)
+    """A warning for each cartridge in a folder that was refused, and so is not a candidate."""
+    _listings: dict[Coordinate, _Listing] = field(default_factory=dict)
 
-    @property
-    def _judges_levels(self) -> bool:
-        return bool(self.context.policy.registry or self.context.policy.issuer_keys)
-
-    def gather(self, location: str) -> None:
+    def add(self, location: str) -> None:
+        """Add the cartridge file `location`, or all the cartridges in that folder or Exchange."""
         path = Path(location)
         if path.is_dir() and not (path / ROOT_FILE).exists():
-            self._from_files(Registry(path), [path / name for name in sorted(files_under(path))])
+            self._add_folder(path)
         elif is_exchange(location):
-            self.candidates += self._from_exchange(Sources().open(location, pin=False))
+            self._add_exchange(Sources().open(location, pin=False))
         else:
             with located(path):
                 verified, _ = load_cartridge(read_input(path), self.context)
                 self.candidates.append(_candidate(verified, LevelStore([]), self.context, "active"))
 
-    def _from_files(self, folder: Registry, paths: list[Path]) -> None:
+    def confirm(self, coordinate: Coordinate) -> None:
+        """Download a chosen cartridge, and raise `Refused` if its Exchange described it wrongly.
+
+        A candidate from an Exchange is chosen by its catalog entry, so its own signed content must
+        agree with that entry. A local candidate was read in full, and needs no such check.
+        """
+        if coordinate not in self._listings:
+            return
+        exchange, entry = self._listings[coordinate]
+        assert entry.profile
+        with located(str(coordinate)):
+            context = self.context.with_spare_keys(exchange.keys_of(coordinate.publisher).registry)
+            data, _ = exchange.download(entry)
+            verified = verify.load(data, context)
+            actual = _candidate(verified, LevelStore([]), self.context, "active").profile
+            # The level is not compared, because its credential may be stored outside the cartridge.
+            if actual.model_copy(update={"level": entry.profile.level}) != entry.profile:
+                message = (
+                    "This cartridge is not what the Exchange's catalog says it is. "
+                    "Tell the Exchange's operator."
+                )
+                raise Refused(error("pin-mismatch", message))
+
+    @property
+    def _user_names_issuers(self) -> bool:
+        return bool(self.context.policy.registry or self.context.policy.issuer_keys)
+
+    def _add_folder(self, folder: Path) -> None:
+        """Add the cartridges under `folder`, with the levels in the JSON files under it.
+
+        If the folder is a registry, each candidate also gets the status that it has there.
+        """
+        registry = Registry(folder)
+        paths = [folder / name for name in sorted(files_under(folder))]
         documents: list[JsonObject] = []
         for path in paths:
-            with suppress(Refused, Unreachable):
-                documents += [read_document(path)] if path.suffix.lower() == ".json" else []
-        is_registry = (folder.root / CONFIG_FILE).exists()
-        context = folder.context if is_registry and not self._judges_levels else self.context
-        levels, ledger = LevelStore(documents), Ledger(folder) if is_registry else None
+            if path.suffix.lower() == ".json":
+                with suppress(Refused, Unreachable):
+                    documents.append(read_document(path))
+        is_registry = (registry.root / CONFIG_FILE).exists()
+        context = registry.context if is_registry and not self._user_names_issuers else self.context
+        levels = LevelStore(documents)
+        ledger = Ledger(registry) if is_registry else None
         for path in filter(_is_cartridge, paths):
             try:
                 verified, _ = load_cartridge(read_input(path), context)
@@ -86,49 +119,54 @@ class Pool:
                     warning("candidate-refused", str(refusal.findings[0]), str(path))
                 )
 
-    def _from_exchange(self, exchange: OpenExchange) -> Iterator[TeamCandidate]:
-        for release in exchange.catalog:
-            if profile := release.profile:
-                self._listed[release.coordinate] = (exchange, release)
-                status = release.lifecycle.status
-                has_credentials = (
-                    exchange.manifest.find(levels_path(release.digest))
-                    if self._judges_levels
-                    else None
-                )
-                if has_credentials and status != "withdrawn":
-                    beside = LevelsFile.of(exchange.manifest, release.digest)
-                    levels = LevelStore(beside.credentials + beside.status_lists)
-                    yield _candidate(exchange.download(release)[1], levels, self.context, status)
-                else:
-                    profile = (
-                        profile.model_copy(update={"level": None})
-                        if self._judges_levels
-                        else profile
-                    )
-                    yield TeamCandidate(release.coordinate, release.digest, profile, status)
+    def _add_exchange(self, exchange: OpenExchange) -> None:
+        for entry in exchange.catalog:
+            if entry.profile:  # Only a cartridge has a profile.
+                self._listings[entry.coordinate] = _Listing(exchange, entry)
+                self.candidates.append(self._listed_candidate(exchange, entry, entry.profile))
 
-    def confirm(self, at: Coordinate) -> None:
-        """A catalog's word picks a cartridge. Its own signed content must then bear that out."""
-        if at in self._listed:
-            exchange, release = self._listed[at]
-            with located(str(at)):
-                context = self.context.with_spare_keys(exchange.keys_of(at.publisher).registry)
-                verified = verify.load(exchange.download(release)[0], context)
-                actual = _candidate(verified, LevelStore([]), self.context, "active").profile
-                assert release.profile
-                if actual.model_copy(update={"level": release.profile.level}) != release.profile:
-                    raise Refused(
-                        error("pin-mismatch", "It is not what the Exchange's catalog says.")
-                    )
+    def _listed_candidate(
+        self, exchange: OpenExchange, entry: CatalogEntry, profile: Profile
+    ) -> TeamCandidate:
+        """Return the candidate for a catalog entry. It is downloaded only to check its level."""
+        status = entry.lifecycle.status
+        if self._user_names_issuers:
+            has_credentials = exchange.manifest.find(levels_path(entry.digest))
+            if has_credentials and status != "withdrawn":
+                levels_file = LevelsFile.of(exchange.manifest, entry.digest)
+                levels = LevelStore(levels_file.credentials + levels_file.status_lists)
+                _, verified = exchange.download(entry)
+                return _candidate(verified, levels, self.context, status)
+            profile = profile.model_copy(update={"level": None})
+        return TeamCandidate(entry.coordinate, entry.digest, profile, status)
+
+
+def _candidate(
+    verified: Verified, levels: LevelStore, context: Context, status: str
+) -> TeamCandidate:
+    """Return a verified cartridge as a candidate, with the best level that its credentials prove."""
+    cartridge, coordinate, policy = verified.artifact, verified.coordinate, context.policy
+    assert isinstance(cartridge, Cartridge)
+    refuse_errors(names.check_name(names.VERSION, coordinate.version, "version"))
+    context = replace(
+        context, policy=replace(policy, status_lists=policy.status_lists + levels.status_lists)
+    )
+    credentials = cartridge.credentials + levels.about(cartridge.digest)
+    level = highest_proven(
+        check_level(credential, verified.report, context) for credential in credentials
+    )
+    profile = Profile.of(cartridge.contents(), level)
+    return TeamCandidate(coordinate, cartridge.digest, profile, status)
 
 
 def _is_cartridge(path: Path) -> bool:
+    """Return whether `path` is a file that is named `*.acx`, or that has a cartridge's header."""
     if path.suffix.lower() == ".acx":
         return path.is_file()
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                head = file.read(72)
-            return head.startswith(SQLITE_MAGIC) and head[68:] == b"ACX1"
+                header = file.read(72)
+            # Bytes 68 to 71 of a SQLite file are its application id.
+            return header.startswith(SQLITE_MAGIC) and header[68:] == b"ACX1"
     return False

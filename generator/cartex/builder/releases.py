@@ -29,7 +29,7 @@ from cartex.core.base.findings import Refused, error
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.core.reports import plain
 from cartex.core.search import corpus
-from cartex.core.search.indexing import Analysed, analyse
+from cartex.core.search.indexing import AnalysedDocument, analyse
 from cartex.registry.layout import Registry
 from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
 from cartex.system.parallel import map_in_processes
@@ -42,7 +42,7 @@ _READ_COST_MS = 4
 class SpooledParts(NamedTuple):
     """The large parts of a release, which wait in temporary files until a job needs them."""
 
-    search_text: SpooledValue[Analysed]
+    search_text: SpooledValue[AnalysedDocument]
     page_contents: SpooledValue[page_contents.PageContents | None]
     """The value is None if the Exchange has no pages."""
 
@@ -170,7 +170,7 @@ def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
     try:
         data = read_release_file(registry.root, path)
         summary, artifact = summarise_release(data, path, registry.context)
-        search_text = analyse(corpus.listing(artifact, plain(summary.coordinate)))
+        search_text = analyse(corpus.artifact_document(artifact, plain(summary.coordinate)))
         page = page_contents.render(artifact) if registry.config.site else None
     except Refused as refusal:
         return refusal

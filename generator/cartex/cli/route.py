@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from cartex.agent.search_inputs import Library
+from cartex.agent.search_inputs import SearchInputs
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line, print_notice
 from cartex.core.search.routing import route
@@ -26,9 +26,9 @@ def command(query: str, sources: tuple[str, ...], as_json: bool) -> None:
 
     It exits 1 if no skill is clearly the best.
     """
-    library = Library.open(sources, device_context())
-    library.fetch_best(query, ["cartridge"], _MAX_DOWNLOADS_PER_EXCHANGE)
-    choice = route(query, library.documents)
+    inputs = SearchInputs.open(sources, device_context())
+    inputs.download_best_matches(query, ["cartridge"], _MAX_DOWNLOADS_PER_EXCHANGE)
+    choice = route(query, inputs.documents)
     if as_json:
         print_json(choice.to_json())
     elif choice.ok:

@@ -5,7 +5,7 @@ It reads what --in names, and downloads the search index of a remote Exchange. I
 
 import click
 
-from cartex.agent.search_inputs import Library
+from cartex.agent.search_inputs import SearchInputs
 from cartex.cli.shared import options
 from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.output import print_json, print_line, print_notice
@@ -35,7 +35,7 @@ def command(
     QUERY may contain "quoted phrases", and the filters kind:, publisher:, tag:, level: and status:.
     """
     also_include = ["status:withdrawn"] if withdrawn else []
-    hits = Library.open(sources, device_context()).search(query, limit, also_include)
+    hits = SearchInputs.open(sources, device_context()).search(query, limit, also_include)
     for hit in hits:
         if as_json:
             print_json(hit.to_json())

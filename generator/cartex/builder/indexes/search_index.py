@@ -25,8 +25,8 @@ from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.search import layout
 from cartex.core.search.documents import Document
 from cartex.core.search.indexing import (
-    Analysed,
-    Store,
+    AnalysedDocument,
+    StoreFile,
     analyse,
     average_lengths,
     in_segments,
@@ -140,7 +140,7 @@ def _write_segment(
     """Write one segment's files, and return its entry for the top file."""
     manual = [analyse(page) for page in _read_manual()] if with_manual else []
 
-    def documents() -> Iterator[Analysed]:
+    def documents() -> Iterator[AnalysedDocument]:
         yield from manual
         for coordinate, status, level_tier in members:
             item = context.spooled(coordinate).search_text.load()
@@ -152,7 +152,7 @@ def _write_segment(
     return write_segment(documents, averages, _store_in(context.output))
 
 
-def _store_in(output: OutputWriter) -> Store:
+def _store_in(output: OutputWriter) -> StoreFile:
     return lambda name, data: output.write(layout.file_path(name), data)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from cartex.agent.search_inputs import Library
+from cartex.agent.search_inputs import SearchInputs
 from cartex.author.bundle import bundle
 from cartex.author.settings import CapsuleSettings
 from cartex.author.sign import write_signed
@@ -90,14 +90,14 @@ def command(
 ) -> None:
     """Choose the passages that best answer QUERY within a budget, and sign them as a bundle."""
     context = device_context()
-    library = Library.open([*sources, *more_sources], context)
-    if not actor and any(record.type == GRANT for record in library.records):
+    inputs = SearchInputs.open([*sources, *more_sources], context)
+    if not actor and any(record.type == GRANT for record in inputs.records):
         raise UsageError(
             "The sources hold access grants. Name the actor whose grants apply, with --actor."
         )
-    library.fetch_best(query, ["cartridge", "capsule"], _MAX_DOWNLOADS_PER_EXCHANGE)
+    inputs.download_best_matches(query, ["cartridge", "capsule"], _MAX_DOWNLOADS_PER_EXCHANGE)
     records, choices = assemble(
-        ContextRequest(query, budget, scope, actor), library.documents, library.records, context.now
+        ContextRequest(query, budget, scope, actor), inputs.documents, inputs.records, context.now
     )
     included = [choice for choice in choices if choice.included]
     excluded = [choice for choice in choices if not choice.included]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from cartex.agent.memory import memory_rows
+from cartex.agent.memory import list_memories
 from cartex.cli.memory.shared import codebase_option
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import open_cartridge
@@ -24,7 +24,7 @@ from cartex.core.artifacts.description import table
 def command(file: Path, codebase: str, as_json: bool) -> None:
     """Show a cartridge's memories, and which of them this device would use for the codebase."""
     _, cartridge = open_cartridge(file)
-    rows = memory_rows(cartridge, codebase)
+    rows = list_memories(cartridge, codebase)
     if as_json:
         for row in rows:
             print_json(row.record | {"id": row.id, "state": row.state})

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from cartex.agent.memory import memory_rows, merge_memory, salt_path
+from cartex.agent.memory import list_memories, merge_memory, salt_path
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line, print_notice, refusal_as_json
 from cartex.core.base.messages import count
@@ -29,7 +29,7 @@ def command(file: Path, others: tuple[Path, ...], output: Path | None, as_json: 
     """
     with refusal_as_json(file, as_json):
         merged = merge_memory(file, list(others), output)
-        save_rows = [row for row in memory_rows(merged) if row.state != "rom"]
+        save_rows = [row for row in list_memories(merged) if row.state != "rom"]
     quarantined = sum(row.state == "quarantined" for row in save_rows)
     if as_json:
         print_json(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from cartex.agent.team import Pool
+from cartex.agent.team import CandidatePool
 from cartex.cli.shared import options
 from cartex.cli.shared.level_options import with_level_policy
 from cartex.cli.shared.output import (
@@ -47,11 +47,11 @@ def command(file: Path, sources: tuple[str, ...], context: Context, as_json: boo
 
     The workflow may be signed or a draft. It exits 1 if a required participant has no cartridge.
     """
-    pool = Pool(context)
+    pool = CandidatePool(context)
     with refusal_as_json(file, as_json):
         workflow = _load_workflow(file, context)
         for location in sources:
-            pool.gather(location)
+            pool.add(location)
         participants = staff(workflow.model, pool.candidates)
         for chosen in {participant.chosen for participant in participants if participant.chosen}:
             pool.confirm(chosen)

@@ -1,1 +1,10 @@
-"""Lexical retrieval: one engine for an Exchange's index and for the inside of an artifact."""
+"""Full-text search, for an Exchange's index and for the text inside an artifact.
+
+It matches words, and ranks documents with BM25F, the usual formula for text that has several
+fields. It works in memory: the caller stores and fetches the files of an index.
+
+Start at `index`, whose `SearchIndex` answers queries. `corpus` turns artifacts into `documents`,
+`analysis` and `stemming` turn their text into terms, and `indexing` writes the files that `layout`
+describes. A search goes through `query`, `reader`, `matching`, `feedback` and `snippets`. `routing`
+picks one skill for a request, and `passages` splits text for use in a prompt.
+"""

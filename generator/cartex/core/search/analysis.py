@@ -1,4 +1,13 @@
-"""From text to terms. Documents and queries take the same road."""
+"""Turn text into the terms that a search index holds. Documents and queries are treated alike.
+
+There are four steps, and none reads or writes anything:
+
+1. The text is folded, which removes case and accents.
+2. It is split into chunks. A chunk is a word, a name such as `node.js` or `c++`, or a run of a
+   script that is written without spaces, such as Chinese.
+3. Each chunk gives one or more words: `node.js` gives `node.js`, `node` and `js`.
+4. Each word that is not a stop word gives a term, which is usually its stem.
+"""
 
 import re
 import unicodedata
@@ -6,26 +15,27 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from cartex.core.base.tokens import UNSPACED
 from cartex.core.search.stemming import stem
 
-# Parts of a word that \w leaves out.
+# \w doesn't match accents, or the vowel signs of Arabic and Indic scripts, but they belong to words.
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _LETTERS = rf"(?:[^\W_{UNSPACED}]++|[{_MARKS}]++)++"
-_SIGNS = r"(?:(?:\+\+|#)(?!\w))?"
-CHUNK = re.compile(rf"[{UNSPACED}]+|{_LETTERS}(?:[._]{_LETTERS})*+{_SIGNS}")
-"""A word, a name such as `node.js` or `c++`, or a run of text that is written without spaces."""
-_ASCII_CHUNK = re.compile(rf"[a-z0-9]++(?:[._][a-z0-9]++)*+{_SIGNS}")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
-# The breve of й stays.
+_PLUSES_OR_HASH = r"(?:(?:\+\+|#)(?!\w))?"
+_CHUNK = re.compile(rf"[{UNSPACED}]+|{_LETTERS}(?:[._]{_LETTERS})*+{_PLUSES_OR_HASH}")
+_ASCII_CHUNK = re.compile(rf"[a-z0-9]++(?:[._][a-z0-9]++)*+{_PLUSES_OR_HASH}")
+_UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
+# A Cyrillic letter keeps any accent but the diaeresis, because й is another letter than и.
 _ACCENTS = re.compile(r"(?<![\u0400-\u04ff])[\u0300-\u036f]+|\u0308|[\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_LONGEST_WORD, _MOST_KEPT = 40, 200_000
-_ASCII_BREAKS = bytes(
+_MAX_WORD_LENGTH = 40
+_CACHE_SIZE = 200_000
+_SEPARATORS_TO_SPACES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "._+#" else 32 for byte in range(256)
 ).lower()
-"""Turns into a space each byte that no chunk can hold, and lowers the ASCII letters."""
+"""A translation table that lowers ASCII letters, and makes a space of each byte that no chunk has."""
 
 STOP_WORDS = frozenset(
     """
@@ -40,22 +50,50 @@ STOP_WORDS = frozenset(
     но о об он она они от по при с со так то у что это я
     """.split()  # noqa: SIM905
 )
+"""English and Russian words that are too common to index."""
+
+
+class TermCounts(NamedTuple):
+    """What one text contributes to an index. Both fields are in order of first appearance."""
+
+    terms: dict[str, int]
+    """How often each term appears."""
+    words: dict[str, None]
+    """The words that the terms came from. The dictionary serves as an ordered set."""
+
+
+class TermSpan(NamedTuple):
+    """A term, and the slice of the original text that it came from."""
+
+    start: int
+    end: int
+    term: str
 
 
 def fold(text: str) -> str:
-    """Without case, accents or compatibility forms."""
+    """Return `text` in lower case, without accents or compatibility forms such as ligatures."""
     if text.isascii():
         return text.lower()
     letters = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()).lower())
     return unicodedata.normalize("NFC", letters).translate(_PLAIN_LETTERS)
 
 
+def chunks(text: str) -> list[str]:
+    """Fold `text`, and return its chunks in order."""
+    folded = fold(text)
+    return (_ASCII_CHUNK if folded.isascii() else _CHUNK).findall(folded)
+
+
 def is_unspaced(chunk: str) -> bool:
-    return not chunk.isascii() and _IS_UNSPACED.match(chunk) is not None
+    """Return whether `chunk` is in a script that is written without spaces between words."""
+    return not chunk.isascii() and _UNSPACED_CHARACTER.match(chunk) is not None
 
 
 def words_of(chunk: str) -> list[str]:
-    """A folded chunk's words: itself, and its parts; or its characters, singly and in pairs."""
+    """Return a folded chunk, followed by its parts if it has dots or underscores.
+
+    For a script without spaces, return each character and each pair of neighbours instead.
+    """
     if is_unspaced(chunk):
         return [*chunk, *map("".join, pairwise(chunk))]
     parts = re.split("[._]", chunk) if not chunk.isalnum() else []
@@ -63,66 +101,62 @@ def words_of(chunk: str) -> list[str]:
 
 
 def term_of(word: str) -> str | None:
-    """What a folded word is indexed under; None if it isn't."""
-    return None if word in STOP_WORDS or not 0 < len(word) <= _LONGEST_WORD else _stemmed(word)
+    """Return the term for a folded word, or None if it is a stop word, empty or too long."""
+    if word in STOP_WORDS or not 0 < len(word) <= _MAX_WORD_LENGTH:
+        return None
+    return _stem_if_ordinary(word)
 
 
-@lru_cache(_MOST_KEPT)
-def _stemmed(word: str) -> str:
-    is_plain = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
-    return stem(word) if len(word) > 2 and is_plain else word
+@lru_cache(_CACHE_SIZE)
+def _stem_if_ordinary(word: str) -> str:
+    """Return the stem of `word`, but leave alone short words and names such as `utf8`."""
+    # `isalpha` is false for a word that has vowel signs, so such a word needs the second test.
+    is_ordinary = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
+    return stem(word) if len(word) > 2 and is_ordinary else word
 
 
-def chunks(text: str) -> list[str]:
-    folded = fold(text)
-    return (_ASCII_CHUNK if folded.isascii() else CHUNK).findall(folded)
-
-
-class _Words(dict[bytes, tuple[tuple[str, str], ...]]):
-    """(word, term) for the indexed words in each piece of text that has been met."""
-
-    def __missing__(self, piece: bytes) -> tuple[tuple[str, str], ...]:
-        found = chunks(piece.decode(errors="surrogatepass"))
-        words = tuple((w, term) for chunk in found for w in words_of(chunk) if (term := term_of(w)))
-        if len(self) > _MOST_KEPT:
-            self.clear()
-        if len(piece) <= _LONGEST_WORD:
-            self[piece] = words
-        return words
-
-
-_words = _Words()
-
-
-def tally(text: str) -> tuple[dict[str, int], dict[str, None]]:
-    """(how often each term appears, the words that stand for them)."""
-    pieces = text.encode(errors="surrogatepass").translate(_ASCII_BREAKS).split()
+def count_terms(text: str) -> TermCounts:
+    """Return how often each term appears in `text`, and the words that gave those terms."""
+    # Most of a text is repeated words, so split it cheaply first, and analyse each piece once.
+    pieces = text.encode(errors="surrogatepass").translate(_SEPARATORS_TO_SPACES).split()
     terms: dict[str, int] = {}
     words: dict[str, None] = {}
     for piece, times in Counter(pieces).items():
-        for word, term in _words[piece]:
-            terms[term] = terms[term] + times if term in terms else times
+        analyse = _analyse_short_piece if len(piece) <= _MAX_WORD_LENGTH else _analyse_piece
+        for word, term in analyse(piece):
+            terms[term] = terms.get(term, 0) + times
             words[word] = None
-    return terms, words
+    return TermCounts(terms, words)
 
 
-def located_terms(text: str) -> Iterator[tuple[int, int, str]]:
-    """(start, end, term) for each term, at its place in the text as written."""
-    for match in CHUNK.finditer(text):
-        start, chunk = match.start(), match[0]
-        if is_unspaced(chunk):
-            spans = [(i, i + width) for width in (1, 2) for i in range(len(chunk) - width + 1)]
-        else:
-            spans = list(
-                dict.fromkeys(
-                    [(0, len(chunk)), *(part.span() for part in re.finditer("[^._]+", chunk))]
-                )
-            )
-        for first, last in spans:
-            if term := term_of(fold(chunk[first:last])):
-                yield start + first, start + last, term
+def _analyse_piece(piece: bytes) -> tuple[tuple[str, str], ...]:
+    """Return each word in a piece of UTF-8 that has a term, paired with that term."""
+    text = piece.decode(errors="surrogatepass")
+    words = (word for chunk in chunks(text) for word in words_of(chunk))
+    return tuple((word, term) for word in words if (term := term_of(word)))
 
 
-def name_key(name: str) -> str:
-    """Equal for `Code Review`, `code-review` and `code_review`."""
+# Only short pieces are cached, so that the cache's memory has a limit.
+_analyse_short_piece = lru_cache(_CACHE_SIZE)(_analyse_piece)
+
+
+def term_spans(text: str) -> Iterator[TermSpan]:
+    """Yield each term of `text` with its position in the text as written, before folding."""
+    for match in _CHUNK.finditer(text):
+        offset, chunk = match.start(), match[0]
+        for start, end in _word_spans(chunk):
+            if term := term_of(fold(chunk[start:end])):
+                yield TermSpan(offset + start, offset + end, term)
+
+
+def _word_spans(chunk: str) -> list[tuple[int, int]]:
+    """Return the start and end in `chunk` of each word that `words_of` gives."""
+    if is_unspaced(chunk):
+        return [(i, i + width) for width in (1, 2) for i in range(len(chunk) - width + 1)]
+    parts = (part.span() for part in re.finditer("[^._]+", chunk))
+    return list(dict.fromkeys([(0, len(chunk)), *parts]))
+
+
+def normalize_name(name: str) -> str:
+    """Return `code review` for each of `Code Review`, `code-review` and `code_review`."""
     return " ".join(part for chunk in chunks(name) for part in re.split("[._]", chunk))

@@ -1,6 +1,12 @@
-"""Artifacts and OACS records as documents to search."""
+"""Turn artifacts and memory records into the `Document`s that a search index holds.
+
+An Exchange's index has one document for each artifact. A search inside an artifact has one for each
+skill, knowledge file and memory. Memories come from cartridges, and from the records of OACS, the
+format in which agents exchange context. This module reads only objects that are already in memory.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.capsule.artifact import CapsuleBundle
@@ -19,8 +25,8 @@ from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.search.documents import Document
 
-_PROSE = (".md", ".markdown", ".txt", ".rst")
-_WORDY_KEYS = {
+_PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
+_SEARCHED_KEYS = {
     "action",
     "description",
     "purpose",
@@ -31,47 +37,61 @@ _WORDY_KEYS = {
     "responsibilities",
     "id",
 }
-_LISTED_CHARACTERS = 30_000
+"""The JSON keys of a workflow, graph or plan whose text is searched."""
+_MAX_BODY_CHARACTERS = 30_000
 """How much of an artifact's text an Exchange's index holds."""
 
 
-def inside(artifact: Artifact) -> list[Document]:
-    """Each skill, knowledge file and memory as a document of its own."""
-    own, origin = artifact.identity, origin_of(artifact)
+class SkillProse(NamedTuple):
+    """The text of a skill's `SKILL.md`."""
+
+    description: str
+    """The description from its frontmatter, on one line."""
+    instructions: str
+
+
+def documents_inside(artifact: Artifact) -> list[Document]:
+    """Return a document for each skill, knowledge file and memory that `artifact` holds.
+
+    A workflow, graph or plan has no such parts, and gives one document.
+    """
+    origin = origin_of(artifact)
     if isinstance(artifact, Cartridge):
-        return list(_cartridge(artifact, origin))
+        return list(_cartridge_documents(artifact, origin))
     if isinstance(artifact, CapsuleBundle):
-        return memories(artifact.records, origin)
-    return [listing(artifact, {"kind": artifact.kind.name, "id": own.id, **origin})]
+        return oacs_memory_documents(artifact.records, origin)
+    about = {"kind": artifact.kind.name, "id": artifact.identity.id, **origin}
+    return [artifact_document(artifact, about)]
 
 
-def listing(artifact: Artifact, about: JsonObject) -> Document:
-    """A whole artifact as one document: its instructions first, and its reference files never."""
+def artifact_document(artifact: Artifact, about: JsonObject) -> Document:
+    """Return one document for a whole artifact. `about` must have its `id`.
+
+    Of a skill it holds the description and `SKILL.md`, and no other file. The body is cut off after
+    `_MAX_BODY_CHARACTERS`, so the descriptions of all the parts come first.
+    """
     body: list[tuple[str, str]] = []
     if isinstance(artifact, Cartridge | CapsuleBundle):
-        parts = inside(artifact)
+        parts = documents_inside(artifact)
         if len(parts) > 1:
-            body += [(p.body[0][0], f"{p.title}: {p.description}") for p in parts if p.description]
+            for part in parts:
+                file, _ = part.body[0]
+                if part.description:
+                    body.append((file, f"{part.title}: {part.description}"))
         body += [part.body[0] for part in parts]
     elif isinstance(artifact, JsonArtifact):
-        body = [("", _wording(artifact.body))]
-    kept, room = [], _LISTED_CHARACTERS
+        body = [("", _prose_in(artifact.body))]
+    kept, characters_left = [], _MAX_BODY_CHARACTERS
     for file, text in body:
-        if room > 0:
-            kept.append((file, text[:room]))
-            room -= len(text)
+        if characters_left > 0:
+            kept.append((file, text[:characters_left]))
+            characters_left -= len(text)
     card = artifact.card
     return Document(about["id"], card.name, card.description, card.tags, tuple(kept), about)
 
 
-def _wording(body: JsonObject) -> str:
-    """The prose in a workflow, a graph or a plan, beyond its card."""
-    rest = {k: v for k, v in body.items() if k not in ("id", "name", "description", "authors")}
-    texts = (v for _, key, v in jsontext.walk(rest) if key in _WORDY_KEYS and isinstance(v, str))
-    return ". ".join(dict.fromkeys(texts))
-
-
-def memories(records: list[Record], origin: JsonObject) -> list[Document]:
+def oacs_memory_documents(records: list[Record], origin: JsonObject) -> list[Document]:
+    """Return a document for each active memory in `records`, with `origin` in its `about`."""
     return [
         Document(
             memory.id,
@@ -89,12 +109,34 @@ def memories(records: list[Record], origin: JsonObject) -> list[Document]:
     ]
 
 
-def _text(data: bytes) -> str:
-    return "" if is_binary(data) else decode_any(data).replace("\r\n", "\n")
+def memory_document(memory: Memory, origin: JsonObject) -> Document:
+    """Return the document for one of a cartridge's memories, with `origin` in its `about`."""
+    body = ((f"memory:{memory.id}", f"{memory.title}: {memory.summary}"),)
+    about = {"kind": "memory", **origin}
+    return Document(memory.id, memory.title, tags=tuple(memory.tags), body=body, about=about)
 
 
-def _cartridge(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:
-    yield from (_skill(skill, origin) for skill in cartridge.skills if skill.instructions)
+def origin_of(artifact: Artifact) -> JsonObject:
+    """Return the entries of a document's `about` that say which artifact it came from."""
+    identity = artifact.identity
+    return {"publisher": identity.publisher, "version": identity.version, "artifact": identity.id}
+
+
+def skill_text(skill: Skill) -> SkillProse:
+    """Return the description and the instructions of a skill that has a `SKILL.md`.
+
+    If its frontmatter can't be read, the description is empty and the whole file is instructions.
+    """
+    assert skill.instructions
+    try:
+        text = read_skill_text(skill.instructions.read())
+    except Refused:
+        return SkillProse("", _as_text(skill.instructions.read()))
+    return SkillProse(" ".join(text.text("description").split()), text.body.replace("\r\n", "\n"))
+
+
+def _cartridge_documents(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:
+    yield from (_skill_document(skill, origin) for skill in cartridge.skills if skill.instructions)
     for name, file in cartridge.rom.files.items():
         if name.startswith(KNOWLEDGE):
             path = name.removeprefix("rom/")
@@ -102,42 +144,34 @@ def _cartridge(cartridge: Cartridge, origin: JsonObject) -> Iterator[Document]:
             yield Document(
                 path,
                 title,
-                body=((path, _text(file.read())),),
+                body=((path, _as_text(file.read())),),
                 about={"kind": "knowledge", **origin},
             )
     yield from (memory_document(memory, origin) for memory in cartridge.memories.values())
 
 
-def memory_document(memory: Memory, origin: JsonObject) -> Document:
-    body = ((f"memory:{memory.id}", f"{memory.title}: {memory.summary}"),)
-    about = {"kind": "memory", **origin}
-    return Document(memory.id, memory.title, tags=tuple(memory.tags), body=body, about=about)
-
-
-def origin_of(artifact: Artifact) -> JsonObject:
-    own = artifact.identity
-    return {"publisher": own.publisher, "version": own.version, "artifact": own.id}
-
-
-def skill_text(skill: Skill) -> tuple[str, str]:
-    """(the description on one line, the instructions)."""
-    assert skill.instructions
-    try:
-        text = read_skill_text(skill.instructions.read())
-    except Refused:
-        return "", _text(skill.instructions.read())
-    return " ".join(text.text("description").split()), text.body.replace("\r\n", "\n")
-
-
-def _skill(skill: Skill, origin: JsonObject) -> Document:
+def _skill_document(skill: Skill, origin: JsonObject) -> Document:
+    """Return a document whose body is the skill's instructions, and then its other prose files."""
     assert skill.instructions
     description, instructions = skill_text(skill)
     body = [(f"{skill.name}/{skill.instructions.path}", instructions)]
     body += [
-        (f"{skill.name}/{file.path}", _text(file.read()))
+        (f"{skill.name}/{file.path}", _as_text(file.read()))
         for file in skill.files
-        if file is not skill.instructions and file.path.lower().endswith(_PROSE)
+        if file is not skill.instructions and file.path.lower().endswith(_PROSE_SUFFIXES)
     ]
     return Document(
         skill.name, skill.name, description, (), tuple(body), {"kind": "skill", **origin}
     )
+
+
+def _prose_in(body: JsonObject) -> str:
+    """Return the text in a workflow, graph or plan, other than its own name and description."""
+    rest = {k: v for k, v in body.items() if k not in ("id", "name", "description", "authors")}
+    texts = (v for _, key, v in jsontext.walk(rest) if key in _SEARCHED_KEYS and isinstance(v, str))
+    return ". ".join(dict.fromkeys(texts))
+
+
+def _as_text(data: bytes) -> str:
+    """Return a file's text with Unix line ends, or "" if the file is binary."""
+    return "" if is_binary(data) else decode_any(data).replace("\r\n", "\n")

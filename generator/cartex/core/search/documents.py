@@ -1,4 +1,4 @@
-"""What is searched."""
+"""Define `Document`, the in-memory unit of text that a search index holds and a search returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,21 +7,27 @@ from typing import Any
 from cartex.core.parsing.jsontext import JsonObject
 
 FILTERS = ("kind", "publisher", "tag", "status", "level")
+"""The names by which a query can filter documents, as in `kind:plan`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """One thing that a search can find, such as an artifact, a skill or a memory."""
+
     id: Any
+    """Any JSON value. A hit returns it."""
     title: str = ""
     description: str = ""
     tags: tuple[str, ...] = ()
     body: tuple[tuple[str, str], ...] = ()
-    """(the file that it came from, its text)."""
+    """Pairs of a file's name and its text. The name is empty for text that has no file."""
     about: JsonObject = field(default_factory=dict)
-    """Comes back with each hit. Its `kind`, `publisher` and `status` can be filtered on."""
+    """Details that are returned with each hit. A query can filter on those named in `FILTERS`."""
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Document":
+        """Return the document for a mapping, as `SearchIndex.from_documents` describes it."""
+
         def text(key: str) -> str:
             return str(values.get(key) or "")
 
@@ -33,10 +39,12 @@ class Document:
 
     @property
     def facets(self) -> list[str]:
-        named = [f"{key}:{self.about[key]}" for key in FILTERS if self.about.get(key)]
-        return [facet.casefold() for facet in (*named, *(f"tag:{tag}" for tag in self.tags))]
+        """The filters that this document passes, in lower case, such as `kind:plan` and `tag:db`."""
+        facets = [f"{key}:{self.about[key]}" for key in FILTERS if self.about.get(key)]
+        facets += [f"tag:{tag}" for tag in self.tags]
+        return [facet.casefold() for facet in facets]
 
     @property
     def texts(self) -> list[tuple[str, str]]:
-        """Everything that a snippet or a phrase can come from, the most telling first."""
+        """All of its text, as pairs like those of `body`, with the best source of a snippet first."""
         return [("", self.description), *self.body, ("", self.title), ("", ", ".join(self.tags))]

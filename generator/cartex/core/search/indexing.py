@@ -1,77 +1,104 @@
-"""Write an index: BM25F, with each term's weight in each document worked out beforehand.
+"""Build the files of a search index, and pass each to a function that the caller gives.
 
-A segment depends only on its own documents and on the fields' average lengths, so each can be
-written apart, and kept for as long as those stay the same.
+`layout` describes the files. Ranking is BM25F, which weighs a term by how often it appears in each
+field of a document, relative to that field's average length. That weight, the term's impact, is
+computed here, so that a query only has to multiply it by the term's rarity.
+
+A segment depends only on its own documents and on the average lengths. So segments can be written
+separately, and one can be reused for as long as those stay the same.
 """
 
+import heapq
 import math
 import struct
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, repeat
-from operator import iadd, mul
 from typing import NamedTuple, TypeVar
 
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.search import layout
-from cartex.core.search.analysis import is_unspaced, name_key, tally
+from cartex.core.search.analysis import count_terms, is_unspaced, normalize_name
 from cartex.core.search.documents import Document
 
-SATURATION = 2.0
-"""BM25's k1."""
-FIELDS = {"name": (3.0, 0.6), "tags": (2.0, 0.5), "description": (2.0, 0.6), "body": (1.0, 0.75)}
-"""(weight, BM25's b)."""
-LARGEST_SEGMENT = 32_768  # A gap must stay below the surrogates.
+
+class _Field(NamedTuple):
+    weight: float
+    length_penalty: float
+    """BM25's b: how much less a term counts in a field that is longer than average."""
+
+
+_FIELDS = {
+    "title": _Field(3.0, 0.6),
+    "tags": _Field(2.0, 0.5),
+    "description": _Field(2.0, 0.6),
+    "body": _Field(1.0, 0.75),
+}
+"""The fields of a document. Every list of lengths or counts in this module is in this order."""
+_SATURATION = 2.0
+"""BM25's k1: the larger it is, the more each repetition of a term adds."""
+MAX_SEGMENT_SIZE = 32_768
+"""In documents. A gap between two is stored as a character, which must not be a surrogate."""
 _VECTOR_SIZE = 40
 _POSTING = struct.Struct("HH")
-"""A document's number, and the term's impact in it."""
+"""A document's number, and a term's packed impact in it. A segment has millions of these."""
 
 T = TypeVar("T")
-Store = Callable[[str, bytes], None]
-"""Keeps a file under its name."""
+StoreFile = Callable[[str, bytes], None]
+"""A function that stores one file of an index, given its name and its content."""
 
 
-class Analysed(NamedTuple):
-    """Nearly all of a document's terms are in its body alone, so those have a form of their own."""
+class AnalysedDocument(NamedTuple):
+    """A document with its terms counted.
+
+    Nearly all of a document's terms appear only in its body, so those are kept in a compact form.
+    """
 
     document: Document
     lengths: tuple[int, ...]
-    """Of each field, in terms."""
-    prominent: dict[str, tuple[int, int, int, int]]
-    """The terms of its name, tags or description, each with its count in every field."""
-    terms: str
-    """The others, with spaces between."""
-    counts: bytes
-    """How often each of those appears. Past 255, more would hardly add to its weight."""
+    """The number of terms in each field."""
+    metadata_terms: dict[str, tuple[int, int, int, int]]
+    """The terms of its title, tags and description, each with its count in all four fields."""
+    body_terms: str
+    """All other terms, separated by spaces."""
+    body_counts: bytes
+    """How often each of `body_terms` appears, up to 255. More would hardly add to its impact."""
     words: str
-    """Each once, with spaces between."""
+    """Its distinct words before stemming, separated by spaces."""
 
 
-def analyse(document: Document) -> Analysed:
-    texts = (document.title, " ".join(document.tags), document.description)
-    fields, words = [], dict[str, None]()
-    for text in (*texts, "\n".join(text for _, text in document.body)):
-        terms, found = tally(text)
-        fields.append(terms)
-        words |= found
-    lengths = tuple(sum(terms.values()) for terms in fields)
-    name, tags, description, body = fields
-    prominent = {
-        term: (name.get(term, 0), tags.get(term, 0), description.get(term, 0), body.pop(term, 0))
-        for term in name | tags | description
+class _Impacts(NamedTuple):
+    """The impacts of one document's terms, each between 0 and 1."""
+
+    by_metadata_term: dict[str, float]
+    by_body_count: dict[int, float]
+    """The impact of a term that is only in the body depends only on how often it appears."""
+
+
+def analyse(document: Document) -> AnalysedDocument:
+    """Count the terms in each field of `document`."""
+    body_text = "\n".join(text for _, text in document.body)
+    texts = (document.title, " ".join(document.tags), document.description, body_text)
+    fields = [count_terms(text) for text in texts]
+    lengths = tuple(sum(field.terms.values()) for field in fields)
+    words = dict.fromkeys(word for field in fields for word in field.words)
+    title, tags, description, body = (field.terms for field in fields)
+    metadata_terms = {
+        term: (title.get(term, 0), tags.get(term, 0), description.get(term, 0), body.pop(term, 0))
+        for term in title | tags | description
     }
-    counts = body.values()
-    capped = bytes(counts if max(counts, default=0) < 256 else map(min, counts, repeat(255)))
-    return Analysed(document, lengths, prominent, " ".join(body), capped, " ".join(words))
+    body_counts = bytes([count if count < 255 else 255 for count in body.values()])
+    return AnalysedDocument(
+        document, lengths, metadata_terms, " ".join(body), body_counts, " ".join(words)
+    )
 
 
-def write_index(documents: Sequence[Document], store: Store) -> str:
-    """Write every file, and give back the top one's name."""
+def write_index(documents: Sequence[Document], store: StoreFile) -> str:
+    """Store every file of an index of `documents`, and return the name of the top file."""
     analysed = [analyse(document) for document in documents]
     averages = average_lengths(item.lengths for item in analysed)
     segments = {
-        number * LARGEST_SEGMENT: write_segment(members.__iter__, averages, store)
+        number * MAX_SEGMENT_SIZE: write_segment(members.__iter__, averages, store)
         for number, members in enumerate(in_segments(analysed))
     }
     hidden = {
@@ -82,133 +109,164 @@ def write_index(documents: Sequence[Document], store: Store) -> str:
 
 
 def in_segments(members: list[T]) -> list[list[T]]:
-    return [members[i : i + LARGEST_SEGMENT] for i in range(0, len(members), LARGEST_SEGMENT)]
+    """Split `members`, in order, into lists that each fit in one segment."""
+    return [members[i : i + MAX_SEGMENT_SIZE] for i in range(0, len(members), MAX_SEGMENT_SIZE)]
 
 
 def write_top(
-    segments: dict[int, JsonObject], count: int, hidden: dict[str, list[int]], store: Store
+    segments: dict[int, JsonObject], count: int, hidden: dict[str, list[int]], store: StoreFile
 ) -> str:
-    """`segments` go by the number of their first document."""
+    """Store the top file of an index of `count` documents, and return its name.
+
+    `segments` has each result of `write_segment`, by the number of its first document. `hidden`
+    has, by facet, the numbers of the documents that a plain query leaves out.
+    """
     listed = [{"first": first, **segment} for first, segment in segments.items()]
     top = {"schemaVersion": layout.VERSION, "count": count, "segments": listed, "hidden": hidden}
-    return _put(top, store)
+    return _store_json(top, store)
 
 
-def idf(documents: int, holding: int) -> float:
-    return math.log(1 + (documents - holding + 0.5) / (holding + 0.5))
+def idf(documents: int, with_term: int) -> float:
+    """Return BM25's inverse document frequency, which is higher the fewer documents have a term."""
+    return math.log(1 + (documents - with_term + 0.5) / (with_term + 0.5))
 
 
 def average_lengths(lengths: Iterable[Sequence[int]]) -> list[float]:
-    """Of each field, over the documents that have it at all."""
-    columns = [[length for length in column if length] for column in zip(*lengths, strict=True)]
-    return [
-        sum(column) / len(column) if column else 1.0 for column in columns or [[]] * len(FIELDS)
-    ]
+    """Return each field's average length over the documents that have it, or 1 if none has it."""
+    averages = []
+    for column in zip(*lengths, strict=True):
+        nonzero = [length for length in column if length]
+        averages.append(sum(nonzero) / len(nonzero) if nonzero else 1.0)
+    return averages or [1.0] * len(_FIELDS)
 
 
 def write_segment(
-    documents: Callable[[], Iterable[Analysed]], averages: list[float], store: Store
+    documents: Callable[[], Iterable[AnalysedDocument]], averages: list[float], store: StoreFile
 ) -> JsonObject:
-    """The documents are read twice, one at a time, so that they needn't all be in memory.
+    """Store the files of one segment, and return the segment's entry for the top file.
 
-    A large index has millions of postings, which is why `map` handles them and no loop of ours.
+    `documents` is called twice, and is read one at a time, so they needn't all be in memory.
     """
+    # 1. Collect the documents that have each key.
     postings: dict[str, bytearray] = defaultdict(bytearray)
     unweighted: dict[str, list[int]] = defaultdict(list)
-    vocabulary: Counter[str] = Counter()
+    documents_with_word: Counter[str] = Counter()
     count = 0
-    for count, item in enumerate(documents(), 1):
-        prominent, by_count = _shares(item, averages)
-        for term, share in prominent.items():
-            postings[term] += _POSTING.pack(count - 1, layout.pack_impact(share))
-        packed = {n: _POSTING.pack(count - 1, layout.pack_impact(x)) for n, x in by_count.items()}
-        lists = map(postings.__getitem__, item.terms.split())
-        _exhaust(map(iadd, lists, map(packed.__getitem__, item.counts)))
-        for key in _plain_keys(item.document):
-            unweighted[key].append(count - 1)
-        vocabulary.update(item.words.split())
+    for item in documents():
+        _add_postings(postings, count, item, averages)
+        for key in _unweighted_keys(item.document):
+            unweighted[key].append(count)
+        documents_with_word.update(item.words.split())
+        count += 1
 
-    entries = {key: [layout.pack_numbers(found), ""] for key, found in unweighted.items()}
+    # 2. Pack each key's entry, and free its postings on the way.
+    entries = {key: [layout.pack_numbers(numbers), ""] for key, numbers in unweighted.items()}
     rarity = {}
     while postings:
-        term, found = postings.popitem()
-        both = memoryview(found).cast("H").tolist()
-        entries[term] = [layout.pack_numbers(both[::2]), bytes(both[1::2]).decode()]
-        rarity[term] = 10 * idf(count, len(both) // 2) if len(both) > 2 else 0.0
-    names = [
-        _put(_stored(item.document, _vector(item, averages, rarity)), store) for item in documents()
-    ]
-    entries |= _vocabulary(vocabulary)
+        term, packed = postings.popitem()
+        values = memoryview(packed).cast("H").tolist()
+        numbers, impacts = values[::2], values[1::2]
+        entries[term] = [layout.pack_numbers(numbers), bytes(impacts).decode()]
+        # A term that only one document has can't show that two documents are alike. The factor of
+        # 10 keeps some precision when a vector's weights are rounded.
+        rarity[term] = 10 * idf(count, len(numbers)) if len(numbers) > 1 else 0.0
+    entries |= _word_lists(documents_with_word)
+
+    # 3. Store the documents, then the term shards and the directories.
+    names = [_store_json(_document_file(item, averages, rarity), store) for item in documents()]
     size = layout.DIRECTORY_SIZE
+    directories = [names[i : i + size] for i in range(0, len(names), size)]
     return {
-        "terms": [[next(iter(shard)), _put(shard, store)] for shard in _shards(entries)],
-        "directories": [_put(names[i : i + size], store) for i in range(0, len(names), size)],
+        "terms": [[next(iter(shard)), _store_json(shard, store)] for shard in _shards(entries)],
+        "directories": [_store_json(directory, store) for directory in directories],
     }
 
 
-def _put(value: object, store: Store) -> str:
+def _store_json(value: object, store: StoreFile) -> str:
+    """Store `value` as a JSON file that is named by its digest, and return that name."""
     data = jsontext.compact(value)
-    store(name := layout.file_name(data), data)
+    name = layout.file_name(data)
+    store(name, data)
     return name
 
 
-def _exhaust(calls: Iterator[object]) -> None:
-    deque(calls, maxlen=0)
+def _add_postings(
+    postings: dict[str, bytearray], number: int, item: AnalysedDocument, averages: list[float]
+) -> None:
+    """Append the document `number` to the postings of each of its terms."""
+    impacts = _impacts(item, averages)
+    for term, impact in impacts.by_metadata_term.items():
+        postings[term] += _POSTING.pack(number, layout.pack_impact(impact))
+    posting_by_count = {
+        count: _POSTING.pack(number, layout.pack_impact(impact))
+        for count, impact in impacts.by_body_count.items()
+    }
+    for term, count in zip(item.body_terms.split(), item.body_counts, strict=True):
+        postings[term] += posting_by_count[count]
 
 
-def _shares(item: Analysed, averages: list[float]) -> tuple[dict[str, float], dict[int, float]]:
-    """Of a term's full weight, between 0 and 1: by prominent term, and for the others by count."""
+def _impacts(item: AnalysedDocument, averages: list[float]) -> _Impacts:
+    """Return the BM25F weight of each of a document's terms, before the term's rarity is applied."""
     scales = [
-        weight / (1 - b + b * length / average)
-        for length, average, (weight, b) in zip(
-            item.lengths, averages, FIELDS.values(), strict=True
-        )
+        field.weight / (1 - field.length_penalty + field.length_penalty * length / average)
+        for field, length, average in zip(_FIELDS.values(), item.lengths, averages, strict=True)
     ]
-    prominent = {
-        term: _saturated(sum(map(mul, scales, counts))) for term, counts in item.prominent.items()
+    by_metadata_term = {
+        term: _saturate(sum([scale * count for scale, count in zip(scales, counts, strict=True)]))
+        for term, counts in item.metadata_terms.items()
     }
-    return prominent, {times: _saturated(scales[-1] * times) for times in set(item.counts)}
+    by_body_count = {count: _saturate(scales[-1] * count) for count in set(item.body_counts)}
+    return _Impacts(by_metadata_term, by_body_count)
 
 
-def _saturated(total: float) -> float:
-    return total / (SATURATION + total)
+def _saturate(frequency: float) -> float:
+    return frequency / (_SATURATION + frequency)
 
 
-def _plain_keys(document: Document) -> set[str]:
-    """Those that a document has or lacks, with no weight."""
-    exact = {name_key(document.title), name_key(document.about.get("id", ""))} - {""}
-    return {
-        *(layout.FACET + facet for facet in document.facets),
-        *(layout.EXACT_NAME + name[:200] for name in exact),
-    }
+def _unweighted_keys(document: Document) -> set[str]:
+    """Return the keys of a document's facets and names, which have no impact."""
+    names = {normalize_name(document.title), normalize_name(document.about.get("id", ""))} - {""}
+    return {*map(layout.facet_key, document.facets), *map(layout.exact_name_key, names)}
 
 
-def _vector(item: Analysed, averages: list[float], rarity: dict[str, float]) -> dict[str, int]:
-    prominent, by_count = _shares(item, averages)
-    terms = [*prominent, *item.terms.split()]
-    shares = chain(prominent.values(), map(by_count.__getitem__, item.counts))
-    weights = list(map(mul, shares, map(rarity.__getitem__, terms)))
-    best = sorted(range(len(terms)), key=weights.__getitem__, reverse=True)[:_VECTOR_SIZE]
-    return {terms[i]: weight for i in best if (weight := round(weights[i]))}
-
-
-def _stored(document: Document, vector: dict[str, int]) -> JsonObject:
+def _document_file(
+    item: AnalysedDocument, averages: list[float], rarity: dict[str, float]
+) -> JsonObject:
+    document = item.document
     fields = [document.title, document.description, document.tags, document.body, document.about]
-    return {"id": document.id, "fields": fields, "vector": vector}
+    return {"id": document.id, "fields": fields, "vector": _vector(item, averages, rarity)}
 
 
-def _vocabulary(holding: Counter[str]) -> dict[str, list[str]]:
+def _vector(
+    item: AnalysedDocument, averages: list[float], rarity: dict[str, float]
+) -> dict[str, int]:
+    """Return a document's highest-weighted terms, by which `feedback` compares it with others."""
+    impacts = _impacts(item, averages)
+    weights = {term: impact * rarity[term] for term, impact in impacts.by_metadata_term.items()}
+    for term, count in zip(item.body_terms.split(), item.body_counts, strict=True):
+        weights[term] = impacts.by_body_count[count] * rarity[term]
+    best = heapq.nlargest(_VECTOR_SIZE, weights, key=weights.__getitem__)
+    return {term: weight for term in best if (weight := round(weights[term]))}
+
+
+def _word_lists(documents_with_word: Counter[str]) -> dict[str, list[str]]:
+    """Return the entries that list words for completion and typo correction, commonest first."""
     lists: dict[str, list[str]] = defaultdict(list)
-    for word in sorted(sorted(holding), key=holding.__getitem__, reverse=True):
+    # The inner sort puts equally common words in alphabetical order.
+    for word in sorted(sorted(documents_with_word), key=lambda word: -documents_with_word[word]):
         if len(word) > 2 and not is_unspaced(word) and not word.isdigit():
-            lists[layout.BY_START + word[:3]].append(word)
+            lists[layout.start_key(word)].append(word)
             if word.isalpha():
-                lists[layout.end_key(word, len(word))].append(word)
+                lists[layout.end_key(word[-1], len(word))].append(word)
     return {key: [" ".join(words)] for key, words in lists.items()}
 
 
 def _shards(entries: dict[str, list[str]]) -> Iterator[dict[str, list[str]]]:
-    """A query reads the list of shards and a few of them, which is least when both grow as a root."""
+    """Yield the entries in the order of their keys, in groups of about equal size.
+
+    A query downloads the list of all shards, and a few of the shards. That costs least when a
+    shard's size grows as the square root of the total size.
+    """
     sizes = {key: len(key) + 10 + sum(map(len, entry)) for key, entry in entries.items()}
     target = max(4000, 4 * math.isqrt(sum(sizes.values())))
     shard: dict[str, list[str]] = {}

@@ -1,13 +1,16 @@
-"""Stemmers, chosen by a word's script and loaded only when that script first appears."""
+"""Reduce a word to its stem, so that a search for "migrations" also finds "migration".
 
-import sys
+The script of a word's last letter picks the Snowball stemmer, which is imported on first use. An
+index can be searched only with the stemmers that built it, so a word must get the same stem on
+every device and in the browser.
+"""
+
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
 
-LANGUAGES = {
+_SCRIPT_RANGES = {
     "english": ("a", "z"),
     "greek": ("\u0370", "\u03ff"),
     "russian": ("\u0400", "\u04ff"),
@@ -16,39 +19,40 @@ LANGUAGES = {
     "hindi": ("\u0900", "\u097f"),
     "tamil": ("\u0b80", "\u0bff"),
 }
-_ALIAS = "cartex_snowball"
+"""The languages that are stemmed, each with the first and the last character of its script."""
 
-
-_SAME_ENGLISH = ("3.1.0",)
+_MATCHING_PYSTEMMER_VERSIONS = ("3.1.0",)
 """The versions of PyStemmer that stem English exactly as the pinned snowballstemmer does."""
 
 
-def _compiled_english() -> Callable[[str], str] | None:
-    """Faster than the pure Python one, but not to be had in the browser."""
-    if (
-        not find_spec("Stemmer")
-        or (module := import_module("Stemmer")).version() not in _SAME_ENGLISH
-    ):
-        return None
-    return lambda word: str(module.Stemmer("english", 0).stemWord(word))
+def stem(word: str) -> str:
+    """Return the stem of a lower-case word, or the word itself if its script has no stemmer."""
+    for language, (first, last) in _SCRIPT_RANGES.items():
+        if first <= word[-1] <= last:
+            return _load_stemmer(language)(word) or word
+    return word
 
 
 @cache
-def _stemmer(language: str) -> Callable[[str], str]:
-    if language == "english" and (compiled := _compiled_english()):
+def _load_stemmer(language: str) -> Callable[[str], str]:
+    """Return a function that stems one word of `language`.
+
+    The function makes a new stemmer for each word, because threads must not share its state.
+    """
+    if language == "english" and (compiled := _compiled_english_stemmer()):
         return compiled
-    # Importing `snowballstemmer` would load its 37 languages, so its folder gets a second name.
-    if _ALIAS not in sys.modules:
-        spec = find_spec("snowballstemmer")
-        assert spec
-        sys.modules[_ALIAS] = ModuleType(_ALIAS)
-        sys.modules[_ALIAS].__path__ = list(spec.submodule_search_locations or ())
-    kind = getattr(import_module(f"{_ALIAS}.{language}_stemmer"), f"{language.capitalize()}Stemmer")
-    return lambda word: str(kind().stemWord(word))  # It has state, which threads must not share.
+    # Don't call `snowballstemmer.stemmer()`. It uses any version of PyStemmer that is installed,
+    # whose stems may differ from those in the browser.
+    module = import_module(f"snowballstemmer.{language}_stemmer")
+    stemmer_class = getattr(module, f"{language.capitalize()}Stemmer")
+    return lambda word: str(stemmer_class().stemWord(word))
 
 
-def stem(word: str) -> str:
-    for language, (first, last) in LANGUAGES.items():
-        if first <= word[-1] <= last:
-            return _stemmer(language)(word) or word
-    return word
+def _compiled_english_stemmer() -> Callable[[str], str] | None:
+    """Return PyStemmer's English stemmer, if a version that gives the same stems is installed."""
+    if not find_spec("Stemmer"):
+        return None
+    pystemmer = import_module("Stemmer")
+    if pystemmer.version() not in _MATCHING_PYSTEMMER_VERSIONS:
+        return None
+    return lambda word: str(pystemmer.Stemmer("english", 0).stemWord(word))

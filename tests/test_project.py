@@ -126,3 +126,15 @@ def test_a_path_that_never_existed_is_not_importable():
 
 def test_lock_files_hold_no_download_address():
     assert '"resolved"' not in (ROOT / "wasm/package-lock.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "init", [path for path in SOURCES if path.name == "__init__.py"], ids=lambda p: p.parent.name
+)
+def test_a_package_declares_what_it_offers(init):
+    name = ".".join(init.parent.relative_to(ROOT / "generator").parts)
+    package = import_module(name)
+    modules = {module.name for module in pkgutil.iter_modules(package.__path__)}
+    assert all(offered in modules or hasattr(package, offered) for offered in package.__all__)
+    if name != "cartex":  # The top package offers the library's names, and not its modules.
+        assert modules <= set(package.__all__)

@@ -46,7 +46,7 @@ def test_a_failure_names_the_steps_the_resource_and_a_mend(cli, tmp_path):
     shown = cli("plan", "check", "p", status=1).out
     assert "charge and refund are both destructive, and can work on wallet" in shown
     assert "4. refund begins" in shown
-    assert "Mend: Add charge to the `after` of refund" in shown
+    assert "Fix: Add charge to the `after` of refund" in shown
     (result,) = cli("plan", "check", "p", "--sarif", status=1).json["runs"][0]["results"]
     assert (result["ruleId"], result["locations"][0]["physicalLocation"]["region"]) == (
         "no-conflicting-destructive",

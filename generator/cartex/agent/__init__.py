@@ -6,3 +6,5 @@ cartridges that could take part in a workflow. `memory` records and merges what 
 
 Unlike `cartex.core`, these modules read and write files, contact Exchanges and run other programs.
 """
+
+__all__ = ["acs", "capsule_import", "memory", "search_inputs", "team"]

@@ -9,3 +9,23 @@ format). It lists the folder with `tree`, finds the skills with `discover`, and 
 keys. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge that are not signed.
 `scaffold` writes a first draft, and `issuer` issues and revokes level credentials.
 """
+
+__all__ = [
+    "agent_package",
+    "assemble",
+    "bundle",
+    "cartridge_file",
+    "conform",
+    "discover",
+    "issuer",
+    "keys",
+    "pack",
+    "required_parts",
+    "rewrite",
+    "scaffold",
+    "settings",
+    "sign",
+    "strip",
+    "tree",
+    "unsigned_rows",
+]

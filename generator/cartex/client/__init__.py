@@ -3,3 +3,5 @@
 `sources` opens Exchanges and downloads verified artifacts from them. `install` builds on it to
 write skills into projects, and to update and audit them.
 """
+
+__all__ = ["install", "sources"]

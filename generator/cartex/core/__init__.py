@@ -13,3 +13,18 @@ same answer on the command line and in the browser, where it runs under Pyodide.
 - `level`, for a verifier's signed rating of a cartridge;
 - `oacs`, for the records that a context capsule is made of.
 """
+
+__all__ = [
+    "artifacts",
+    "base",
+    "exchange",
+    "level",
+    "oacs",
+    "parsing",
+    "reports",
+    "review",
+    "search",
+    "signing",
+    "trust",
+    "verify",
+]

@@ -8,3 +8,19 @@ subject.
 Start with `push` and `pull`. `client` makes the HTTP requests, and `layout` writes the same images
 to a local folder.
 """
+
+__all__ = [
+    "archive",
+    "auth",
+    "client",
+    "credentials",
+    "exchange_images",
+    "journal",
+    "layout",
+    "manifests",
+    "pull",
+    "push",
+    "reference",
+    "replies",
+    "writer",
+]

@@ -8,3 +8,27 @@ Start with `layout`, which opens the folder. `create` makes one, `add` puts rele
 `status` withdraws them. `keyring` holds the accepted keys, and `gate` checks a pull request. Only
 `proofs` contacts a server.
 """
+
+__all__ = [
+    "add",
+    "admission",
+    "attach",
+    "batch",
+    "commit",
+    "create",
+    "gate",
+    "gate_summary",
+    "keyring",
+    "layout",
+    "ledger",
+    "levels",
+    "pipelines",
+    "proofs",
+    "pull_request",
+    "release_summary",
+    "revocation",
+    "sources",
+    "status",
+    "survey",
+    "templates",
+]

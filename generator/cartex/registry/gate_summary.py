@@ -54,7 +54,7 @@ def _release_section(release: NewRelease) -> Iterator[str]:
 def summary(report: GateReport) -> str:
     """Return Markdown that lists the errors, the warnings and each new release."""
     lines = [f"## Cartex gate: {'passed' if report.ok else 'failed'}", ""]
-    for title, severity in (("Must be mended", "error"), ("Look at", "warning")):
+    for title, severity in (("Must be fixed", "error"), ("Look at", "warning")):
         if findings := [_finding_line(f) for f in report.findings if f.severity == severity]:
             lines += [f"### {title}", "", *_bullets(findings)]
     for release in report.arrivals:

@@ -5,3 +5,19 @@ with `files` to read or write one file, `folders` to lock or replace a folder, a
 the core. `http` is the only module here that opens network connections. `git` runs git, and
 `parallel` starts threads and worker processes.
 """
+
+__all__ = [
+    "authenticated_cache",
+    "clock",
+    "context",
+    "exchange_folder",
+    "files",
+    "folders",
+    "git",
+    "http",
+    "parallel",
+    "records",
+    "renames",
+    "settings",
+    "windows",
+]

@@ -20,3 +20,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["allows", "bundle", "command", "import_", "inspect", "render"]

@@ -15,3 +15,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["build", "command"]

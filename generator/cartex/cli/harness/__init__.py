@@ -16,3 +16,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["check", "command"]

@@ -19,3 +19,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["attach", "command", "issue", "revoke", "verify"]

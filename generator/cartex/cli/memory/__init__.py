@@ -18,3 +18,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["add", "command", "list", "merge", "shared"]

@@ -17,3 +17,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["check", "command", "monitor"]

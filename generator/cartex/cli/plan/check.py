@@ -137,4 +137,4 @@ def _show_explanation(outcome: Outcome) -> None:
         loop_marker = "  <- repeats from here" if index == outcome.loop_from else ""
         print_line(f"{margin}{index + 1:>3}. {event}{loop_marker}")
     if outcome.mend:
-        print_line(f"{margin}Mend: {outcome.mend}")
+        print_line(f"{margin}Fix: {outcome.mend}")

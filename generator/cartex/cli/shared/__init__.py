@@ -4,3 +4,18 @@
 `diffs` and `progress` print. `checking`, `signing` and `installing` each serve one family of
 commands, and `groups` imports a command when it is needed.
 """
+
+__all__ = [
+    "bounded_int",
+    "checking",
+    "diffs",
+    "groups",
+    "installing",
+    "level_options",
+    "oci_options",
+    "options",
+    "output",
+    "progress",
+    "signing",
+    "tables",
+]

@@ -19,3 +19,5 @@ command = LazyGroup(
         }
     },
 )
+
+__all__ = ["add", "command", "list", "remove", "shared"]

@@ -24,3 +24,5 @@ command = LazyGroup(
         },
     },
 )
+
+__all__ = ["add", "command", "handover", "list", "prove", "record", "revoke", "rotate", "shared"]

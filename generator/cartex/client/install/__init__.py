@@ -10,3 +10,16 @@ A cartridge is a signed file that holds skills. Three records say what is instal
 for the lock file and all its folders together. `packages`, `updates` and `audit` do the work of the
 commands, and `hosts` says where each agent program looks for skills.
 """
+
+__all__ = [
+    "audit",
+    "hosts",
+    "lock",
+    "packages",
+    "placements",
+    "project",
+    "receipts",
+    "skills_folder",
+    "staging",
+    "updates",
+]

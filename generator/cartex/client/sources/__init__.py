@@ -10,3 +10,15 @@ pinned, that is, remembered. Each of these modules builds on the ones before it:
 
 `download` and `mirror` do the work of `cartex get` and `cartex mirror`.
 """
+
+__all__ = [
+    "cache",
+    "device",
+    "download",
+    "exchange",
+    "locations",
+    "mirror",
+    "obtain",
+    "pinning",
+    "resolve",
+]

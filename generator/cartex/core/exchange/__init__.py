@@ -6,3 +6,5 @@ their signers' keys (`publishers`). `verification` checks a whole Exchange, and 
 new root against the last one that a client saw. The caller supplies the function that fetches a
 file.
 """
+
+__all__ = ["anchor", "catalog", "merkle", "publishers", "root", "verification"]

@@ -8,3 +8,5 @@ Start with `check`, which decides whether a credential proves its level, or with
 makes one. Both use `rating` for the arithmetic, `proof` for the signature, and `status` for the
 list in which an issuer revokes credentials.
 """
+
+__all__ = ["check", "issue", "proof", "rating", "status"]

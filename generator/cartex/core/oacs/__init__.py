@@ -12,3 +12,16 @@ Start with `records_report`, which does the work of `cartex capsule inspect`. Th
 - `grants`, which decides what an actor may do;
 - `capsule_contents` and `prompt`, which describe a capsule to a person and to a language model.
 """
+
+__all__ = [
+    "capsule_contents",
+    "checks",
+    "grants",
+    "hashes",
+    "leaks",
+    "models",
+    "prompt",
+    "reading",
+    "records",
+    "records_report",
+]

@@ -4,3 +4,15 @@
 `nesting` to measure depth first. `models` checks those values against pydantic models, and
 `model_errors` words the failures. `paths` checks file names. Nothing here opens a file.
 """
+
+__all__ = [
+    "jsontext",
+    "model_errors",
+    "models",
+    "nesting",
+    "paths",
+    "reversible_text",
+    "spdx",
+    "text",
+    "yamltext",
+]

@@ -8,3 +8,20 @@ Start at `index`, whose `SearchIndex` answers queries. `corpus` turns artifacts 
 describes. A search goes through `query`, `reader`, `matching`, `feedback` and `snippets`. `routing`
 picks one skill for a request, and `passages` splits text for use in a prompt.
 """
+
+__all__ = [
+    "analysis",
+    "corpus",
+    "documents",
+    "feedback",
+    "index",
+    "indexing",
+    "layout",
+    "matching",
+    "passages",
+    "query",
+    "reader",
+    "routing",
+    "snippets",
+    "stemming",
+]

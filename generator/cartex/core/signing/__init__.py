@@ -4,3 +4,5 @@
 signature. `signed_json` embeds such an envelope in a JSON object, and `rotation` uses that for the
 statement that one key succeeds another.
 """
+
+__all__ = ["dsse", "keys", "rotation", "signed_json"]

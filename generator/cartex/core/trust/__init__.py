@@ -5,4 +5,6 @@ demands, and `labels` applies the policy to a signature. `context` bundles the p
 inputs of a verification.
 """
 
-from cartex.core.trust.labels import Trust as Trust
+from cartex.core.trust.labels import Trust
+
+__all__ = ["Trust", "context", "labels", "policy", "registry"]

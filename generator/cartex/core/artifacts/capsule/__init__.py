@@ -7,3 +7,5 @@ records. This package works on data in memory.
 Start with `model`, the file's schema, and `artifact`, which verifies and lints a bundle. `bundling`
 collects the records for an existing capsule, and `assembly` builds a new capsule for a query.
 """
+
+__all__ = ["artifact", "assembly", "bundling", "model"]

@@ -9,3 +9,27 @@ files stored in it, `rom` computes the digest of the signed part, `signature` ch
 and `file` and `artifact` offer the result as one object. `lint`, `scan`, `facts` and `contents`
 review it. The other modules each define one part of the format.
 """
+
+__all__ = [
+    "agent_card",
+    "archive",
+    "artifact",
+    "attestations",
+    "contents",
+    "database",
+    "facts",
+    "file",
+    "frontmatter",
+    "harness",
+    "inflation",
+    "learned",
+    "lint",
+    "manifest",
+    "package",
+    "policy_summary",
+    "records",
+    "rom",
+    "scan",
+    "signature",
+    "skills",
+]

@@ -6,3 +6,5 @@ to whom. It is never executed, and it grants no permission.
 `model` is the schema, `rules` checks how the parts of a graph refer to each other, and `artifact` is
 a graph as a signed artifact.
 """
+
+__all__ = ["artifact", "model", "rules"]

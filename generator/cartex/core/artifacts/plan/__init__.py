@@ -11,3 +11,22 @@ retries and timeouts. Nothing in this package calls a tool or does any I/O.
 - Entry points: `check` checks a file, `sarif` formats its report for CI, `monitor` follows a real
   run, and `artifact` is a plan as a signed artifact.
 """
+
+__all__ = [
+    "artifact",
+    "builtin",
+    "check",
+    "ctl",
+    "dag",
+    "data_flow",
+    "deadlock",
+    "formula",
+    "model",
+    "monitor",
+    "overlap",
+    "plan",
+    "reduction",
+    "sarif",
+    "source",
+    "state_graph",
+]

@@ -9,3 +9,5 @@ any I/O.
 - `staffing` chooses a cartridge for each participant.
 - `artifact` is a workflow as a signed artifact.
 """
+
+__all__ = ["artifact", "conditions", "model", "rules", "soundness", "staffing", "token_game"]

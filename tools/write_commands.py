@@ -70,7 +70,9 @@ def _option_row(flag: str, help_text: str) -> str:
 
 def page() -> str:
     """Return the reference as Markdown, in the same sections as `cartex --help`."""
-    commands = list(runnable_commands(cartex, click.Context(cartex, None, "cartex")))
+    commands = list(
+        runnable_commands(cartex, click.Context(cartex, None, "cartex", **cartex.context_settings))
+    )
     blocks = [_INTRODUCTION]
     for title, names in SECTIONS.items():
         blocks.append(f"## {title}")

@@ -65,7 +65,7 @@ _NAMES_BY_MODULE = {
     "cartex.core.trust.labels": ("Trust",),
 }
 
-keep_released_paths_importable()
+keep_released_paths_importable()  # This adds an import hook for the old paths of moved modules.
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 // The editor's text is the only copy of the draft. The form, the diagram and the verdicts are all
 // drawn from it by the Python core, which runs in the browser. The script downloads examples from
 // this site, and saves the draft to the visitor's downloads on request. It uploads and signs nothing.
+// It also registers the service worker that keeps a copy of the page for offline use.
 
 /** @import { EditListener } from "./form.js" */
 

@@ -1,7 +1,8 @@
 """Sign an artifact of any kind, and write the signed file.
 
 Nothing is signed until it passes lint and the secret scan. The signing functions take and return
-data in memory, and read the clock to verify it. Only `write_signed` reads or writes a file.
+data in memory. They read the clock and nothing else on the device. Only `write_signed` reads or
+writes a file.
 """
 
 import os

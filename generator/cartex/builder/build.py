@@ -95,7 +95,9 @@ def check_output(registry: Registry, out: Path) -> None:
                 f"The next build would read {out} as part of {name}/. Choose another with --out."
             )
     if not (out / ROOT_FILE).exists() and out.exists():
-        with staging_for(out.resolve()):  # This first finishes the work of a killed build.
+        # A killed build may have left the root file waiting to be renamed. Opening the staging
+        # folder finishes those renames, so this check can write to the output.
+        with staging_for(out.resolve()):
             ExchangeFolder(out).require_replaceable(registry.context)
 
 

@@ -1,8 +1,8 @@
 """Turn a built Exchange (a signed static site) into the OCI images that a push uploads.
 
 This module reads and verifies the Exchange's folder, and writes one archive to a temporary folder.
-It makes no network request. It also has the checks and the result type that pushing to an OCI
-registry shares with writing an OCI layout folder.
+It reads the clock, and makes no network request. The images can go to an OCI registry or to an OCI
+layout folder. The checks and the result type that both destinations need are here too.
 """
 
 import hashlib

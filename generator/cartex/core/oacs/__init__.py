@@ -1,5 +1,6 @@
-"""Parse, check and explain the records of OACS, a JSON format for the context that agents share.
+"""Parse, check and explain the records of OACS, the Open Agent Context Standard.
 
+OACS is a JSON format for the context that agents share.
 The records are memories, evidence, rules, grants of permission and so on. A capsule is a record
 that lists the ids of those that one agent hands to another. `acs` is OACS's own program, which keeps
 records in a database called a store. This package accepts records as the standard defines them, and
@@ -8,8 +9,8 @@ also as `acs` prints them. It works on bytes in memory, and never opens a store 
 Start with `records_report`, which does the work of `cartex capsule inspect`. The other modules are:
 
 - `reading`, `records` and `models`, which find the records in a file and validate their fields;
-- `checks`, `hashes` and `leaks`, which check one record;
-- `grants`, which decides what an actor may do;
+- `checks`, `hashes` and `leaks`, which check one record's fields, hashes and private values;
+- `grants`, which decides what an actor (an agent or a person) may do;
 - `capsule_contents` and `prompt`, which describe a capsule to a person and to a language model.
 """
 

@@ -57,6 +57,7 @@ def _document_path(value: Any, location: tuple[int | str, ...], missing: bool) -
             path, value = f"{path}[{step}]", value[step]
         elif isinstance(value, dict) and step in value:
             inner = value[step]
+            # A step that leads to a plain value before the end is a union's tag, and not a key.
             if isinstance(inner, dict | list) or position == len(location) or not path:
                 path, value = f"{path}.{step}", inner
         elif missing and position == len(location):

@@ -10,6 +10,7 @@ from operator import add
 _PIECE = 1 << 18  # How many brackets and quotes `json_depth` handles in one round.
 _OTHER_BYTES = bytes(set(range(256)) - set(b'"[]{}'))
 _BRACKETS_AS_BITS = bytes.maketrans(b"[{]}", b"1100")
+# This matches each of TOML's four forms of string, and a comment. Brackets in them don't count.
 _TOML_STRINGS_AND_COMMENTS = (
     r'''(?s)"""(?:[^"\\]++|\\.|"{1,2}+(?!"))*+"*+|"(?:[^"\\\n]++|\\.)*+"?'''
     r"""|'''(?:[^']++|'{1,2}+(?!'))*+'*+|'[^'\n]*+'?|#[^\n]*+"""
@@ -38,6 +39,7 @@ def json_depth(text: str, limit: int) -> int:
     eight to a byte, and each byte is looked up in a table.
     """
     # Drop escaped backslashes and quotes. Then keep only the quotes, and the brackets as 1 and 0.
+    # Two quotes in a row enclose no bracket, so they are dropped too.
     data = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = data.translate(_BRACKETS_AS_BITS, _OTHER_BYTES).replace(b'""', b"")
     deepest = depth = in_string = 0

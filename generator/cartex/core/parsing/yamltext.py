@@ -91,8 +91,8 @@ def parse(
     """
     limits.enforce("document_bytes", len(text), "The document's size")
     loaders = [getattr(yaml, "CBaseLoader", yaml.BaseLoader), yaml.BaseLoader]
-    # If the fast C parser (libyaml) fails, the pure Python one tries again. The browser has only
-    # that one, so both report the same error.
+    # If the fast C parser (libyaml) fails, the pure Python one tries again. Cartex also runs in
+    # a browser, which has only that one, and the error should be the same in both places.
     for loader in loaders:
         try:
             return _ValueBuilder(limits, all_text, first_line).build(yaml.parse(text, loader))

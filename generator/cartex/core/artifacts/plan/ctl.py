@@ -1,9 +1,10 @@
 """Model-check a formula of computation tree logic (CTL) against the states of a plan.
 
-This is the textbook labelling algorithm. The formula is rewritten in existential normal form, and
-the set of states that satisfy each subformula is computed from the inside out: `EU` as a least
-fixpoint, and `EG` as a greatest fixpoint. No fairness is assumed. Where one run can show the
-verdict, it is reported as a counterexample or a witness.
+This is the textbook labelling algorithm. The formula is rewritten to use three temporal operators:
+`EX` (in some next state), `EU` (on some run, until) and `EG` (always, on some run). The set of
+states that satisfy each subformula is then computed from the inside out. Every run counts, even one
+in which a step that could start never does. Where one run can show the verdict, it is reported as
+a counterexample or a witness.
 
 States are identified by their number in the `StateGraph`. No step of the plan is executed.
 """
@@ -188,7 +189,7 @@ def check_formula(plan: Plan, formula: Formula, budget: int, *, reduce: bool = T
     elif run.loop_from < len(trace):
         loop_from, ending = run.loop_from, " It can then repeat for ever."
     else:  # The loop is that of a final state, which has no event.
-        loop_from, ending = None, " Nothing that it names changes after that."
+        loop_from, ending = None, " Nothing that the formula names changes after that."
 
     if holds:
         message = f"This run shows it.{ending}" if trace else ""

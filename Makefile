@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: setup demo test lint format generated bench
+.PHONY: setup demo test test-peers lint format generated bench
 
 setup: .venv/installed
 	$(BIN)/python tools/build_assets.py
@@ -29,7 +29,13 @@ test: lint
 	sh tools/install_test_programs.sh
 	$(BIN)/python -m compileall -q generator  # The tests start Cartex hundreds of times.
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder \
-		--cov --cov-report=
+		--cov --cov-report= -m 'not peers'
+
+# The tests against programs that are slow to install or to run, such as the agent hosts.
+test-peers: setup
+	sh tools/install_test_programs.sh
+	sh tools/install_peers.sh
+	$(BIN)/pytest -m peers
 
 lint: setup wasm/node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -1,10 +1,10 @@
 """Parse, check and explain the records of OACS, the Open Agent Context Standard.
 
-OACS is a JSON format for the context that agents share.
-The records are memories, evidence, rules, grants of permission and so on. A capsule is a record
-that lists the ids of those that one agent hands to another. `acs` is OACS's own program, which keeps
-records in a database called a store. This package accepts records as the standard defines them, and
-also as `acs` prints them. It works on bytes in memory, and never opens a store or runs `acs`.
+OACS is a JSON format for the context that agents share. Its records are memories, evidence, rules,
+grants of permission and so on. A capsule is a record that lists the ids of those that one agent
+hands to another. `acs` is OACS's own program, which keeps records in a database called a store.
+This package accepts records as the standard defines them, and also as `acs` prints them. It works
+on bytes in memory, and never opens a store or runs `acs`.
 
 Start with `records_report`, which does the work of `cartex capsule inspect`. The other modules are:
 

@@ -8,7 +8,6 @@ A segment depends only on its own documents and on the average lengths. So segme
 separately, and one can be reused for as long as those stay the same.
 """
 
-import heapq
 import math
 import struct
 from collections import Counter, defaultdict
@@ -81,7 +80,9 @@ def analyse(document: Document) -> AnalysedDocument:
     texts = (document.title, " ".join(document.tags), document.description, body_text)
     fields = [count_terms(text) for text in texts]
     lengths = tuple(sum(field.terms.values()) for field in fields)
-    words = dict.fromkeys(word for field in fields for word in field.words)
+    words: dict[str, None] = {}
+    for field in fields:
+        words |= field.words
     title, tags, description, body = (field.terms for field in fields)
     metadata_terms = {
         term: (title.get(term, 0), tags.get(term, 0), description.get(term, 0), body.pop(term, 0))
@@ -245,7 +246,7 @@ def _vector(
     weights = {term: impact * rarity[term] for term, impact in impacts.by_metadata_term.items()}
     for term, count in zip(item.body_terms.split(), item.body_counts, strict=True):
         weights[term] = impacts.by_body_count[count] * rarity[term]
-    best = heapq.nlargest(_VECTOR_SIZE, weights, key=weights.__getitem__)
+    best = sorted(weights, key=weights.__getitem__, reverse=True)[:_VECTOR_SIZE]
     return {term: weight for term in best if (weight := round(weights[term]))}
 
 

@@ -49,7 +49,11 @@ def _load_stemmer(language: str) -> Callable[[str], str]:
 
 
 def _compiled_english_stemmer() -> Callable[[str], str] | None:
-    """Return PyStemmer's English stemmer, if a version that gives the same stems is installed."""
+    """Return PyStemmer's English stemmer, if a version that gives the same stems is installed.
+
+    PyStemmer is Snowball compiled to C, and the browser doesn't have it. It is used only for speed:
+    without it, building an Exchange of 1,000 real skills takes about 15% more CPU time.
+    """
     if not find_spec("Stemmer"):
         return None
     pystemmer = import_module("Stemmer")

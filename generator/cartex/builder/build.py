@@ -143,7 +143,9 @@ def build(
         root_file = jsontext.pretty(document.signed(settings.signer, operator, settings.when))
         output.write_all(manifest_files | {ROOT_FILE: root_file})
         stat_hashes = previous.replace_with(staging, new_folder, job_files | output.entries)
-        entry = BuildCacheEntry(loader.cacheable, cached_results, output.entries, stat_hashes)
+        entry = BuildCacheEntry(
+            loader.entries_to_cache(), cached_results, output.entries, stat_hashes
+        )
         cache.save(root_file, entry)
     return BuildResult(
         root, document.digest, len(survey.releases), len(signed_files), len(loader.spooled)

@@ -11,6 +11,7 @@ The registry's folder is only read.
 """
 
 import os
+import pickle
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -68,10 +69,11 @@ class ReleaseLoader:
         registry: Registry,
         spool_folder: Path,
         new_folder: Path,
-        cached: Mapping[str, ReleaseCacheEntry],
+        cached: Mapping[str, bytes],
     ) -> None:
         self._inputs = _WorkerInputs(registry, spool_folder, new_folder)
         self._cached = cached
+        self._unchanged_paths: set[str] = set()
         self._paths = list(registry.artifact_paths())
         self._refused: dict[str, Refused] = {}
         self.loaded: dict[str, ReleaseCacheEntry] = {}
@@ -84,16 +86,17 @@ class ReleaseLoader:
     def load_all(self) -> None:
         """Take each release from the cache if its file is unchanged, and read the others."""
         root = self._inputs.registry.root
-        maybe_changed = []
+        maybe_changed = {}
         for path in self._paths:
-            if entry := self._cached.get(path):
+            if path in self._cached:
+                entry: ReleaseCacheEntry = pickle.loads(self._cached[path])
                 if entry.fingerprint and entry.fingerprint == _fingerprint(root, path):
                     self.loaded[path] = entry
+                    self._unchanged_paths.add(path)
                 else:
-                    maybe_changed.append(path)
-        hashed = map_in_processes(_fingerprint_and_digest, root, maybe_changed)
-        for path, (fingerprint, digest) in zip(maybe_changed, hashed, strict=True):
-            entry = self._cached[path]
+                    maybe_changed[path] = entry
+        hashed = map_in_processes(_fingerprint_and_digest, root, list(maybe_changed))
+        for (path, entry), (fingerprint, digest) in zip(maybe_changed.items(), hashed, strict=True):
             if digest == entry.summary.file.digest:
                 self.loaded[path] = entry._replace(fingerprint=fingerprint)
         self._read([path for path in self._paths if path not in self.loaded])
@@ -103,14 +106,17 @@ class ReleaseLoader:
         """Return the summary of each release, or the reason why it was refused."""
         return {path: self._refused.get(path) or self.loaded[path].summary for path in self._paths}
 
-    @property
-    def cacheable(self) -> dict[str, ReleaseCacheEntry]:
-        """Return the releases that the next build may take from the cache.
+    def entries_to_cache(self) -> dict[str, bytes]:
+        """Return the pickled entries of the releases that the next build may take from the cache.
 
         One whose file lacks its public key is left out, because it verifies only for as long as the
         trust registry lists that key.
         """
-        return {path: entry for path, entry in self.loaded.items() if entry.summary.has_own_key}
+        return {
+            path: self._cached[path] if path in self._unchanged_paths else pickle.dumps(entry)
+            for path, entry in self.loaded.items()
+            if entry.summary.has_own_key
+        }
 
     def ensure_read(self, needed: Iterable[Coordinate]) -> None:
         """Read those of these releases that came from the cache, to spool and stage their parts.

@@ -2,7 +2,18 @@
 
 `inspect` describes an artifact, with the network hosts, commands and hidden text that `facts`
 finds. `lint` decides whether it is fit to publish, and runs the scan in `secrets`. `diff` compares
-two versions, `diagrams` draws SVG, and `drafts` serves the editor in the browser.
+two versions, with the patches that `line_diff` makes. `diagrams` draws SVG, `sarif` writes results
+for CI systems, and `drafts` serves the editor in the browser.
 """
 
-__all__ = ["diagrams", "diff", "drafts", "facts", "inspect", "lint", "secrets"]
+__all__ = [
+    "diagrams",
+    "diff",
+    "drafts",
+    "facts",
+    "inspect",
+    "line_diff",
+    "lint",
+    "sarif",
+    "secrets",
+]

@@ -4,7 +4,6 @@ The result has a patch for each part that changed. It also lists the facts that 
 away: things that a reviewer should see, such as a network host or a script.
 """
 
-import difflib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,8 +12,9 @@ from cartex.core.artifacts.description import Fact
 from cartex.core.base.findings import Refused, error
 from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.reports import Reportable
+from cartex.core.review.line_diff import unified_diff
 
-_MAX_DIFF_LINES = 20_000  # difflib takes quadratic time in the worst case.
+_MAX_DIFF_LINES = 200_000  # In both versions together. This limits memory and output.
 _LABEL_BY_PREFIX = {
     "mode:": "the executable bit of ",
     "cartridge:acx.": "the cartridge's ",
@@ -84,10 +84,9 @@ def _patch(before: bytes, after: bytes) -> list[str]:
     sizes = f"{len(before):,} bytes, now {len(after):,}"
     if is_binary(before) or is_binary(after):
         return [f"binary: {sizes}"]
-    old, new = (_lines(data) for data in (before, after))
-    if len(old) + len(new) > _MAX_DIFF_LINES:
+    if before.count(b"\n") + after.count(b"\n") > _MAX_DIFF_LINES:
         return [f"too long to show: {sizes}"]
-    patch = list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:]
+    patch = unified_diff(_lines(before), _lines(after))
     return patch or ([f"only its encoding or line ends: {sizes}"] if before and after else [])
 
 

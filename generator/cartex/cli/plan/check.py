@@ -19,15 +19,15 @@ from cartex import __version__
 from cartex.cli.shared import options
 from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.checking import report_on_each
-from cartex.cli.shared.output import print_json, print_line, print_verdict, show_findings
+from cartex.cli.shared.output import complain, print_json, print_line, print_verdict, show_findings
 from cartex.core.artifacts.plan.check import PlanReport, check_plan
 from cartex.core.artifacts.plan.sarif import sarif
 from cartex.core.artifacts.properties import Outcome, Verdict
-from cartex.core.base.findings import UsageError
+from cartex.core.base.findings import Refused, Unreachable, UsageError, error
 from cartex.core.base.limits import LIMITS
 from cartex.core.base.messages import count
 from cartex.system.context import device_context
-from cartex.system.files import located, read_input
+from cartex.system.files import read_input
 
 _VERDICT_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.UNKNOWN: "yellow"}
 _MAX_EVENTS_SHOWN = 24
@@ -91,15 +91,23 @@ def command(
 
 
 def _report_as_sarif(files: tuple[Path, ...], check: Callable[[bytes], PlanReport]) -> NoReturn:
-    """Check the files, print one SARIF log for them all, and exit 1 if any failed."""
-    checked = []
+    """Check every file, even after a bad one, print one SARIF log, and exit with the worst status."""
+    checked, status = [], 0
     for path in files:
-        with located(path):
+        data = b""
+        try:
             data = read_input(path)
+            report = check(data)
+        except Refused as refusal:
+            report = PlanReport(ok=False, findings=refusal.findings)
+        except Unreachable as problem:
+            complain(str(problem))
+            report, status = PlanReport(ok=False, findings=(error("unreadable", str(problem)),)), 2
+        status = max(status, int(not report.ok))
         uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
-        checked.append((uri, data, check(data)))
+        checked.append((uri, data, report))
     print_json(sarif(checked, __version__))
-    sys.exit(int(not all(report.ok for _, _, report in checked)))
+    sys.exit(status)
 
 
 def _split_name(formula: str) -> tuple[str, str]:

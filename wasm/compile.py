@@ -83,11 +83,17 @@ def all_sources() -> dict[str, bytes]:
         for pattern in patterns:
             for path in Path(folder).glob(pattern):
                 sources[path.relative_to(folder).as_posix()] = path.read_bytes()
+    # This file would import all 38 stemmers, 240 kB more to download. Cartex imports its own by name.
+    sources["snowballstemmer/__init__.py"] = b""
     return {name: source for name, source in sorted(sources.items()) if is_kept(name)}
 
 
 def is_kept(path: str) -> bool:
-    """Return whether a source file goes into a pack. Unused encodings don't."""
+    """Return whether a source file goes into a pack. Unused encodings and stemmers don't."""
+    from cartex.core.search.stemming import LANGUAGES
+
+    if path.endswith("_stemmer.py"):
+        return path.rpartition("/")[2].removesuffix("_stemmer.py") in LANGUAGES
     if path.startswith(UNUSED_PATHS):
         return False
     if path.startswith("encodings/"):

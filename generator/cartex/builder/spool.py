@@ -3,7 +3,7 @@
 A build reads every release first, and writes pages and the search index later. The spool holds each
 release's rendered HTML and analysed text in between. Without it a build of 10,000 skills could not
 stay under 500 MiB: holding them in memory takes about 100 MiB more for each 1,000. Computing them
-again when they are needed takes over half as much processor time again.
+a second time instead would make the build over 50% slower.
 
 The files lie in the build's staging folder, and are removed with it. A value is unpickled only by
 the build that wrote it.

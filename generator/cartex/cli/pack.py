@@ -64,7 +64,10 @@ def command(
     if each and identifier:
         raise UsageError("With --each, every cartridge takes its id from its folder. Drop --id.")
     pack_options = PackOptions(
-        Identity(publisher, identifier, version), None, waive, rename_duplicates, output
+        identity=Identity(publisher, identifier, version),
+        waivers=waive,
+        rename_duplicates=rename_duplicates,
+        output=output,
     )
     signer = load_signing_key(key)
     if each:

@@ -1,7 +1,9 @@
 """Commit a registry's new releases to git, for `cartex add --commit`.
 
-A CI job starts from a fresh checkout, so it would sign an uncommitted release a second time. This
-module runs git in the registry's folder. It never pushes.
+A registry's CI job signs new releases from source folders. It must commit them, because the next
+job starts from a fresh checkout and would otherwise sign them again.
+
+This module runs git in the registry's folder. It never pushes.
 """
 
 from cartex.core.base.messages import count

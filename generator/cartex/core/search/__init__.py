@@ -5,8 +5,9 @@ fields. It works in memory: the caller stores and fetches the files of an index.
 
 Start at `index`, whose `SearchIndex` answers queries. `corpus` turns artifacts into `documents`,
 `analysis` and `stemming` turn their text into terms, and `indexing` writes the files that `layout`
-describes. A search goes through `query`, `reader`, `matching`, `feedback` and `snippets`. `routing`
-picks one skill for a request, and `passages` splits text for use in a prompt.
+describes. A search goes through `query`, `reader` and `matching`. Then `feedback` reorders the best
+hits by the words that they share, and `snippets` quotes them. `routing` picks the one skill that
+should handle a user's request, and `passages` splits text for use in a prompt.
 """
 
 __all__ = [

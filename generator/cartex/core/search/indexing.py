@@ -4,8 +4,9 @@
 field of a document, relative to that field's average length. That weight, the term's impact, is
 computed here, so that a query only has to multiply it by the term's rarity.
 
-A segment depends only on its own documents and on the average lengths. So segments can be written
-separately, and one can be reused for as long as those stay the same.
+An index is split into segments, each of which covers some of the documents. A segment depends only
+on its own documents and on the average lengths. So segments can be written separately, and one can
+be reused for as long as those stay the same.
 """
 
 import math
@@ -37,7 +38,11 @@ _FIELDS = {
 _SATURATION = 2.0
 """BM25's k1: the larger it is, the more each repetition of a term adds."""
 MAX_SEGMENT_SIZE = 32_768
-"""In documents. A gap between two is stored as a character, which must not be a surrogate."""
+"""The most documents in a segment.
+
+The difference between two documents' numbers is stored as one character, so it must stay below the
+surrogates, which are not valid text.
+"""
 _VECTOR_SIZE = 40
 _POSTING = struct.Struct("HH")
 """A document's number, and a term's packed impact in it. A segment has millions of these."""

@@ -1,8 +1,11 @@
 """Read a cartridge's skills in the form in which their author wrote them.
 
-ACX restricts file names and frontmatter, and does not sign file modes. So Cartex stores a form that
-ACX allows, and signs `rom/cartex/originals.json`, which says how to get the author's files back.
-Installing and every command that shows a skill use the restored form. This module writes nothing.
+A cartridge is an SQLite file of skills, whose signed files have paths under `rom/`. Its format, ACX,
+restricts file names and frontmatter, and does not sign file modes. So Cartex stores a form that ACX
+allows, and signs `rom/cartex/originals.json`, which says how to get the author's files back.
+Installing and every command that shows a skill use the restored form.
+
+This module does no I/O: the cartridge is already in memory.
 """
 
 import re
@@ -94,7 +97,7 @@ def read_skills(files: Mapping[str, StoredFile]) -> list[Skill]:
 
 
 def name_clashes(skills: list[Skill]) -> Iterator[Finding]:
-    """Yield an error for each pair of skills, or else of files, whose paths could collide."""
+    """Yield an error for each two skills whose names collide. If none do, check their files."""
     names = list(collisions(skill.name for skill in skills))
     paths = (f"{skill.name}/{file.path}" for skill in skills for file in skill.files)
     for first, second in names or collisions(paths):

@@ -90,10 +90,10 @@ def all_sources() -> dict[str, bytes]:
 
 def is_kept(path: str) -> bool:
     """Return whether a source file goes into a pack. Unused encodings and stemmers don't."""
-    from cartex.core.search.stemming import LANGUAGES
+    from cartex.core.search.stemming import SCRIPT_RANGES
 
     if path.endswith("_stemmer.py"):
-        return path.rpartition("/")[2].removesuffix("_stemmer.py") in LANGUAGES
+        return path.rpartition("/")[2].removesuffix("_stemmer.py") in SCRIPT_RANGES
     if path.startswith(UNUSED_PATHS):
         return False
     if path.startswith("encodings/"):

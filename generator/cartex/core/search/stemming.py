@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-_SCRIPT_RANGES = {
+SCRIPT_RANGES = {
     "english": ("a", "z"),
     "greek": ("\u0370", "\u03ff"),
     "russian": ("\u0400", "\u04ff"),
@@ -27,7 +27,7 @@ _MATCHING_PYSTEMMER_VERSIONS = ("3.1.0",)
 
 def stem(word: str) -> str:
     """Return the stem of a lower-case word, or the word itself if its script has no stemmer."""
-    for language, (first, last) in _SCRIPT_RANGES.items():
+    for language, (first, last) in SCRIPT_RANGES.items():
         if first <= word[-1] <= last:
             return _load_stemmer(language)(word) or word
     return word

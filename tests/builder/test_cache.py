@@ -14,7 +14,7 @@ from cartex.builder import build, releases
 from cartex.builder.cache import previous_output
 from cartex.builder.indexes import search_index
 from cartex.registry.survey import survey_registry
-from cartex.system import clock, parallel, renames
+from cartex.system import atomic_swap, clock, parallel
 from cartex.system.folders import cache_folder
 from support import made
 from support.outside import ROOT
@@ -28,10 +28,10 @@ def fixed_time(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
 
 
-@pytest.fixture(params=["swapped", "in place"])
+@pytest.fixture(params=["linked", "spare"])
 def both_replacement_methods(request, monkeypatch):
-    """Run the test once with the output swapped whole, and once with its files moved one by one."""
-    if request.param == "in place":
+    """Run the test once as for a small output, and once with a large output's spare folder."""
+    if request.param == "spare":
         monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
 
 
@@ -161,17 +161,51 @@ def test_a_file_that_arrives_during_a_build_is_kept(team, monkeypatch, both_repl
     assert (team.out / "CNAME").read_text() == "Mine."
 
 
-def test_an_unfinished_change_to_a_removed_output_is_dropped(team, monkeypatch):
+def test_the_spare_holds_only_links_to_current_files(team, monkeypatch):
+    monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
+    team.release()
+    team.release(name="other")
+    team.build()
+    team.build()
+    spare = team.folder / ".exchange.cartex-spare/files"
+    (spare / "data/artifacts" / REVIEW).unlink()
+    made.write(spare, {f"data/artifacts/{REVIEW}": "Forged.", "planted/file": "Planted."})
+    (spare / "exchange.json").mkdir()
+    team.run("status", "--takedown", "org.example/other@1.0.0", "--reason", "It is no good.")
+    rebuild_and_compare(team)
+    kept = made.snapshot(spare)
+    assert f"data/artifacts/{REVIEW}" in kept
+    assert all((spare / path).samefile(team.out / path) for path in kept)
+
+    shutil.rmtree(team.out)
+    assert rebuild_and_compare(team) == 1
+    assert not spare.parent.exists()
+
+
+def test_a_large_output_is_built_without_hard_links_too(team, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
     monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
     team.release()
     team.build()
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            renames, "finish", lambda staging, _: renames.is_committed(staging) and sys.exit(9)
-        )
-        team.run("build", "--out", team.out, status=9)
-    shutil.rmtree(team.out)
-    assert rebuild_and_compare(team) == 1
+    monkeypatch.setattr(os, "link", refuse)
+    assert rebuild_and_compare(team) == 0
+    assert not list(team.folder.glob(".exchange*"))
+
+
+@pytest.mark.parametrize("name", ["new", "old", "spare", "spare/files", "spare/files/data"])
+def test_leftovers_that_came_with_a_checkout_touch_no_other_file(team, monkeypatch, name):
+    monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
+    team.release()
+    team.build()
+    plan = {"schemaVersion": "cartex.renames/1", "put": [], "remove": ["../mine/files/notes"]}
+    mine = made.write(team.folder / "mine", {"files/notes": "Mine.", "plan.json": plan})
+    before = tree(mine)
+    (link := team.folder / f".exchange.cartex-{name}").parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(mine)
+    rebuild_and_compare(team)
+    assert tree(mine) == before
 
 
 def test_a_source_whose_key_was_revoked_does_not_hold_the_revocation_up(team):
@@ -227,13 +261,46 @@ def test_a_build_that_stops_anywhere_loses_nothing(team, cli, both_replacement_m
         team.release(name="changing", body=f"Step {step}.")
         status = finish(start(*arguments, prepare=MISHAPS[mishap](step)))
         assert status in (0, 2, -9)
-        if previous_output.MAX_LINKED_FILES and team.out.exists():
-            cli("verify", team.out)
+        cli("verify", team.out)
         cli("verify", team.build())
-        assert not list(team.folder.glob(".exchange*"))
+        assert {path.name for path in team.folder.glob(".exchange*")} <= {".exchange.cartex-spare"}
         if status == 0:
             break
     assert step
+
+
+def test_a_reader_finds_a_whole_exchange_at_every_moment(team, both_replacement_methods):
+    team.release()
+    team.build()
+    team.release("1.1.0")
+    old, seen = made.snapshot(team.out), team.folder / "seen"
+    seen.mkdir()
+
+    def look(event, arguments):
+        if event in ("os.rename", "os.remove", "os.rmdir", "os.link", "os.mkdir"):
+            (seen / str(hash(frozenset(made.snapshot(team.out).items())))).touch()
+
+    arguments = ("build", "--registry", team.registry, "--out", team.out)
+    assert finish(start(*arguments, prepare=lambda: sys.addaudithook(look))) == 0
+    states = {str(hash(frozenset(files.items()))) for files in (old, made.snapshot(team.out))}
+    assert {path.name for path in seen.iterdir()} == states
+    assert len(states) == 2
+
+
+def test_without_an_atomic_swap_a_killed_build_is_undone(
+    team, cli, monkeypatch, both_replacement_methods
+):
+    def die_between_the_renames(event, arguments):
+        if event == "os.rename" and arguments[1] == str(team.out):
+            os._exit(9)
+
+    monkeypatch.setattr(atomic_swap, "swap_atomically", lambda *_: False)
+    team.release()
+    team.build()
+    arguments = ("build", "--registry", team.registry, "--out", team.out)
+    assert finish(start(*arguments, prepare=lambda: sys.addaudithook(die_between_the_renames))) == 9
+    assert not team.out.exists()
+    assert rebuild_and_compare(team) == 0
 
 
 def test_two_builds_at_once_take_turns(team, cli):

@@ -95,10 +95,7 @@ def check_output(registry: Registry, out: Path) -> None:
                 f"The next build would read {out} as part of {name}/. Choose another with --out."
             )
     if not (out / ROOT_FILE).exists() and out.exists():
-        # A killed build may have left the root file waiting to be renamed. Opening the staging
-        # folder finishes those renames, so this check can write to the output.
-        with staging_for(out.resolve()):
-            ExchangeFolder(out).require_replaceable(registry.context)
+        ExchangeFolder(out).require_replaceable(registry.context)
 
 
 def build(
@@ -142,7 +139,7 @@ def build(
         operator = settings.operator or registry.config.publisher or UNNAMED_OPERATOR
         root_file = jsontext.pretty(document.signed(settings.signer, operator, settings.when))
         output.write_all(manifest_files | {ROOT_FILE: root_file})
-        stat_hashes = previous.replace_with(staging, new_folder, job_files | output.entries)
+        stat_hashes = previous.replace_with(new_folder, job_files | output.entries)
         entry = BuildCacheEntry(
             loader.entries_to_cache(), cached_results, output.entries, stat_hashes
         )

@@ -7,6 +7,7 @@ the core. `http` is the only module here that opens network connections. `git` r
 """
 
 __all__ = [
+    "atomic_swap",
     "authenticated_cache",
     "clock",
     "context",

@@ -8,7 +8,7 @@ deletes NAME's previous content. On Windows, locking creates a file in the cache
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cartex.core.base.digests import sha256_hex
@@ -71,46 +71,55 @@ def locked(folder: Path) -> Iterator[None]:
 def staging_for(folder: Path) -> Iterator[Path]:
     """Yield an empty folder beside `folder`, in which to prepare its new content.
 
-    This first recovers from a run that was killed. If that run was in the middle of `swap`, the old
-    folder is restored. If it had committed a change with `renames.commit`, the change is finished.
-    The parent folder stays locked until the block ends. The staging folder is then deleted, unless
-    it holds a committed change that is unfinished.
+    If a run was killed between the two renames of `trade_places`, this first restores the old
+    folder. Anything else that it left is deleted, and never read. The parent folder stays locked
+    until the block ends, and the staging folder is then deleted.
     """
-    from cartex.system import renames
-
-    staging, old = _beside(folder, "new"), _beside(folder, "old")
+    staging, old = beside(folder, "new"), beside(folder, "old")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with locked(folder.parent):
-        if old.exists() and not folder.exists():
+        if old.is_dir() and not old.is_symlink() and not folder.exists():
             old.rename(folder)
-        if folder.exists():  # If the user has removed the folder, the change is dropped.
-            renames.finish(staging, folder)
         for leftover in (staging, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+            remove_leftover(leftover)
         staging.mkdir()
         try:
             yield staging
         finally:
-            if not renames.is_committed(staging):
-                shutil.rmtree(staging, ignore_errors=True)
+            remove_leftover(staging)
 
 
 def swap(new: Path, folder: Path) -> None:
-    """Rename `new` to `folder`, and delete the previous `folder`. Call it inside `staging_for`.
-
-    If the rename fails, the previous folder is restored.
-    """
-    old = _beside(folder, "old")
+    """Rename `new` to `folder`, and delete the previous `folder`. Call it inside `staging_for`."""
     if folder.exists():
-        shutil.copymode(folder, new)
-        folder.rename(old)
+        trade_places(new, folder)
+        remove_leftover(new)
+    else:
+        new.rename(folder)
+
+
+def trade_places(new: Path, folder: Path) -> None:
+    """Give each of two folders the other's name. Call it inside `staging_for(folder)`.
+
+    Where the system can do that in one step, `folder` exists at every moment. Elsewhere it is
+    missing between two renames. It keeps its permissions, and is unchanged if this raises an error.
+    """
+    from cartex.system.atomic_swap import swap_atomically
+
+    shutil.copymode(folder, new)
+    if swap_atomically(new, folder):
+        return
+    old = beside(folder, "old")
+    folder.rename(old)
     try:
         new.rename(folder)
     except OSError:
-        if old.exists():
-            old.rename(folder)
+        old.rename(folder)
         raise
-    shutil.rmtree(old, ignore_errors=True)
+    try:
+        old.rename(new)
+    except OSError:  # `folder` has been replaced, so this is no failure.
+        remove_leftover(old)
 
 
 @contextmanager
@@ -123,5 +132,14 @@ def replacing(folder: Path) -> Iterator[Path]:
         swap(new, folder)
 
 
-def _beside(folder: Path, purpose: str) -> Path:
+def beside(folder: Path, purpose: str) -> Path:
+    """Return the path of the hidden folder that Cartex uses for `purpose` next to `folder`."""
     return folder.with_name(f".{folder.name}.cartex-{purpose}")
+
+
+def remove_leftover(path: Path) -> None:
+    """Delete as much as possible of one of Cartex's own folders. A link there is not followed."""
+    with suppress(OSError):
+        if path.is_symlink():
+            path.unlink()
+    shutil.rmtree(path, ignore_errors=True)

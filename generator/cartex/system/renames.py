@@ -81,7 +81,8 @@ def link_or_copy(source: Path, target: Path) -> None:
 def remove_file(folder: Path, path: str) -> None:
     """Delete `path` under `folder` if it exists, and any parent folders that this leaves empty."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        if not (folder / path).is_dir():  # A finished rename may have put a folder there.
+        # A finished rename may have put a folder there.
+        if (folder / path).is_symlink() or not (folder / path).is_dir():
             (folder / path).unlink()
     with suppress(OSError):
         for parent in Path(path).parents[:-1]:

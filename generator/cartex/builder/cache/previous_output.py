@@ -1,15 +1,17 @@
-"""Find out which files of a build's output folder can be reused, and then replace the rest.
+"""Find out which files of a build's output folder can be reused, and then replace the folder.
 
-This is the only module of the builder that changes the output folder. It reads the folder and the
-build cache, and it moves, links and deletes files. It refuses a folder that holds any file which no
-build put there.
+This is the only module of the builder that changes the output folder, and it only ever swaps the
+whole of it. It reads the folder and the build cache, and it moves, links and deletes files beside
+the folder. It refuses a folder that holds any file which no build put there.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from cartex.builder.cache.spare_folder import SpareFolder
 from cartex.builder.cache.store import BuildCache, BuildCacheEntry
 from cartex.core.base.findings import Refused
 from cartex.core.exchange.merkle import ROOT_FILE, Entry
@@ -21,8 +23,15 @@ from cartex.system.folders import swap
 from cartex.system.parallel import map_in_processes, run_in_background
 
 MAX_LINKED_FILES = 4000
-"""If more files than this are reused, linking them all would take longer than the build itself."""
+"""An output with more files than this gets a `SpareFolder`, so that they needn't all be linked."""
 _STATS_PER_MS = 40
+
+
+class _Scan(NamedTuple):
+    stat_hashes: dict[str, int]
+    """The stat hash of everything in the output except folders, by its path."""
+    has_spare: bool
+    """Whether the spare folder now holds the same files."""
 
 
 class PreviousOutput:
@@ -38,6 +47,7 @@ class PreviousOutput:
         self.reusable_files: dict[str, Entry] = {}
         """The files that are unchanged since that build. `check_in_background` sets this."""
         self._stat_hashes: dict[str, int] = {}
+        self._has_spare = False
 
     @contextmanager
     def check_in_background(self) -> Iterator[None]:
@@ -46,21 +56,21 @@ class PreviousOutput:
         Raise `Refused` if the folder holds a file that no build put there.
         """
         if self.cached.stat_hashes:
-            cost = len(self.cached.stat_hashes) // _STATS_PER_MS
-            with run_in_background(_stat_hashes_under, self._out, cost) as wait_for_result:
+            built = dict(self.cached.other_files)
+            for result in self.cached.jobs.values():
+                built |= result.files
+            scan = _scan_with_spare if len(built) > MAX_LINKED_FILES else _scan
+            with run_in_background(scan, self._out, len(built) // _STATS_PER_MS) as wait_for_result:
                 yield
-                self._stat_hashes = wait_for_result()
-            self.reusable_files = self._find_unchanged_files()
+                self._stat_hashes, self._has_spare = wait_for_result()
+            self.reusable_files = self._find_unchanged_files(built)
         else:  # Without a cache the block takes long, so check first and refuse early.
-            self._stat_hashes = _stat_hashes_under(self._out)
+            self._stat_hashes = _scan(self._out).stat_hashes
             self._folder.require_replaceable(self._context, self._stat_hashes)
             yield
 
-    def _find_unchanged_files(self) -> dict[str, Entry]:
+    def _find_unchanged_files(self, built: dict[str, Entry]) -> dict[str, Entry]:
         """Only a file whose size or times have changed is read and hashed again."""
-        built = dict(self.cached.other_files)
-        for result in self.cached.jobs.values():
-            built |= result.files
         self._folder.refuse_foreign(self._stat_hashes.keys() - built.keys())
         touched = [
             path
@@ -73,29 +83,33 @@ class PreviousOutput:
         }
         return {path: built[path] for path in self._stat_hashes if path not in damaged}
 
-    def replace_with(
-        self, staging: Path, new_folder: Path, files: Mapping[str, Entry]
-    ) -> dict[str, int]:
-        """Make the output hold exactly `files`, and return their stat hashes for the cache.
+    def replace_with(self, new_folder: Path, files: Mapping[str, Entry]) -> dict[str, int]:
+        """Swap the output for one with exactly `files`, and return stat hashes for the cache.
 
-        `new_folder` lies in `staging`, and has those of the files that can't be reused. If few are
-        reused, they are linked into `new_folder`, which then replaces the output. Otherwise the new
-        files are moved into the output one by one, and the signed root goes last.
+        `new_folder` has those of the files that can't be reused. They are moved into the spare
+        folder if there is one. Otherwise the reused files are linked into `new_folder`.
         """
         reused = {path for path, entry in files.items() if self.reusable_files.get(path) == entry}
-        changed = sorted(files.keys() - reused, key=lambda path: (path == ROOT_FILE, path))
+        changed, spare = files.keys() - reused, SpareFolder(self._out)
         stat_hashes = {}
-        if len(reused) > MAX_LINKED_FILES:
-            moves = ((path, f"{new_folder.name}/{path}") for path in changed)
-            renames.commit(staging, self._out, moves, self._stat_hashes.keys() - files.keys())
+        if self._has_spare:
+            outdated = self._stat_hashes.keys() - reused
+            spare.update(outdated, new_folder, changed)
+            self._refuse_new_arrivals()
+            spare.publish(outdated)
             stat_hashes = {path: self._stat_hashes[path] for path in reused}
         else:  # Linking alters a file's change time, so the next build hashes the reused files.
+            spare.discard()
             for path in reused:
                 renames.link_or_copy(self._out / path, new_folder / path)
-            if self._out.exists():  # Someone may have put a file there while the build ran.
-                self._folder.refuse_foreign(set(files_under(self._out)) - self._stat_hashes.keys())
+            self._refuse_new_arrivals()
             swap(new_folder, self._out)
         return stat_hashes | {path: _stat_hash(os.lstat(f"{self._out}/{path}")) for path in changed}
+
+    def _refuse_new_arrivals(self) -> None:
+        """Raise `Refused` if someone put a file in the output while the build ran."""
+        if self._out.exists():
+            self._folder.refuse_foreign(set(files_under(self._out)) - self._stat_hashes.keys())
 
 
 def _read_entry(out: Path, path: str) -> Entry | None:
@@ -113,7 +127,17 @@ def _stat_hash(status: os.stat_result) -> int:
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
-def _stat_hashes_under(out: Path) -> dict[str, int]:
-    """Return the stat hash of everything below `out` except folders, by its path."""
-    entries = entries_under(out) if out.is_dir() else ()
+def _scan(out: Path) -> _Scan:
+    """List the output, which may not exist yet."""
+    return _Scan(_stat_hashes(entries_under(out) if out.is_dir() else ()), has_spare=False)
+
+
+def _scan_with_spare(out: Path) -> _Scan:
+    """List the output, and bring its spare up to date. That comes first, as it alters times."""
+    entries = dict(entries_under(out))
+    has_spare = SpareFolder(out).link_all(entries)
+    return _Scan(_stat_hashes(entries.items()), has_spare)
+
+
+def _stat_hashes(entries: Iterable[tuple[str, os.DirEntry[str]]]) -> dict[str, int]:
     return {path: _stat_hash(entry.stat(follow_symlinks=False)) for path, entry in entries}

@@ -23,7 +23,7 @@ from cartex.core.level.issue import Outcomes
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import Model
 from cartex.core.signing.rotation import RotationFile
-from cartex.registry.keyring import KeysFile
+from cartex.core.trust.key_files import KeysFile
 from cartex.registry.layout import Config
 from cartex.registry.ledger import StatusFile
 

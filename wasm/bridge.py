@@ -36,6 +36,7 @@ Files = dict[str, bytes]
 are an optional trust registry, expected public key and status list."""
 
 _MAX_SHOWN_CHARACTERS = 500_000
+_KEY_FILE_FORMATS = ("acx.trust-registry/", "cartex.keys/", "cartex.publisher-keys/")
 
 
 class _IndexFilesMissing(Exception):
@@ -72,10 +73,17 @@ class Bridge:
         return self._equation_holds(key.hex(), signature.hex(), challenge)
 
     def _context(self, files: Files) -> Context:
-        """Return the current time, the signature check and the trust policy that `files` set."""
-        policy = TrustPolicy.parse(files.get("trust"), files.get("signer"))
-        if "status" in files:
-            policy = replace(policy, status_lists=(jsontext.parse_object(files["status"]),))
+        """Return the current time, the signature check and the trust policy that `files` set.
+
+        A policy file is named by its role, with a number if there are several, as in `signer:1`.
+        """
+
+        def with_role(role: str) -> list[bytes]:
+            return [data for name, data in files.items() if name.partition(":")[0] == role]
+
+        policy = TrustPolicy.parse(with_role("trust") or None, with_role("signer") or None)
+        if status_lists := with_role("status"):
+            policy = replace(policy, status_lists=tuple(map(jsontext.parse_object, status_lists)))
         return Context(datetime.now(UTC), self._verify_ed25519, policy)
 
     def do_verify(self, files: Files) -> JsonObject:
@@ -158,7 +166,7 @@ class Bridge:
                 return "signer"
             value = jsontext.parse(data, allow_nan=True)
             if isinstance(value, dict) and {"schemaVersion", "nodes", "steps"} & value.keys():
-                is_trust = str(value.get("schemaVersion")).startswith("acx.trust-registry/")
+                is_trust = str(value.get("schemaVersion")).startswith(_KEY_FILE_FORMATS)
                 return "trust" if is_trust else "artifact"
             from cartex.core.level.status import is_status_list
             from cartex.core.oacs.records import find_records

@@ -5,7 +5,7 @@ get by itself: this device's clock and an Ed25519 implementation. None of them r
 file, or uses the network.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -28,26 +28,33 @@ if TYPE_CHECKING:
 def verify(
     data: bytes,
     *,
-    trust: bytes | None = None,
-    signer: bytes | str | None = None,
+    trust: bytes | Iterable[bytes] | None = None,
+    signer: bytes | str | Iterable[bytes | str] | None = None,
     require_trusted: bool = False,
     now: datetime | None = None,
     limits: Limits = LIMITS,
 ) -> Report:
     """Report whether an artifact is intact, and who signed it.
 
-    Bad `data` gives a report, never an exception. `trust` is a trust registry's JSON, and `signer`
-    is the PEM of the one public key to accept. Raise `Refused` if either of those can't be read.
+    Bad `data` gives a report, never an exception. `trust` is the JSON of a trust registry or of a
+    `cartex-keys.json`, and `signer` is the PEM of the only public key to accept. Either may be a
+    list of several. Raise `Refused` if one of those can't be read.
     """
     policy = TrustPolicy.parse(trust, signer, require_trusted=require_trusted)
     return verify_artifact(bytes(data), device_context(policy, now, limits))
 
 
 def inspect(
-    data: bytes, *, trust: bytes | None = None, now: datetime | None = None, limits: Limits = LIMITS
+    data: bytes,
+    *,
+    trust: bytes | Iterable[bytes] | None = None,
+    signer: bytes | str | Iterable[bytes | str] | None = None,
+    now: datetime | None = None,
+    limits: Limits = LIMITS,
 ) -> Inspection:
     """Report what `verify` reports, and also what the artifact holds."""
-    return inspect_artifact(bytes(data), device_context(TrustPolicy.parse(trust), now, limits))
+    policy = TrustPolicy.parse(trust, signer)
+    return inspect_artifact(bytes(data), device_context(policy, now, limits))
 
 
 def inspect_records(

@@ -3,7 +3,7 @@
 // It gives the files to the Python core, which runs in the browser, and draws the reports. No file is
 // uploaded. It downloads examples from this site, and saves a report to the downloads on request.
 
-/** @import { PolicyRole } from "../../wasm/types/bridge.js" */
+/** @import { PolicyFiles, PolicyRole } from "../../wasm/types/bridge.js" */
 
 import { button, debounced, element, findElements, requireElement, saveFile } from "./dom.js";
 import { drawFindings, drawReport, drawSection, drawSnippet, showWork } from "./report.js";
@@ -23,9 +23,9 @@ const results = requireElement("#results", HTMLElement);
 
 /**
  * The files that decide which signers are accepted. They stay in use when other files are opened.
- * @type {Partial<Record<PolicyRole, File>>}
+ * @type {Record<PolicyRole, File[]>}
  */
-const policyFiles = {};
+const policyFiles = { trust: [], signer: [], status: [] };
 /** @type {File[]} */
 let artifactFiles = [];
 /**
@@ -35,6 +35,18 @@ let artifactFiles = [];
 let recordFiles = [];
 /** Settles once the artifacts that were opened last have been verified. */
 let lastOpenFinished = Promise.resolve();
+
+/**
+ * Return the policy files in use, under the names by which the core knows their roles.
+ * @returns {PolicyFiles}
+ */
+function namedPolicyFiles() {
+  return Object.fromEntries(
+    POLICY_LABELS.flatMap(([role]) =>
+      policyFiles[role].map((file, index) => [`${role}:${index}`, file]),
+    ),
+  );
+}
 
 /**
  * @param {string} fileName The name of the file that the report is about.
@@ -89,7 +101,7 @@ function drawFileList(artifact, parts) {
  * @param {File} artifact
  */
 async function drawDetails(artifact) {
-  const answer = await call("inspect", { artifact, ...policyFiles });
+  const answer = await call("inspect", { artifact, ...namedPolicyFiles() });
   // What remains in `inspection` is what `cartex inspect --json` prints.
   const { sections, diagram, parts, ...inspection } = answer;
   const { ok, kind, card, contents, properties } = inspection;
@@ -120,7 +132,7 @@ async function showArtifact(artifact) {
   const details = results.appendChild(element("div"));
   let canInspect = false;
   await showWork(verification, async () => {
-    const report = await call("verify", { artifact, ...policyFiles });
+    const report = await call("verify", { artifact, ...namedPolicyFiles() });
     canInspect = report.kind !== null && ["intact", "unsigned"].includes(report.integrity);
     return drawReport(artifact.name, report);
   });
@@ -158,14 +170,14 @@ async function drawRecords(files) {
 
 /** Show a button for each policy file in use, which stops using it. */
 function showPolicyFiles() {
-  const buttons = POLICY_LABELS.flatMap(([role, label]) => {
-    const file = policyFiles[role];
-    if (!file) return [];
-    return button(`Stop using the ${label} ${file.name}`, () => {
-      delete policyFiles[role];
-      checkOpenFiles();
-    });
-  });
+  const buttons = POLICY_LABELS.flatMap(([role, label]) =>
+    policyFiles[role].map((file) =>
+      button(`Stop using the ${label} ${file.name}`, () => {
+        policyFiles[role] = policyFiles[role].filter((other) => other !== file);
+        checkOpenFiles();
+      }),
+    ),
+  );
   requireElement("#policy", HTMLElement).replaceChildren(...buttons);
 }
 
@@ -183,6 +195,7 @@ async function checkOpenFiles() {
 /**
  * Sort files by what they are for, and check them. Artifacts and records replace those that were
  * open. Policy files that come alone are applied to the files that are already open.
+ * Policy files that come together all count, and replace the earlier ones of their role.
  * @param {() => File[] | Promise<File[]>} getFiles It may download them, and its error is shown.
  */
 function openFiles(getFiles) {
@@ -193,7 +206,7 @@ function openFiles(getFiles) {
     /** @param {(typeof roles)[number]} role */
     const filesWithRole = (role) => files.filter((_, index) => roles[index] === role);
     for (const [role] of POLICY_LABELS) {
-      for (const file of filesWithRole(role)) policyFiles[role] = file;
+      if (roles.includes(role)) policyFiles[role] = filesWithRole(role);
     }
     if (roles.includes("artifact") || roles.includes("records")) {
       artifactFiles = filesWithRole("artifact");

@@ -181,6 +181,6 @@ SEGMENTS = st.sampled_from(
 @given(st.lists(SEGMENTS, min_size=1, max_size=3) | st.lists(st.just("a" * 100), max_size=12))
 def test_the_quick_look_at_a_path_passes_nothing_that_the_full_one_refuses(segments):
     path = "/".join(segments)
-    with mock.patch.object(paths, "_PLAIN", re.compile("(?!)")):
+    with mock.patch.object(paths, "_PLAINLY_SAFE", re.compile("(?!)")):
         expected = paths.path_flaw(path)
     assert paths.path_flaw(path) == expected

@@ -53,11 +53,12 @@ def test_a_compromise_withdraws_releases_voids_successors_and_can_be_published(t
     revoked = team.run("trust", "revoke", KEYID, "--reason", "key-compromise", "--json").json
     assert revoked["withdrawn"] == ["org.example/review@1.0.0"]
     team.run("trust", "revoke", KEYID, "--reason", "retired")
-    assert {k: v["revocationReason"] for k, v in listed(team).items()} == {KEYID: "key-compromise"}
+    reasons = {keyid: entry["revocationReason"] for keyid, entry in listed(team).items()}
+    assert reasons == {KEYID: "key-compromise", OTHER: "key-compromise"}
     assert "key-revoked" in team.run("trust", "add", "key.pub", status=1).err
     published = json.loads((team.build() / "data/keys/org.example.json").read_text())
     assert published["keys"][0]["status"] == "revoked"
-    team.run("status", "org.example/review@1.0.0", "--activate")
+    (team.registry / "status.json").unlink()
     assert "key-compromised" in team.run("build", status=1).err
 
 

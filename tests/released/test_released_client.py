@@ -80,6 +80,22 @@ def test_it_searches_installs_updates_and_audits_a_new_exchange(released_cli, te
     assert (report["kind"], report["integrity"]) == ("exchange", "intact")
 
 
+def test_it_follows_a_new_rotation_and_distrusts_a_stolen_keys_successor(released_cli, team):
+    team.run("trust", "add", "key.pub", "--publisher", "org.example")
+    team.release("1.0.0")
+    released_cli("install", "org.example/review", "--from", team.build(), "--dir", "skills")
+    team.run("trust", "rotate", "other.pub")
+    team.release("1.0.1", key=made.OTHER_KEY)
+    team.build()
+    assert [row["version"] for row in released_cli("update")] == ["1.0.1"]
+
+    team.run("trust", "revoke", "key.pub", "--reason", "key-compromise")
+    team.build()
+    audited = findings(released_cli("audit", status=1))
+    assert audited == {"review": {"key-compromised", "release-withdrawn"}}
+    released_cli("install", "org.example/review", "--from", team.out, "--dir", "more", status=1)
+
+
 def test_it_follows_its_own_exchange_once_todays_code_builds_it(
     released_cli, cli, files, monkeypatch
 ):

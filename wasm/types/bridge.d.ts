@@ -138,7 +138,8 @@ export interface DraftReport {
 
 /** The files that decide which signers are accepted: a trust registry, a key and a status list. */
 export type PolicyRole = "trust" | "signer" | "status";
-export type PolicyFiles = Partial<Record<PolicyRole, Blob>>;
+/** Each file is named by its role and a number, since a role may have several. */
+export type PolicyFiles = Record<`${PolicyRole}:${number}`, Blob>;
 
 type ArtifactFiles = { artifact: Blob } & PolicyFiles;
 type NoOptions = Record<string, never>;

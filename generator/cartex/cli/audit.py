@@ -28,7 +28,7 @@ def command(
     is_global: bool,
     source: str | None,
     offline: bool,
-    trust: Path | None,
+    trust: tuple[Path, ...],
     as_json: bool,
 ) -> None:
     """Check installed skills for changed files, withdrawn versions and revoked signing keys.

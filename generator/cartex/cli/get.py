@@ -32,8 +32,8 @@ def command(
     source: str | None,
     output: Path,
     accept_key: bool,
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     require: str | None,
     as_json: bool,
 ) -> None:

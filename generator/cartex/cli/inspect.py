@@ -32,8 +32,8 @@ from cartex.system.files import read_input
 @options.as_json
 def command(
     paths: tuple[Path, ...],
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     agent_card: bool,
     url: str | None,
     as_json: bool,

@@ -46,8 +46,8 @@ def command(
     is_global: bool,
     accept_key: bool,
     offline: bool,
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     require: str | None,
     as_json: bool,
 ) -> None:

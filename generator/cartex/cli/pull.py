@@ -35,8 +35,8 @@ from cartex.oci.reference import Reference
 def command(
     reference: str,
     output: Path,
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     connection: ConnectionOptions,
     as_json: bool,
 ) -> None:

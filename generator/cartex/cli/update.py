@@ -46,7 +46,7 @@ def command(
     source: str | None,
     is_global: bool,
     accept_key: bool,
-    trust: Path | None,
+    trust: tuple[Path, ...],
     require: str | None,
     as_json: bool,
 ) -> None:
@@ -59,7 +59,7 @@ def command(
         refusal_as_json(project.lock_path, as_json),
     ):
         with installing.open_sources() as sources:
-            obtainer = Obtainer(sources, verification_context(trust, None, require), accept_key)
+            obtainer = Obtainer(sources, verification_context(trust, require=require), accept_key)
             available = list(updates(project, obtainer, names, source))
         if not as_json:
             for update in available:

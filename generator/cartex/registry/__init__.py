@@ -27,6 +27,7 @@ __all__ = [
     "pull_request",
     "release_summary",
     "revocation",
+    "revoked_releases",
     "sources",
     "status",
     "survey",

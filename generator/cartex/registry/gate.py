@@ -186,6 +186,8 @@ class _GateCheck:
         if kind != "publisher":
             return _needs_review(f"The key {old} hands the Exchange to {new}.", path)
         if self._pull_request.merged.keyring.accepts(name, old, clock.now()):
+            if faults := self._pull_request.merged.keyring.rotation_faults(rotation):
+                return faults[0].within(path)
             return _needs_review(f"The key {old} of {name} names a successor, {new}.", path)
         return error(
             "key-not-accepted",

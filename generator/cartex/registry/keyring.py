@@ -12,47 +12,22 @@ because a publisher adds it, and not the operator. No private key is handled her
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from cartex.core.base.digraph import adjacency
-from cartex.core.base.findings import Refused, error
+from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.base.timestamps import format_time
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.parsing.models import CamelModel, KeyId
 from cartex.core.signing.keys import PublicKey
-from cartex.core.signing.rotation import Rotation, of_publisher, successions
-from cartex.core.trust.registry import TrustedKey, TrustRegistry
+from cartex.core.signing.rotation import Rotation, of_publisher
+from cartex.core.trust.key_files import KeysFile, merged
+from cartex.core.trust.registry import TrustedKey, TrustRegistry, new_entry
+from cartex.core.trust.succession import ResolvedKeys, resolve_keys
 from cartex.system.context import ed25519_verify
 from cartex.system.files import located, read_as, read_input, write_file, write_new
 
 TRUST_FILE, KEYS_FILE, ROTATIONS = "trust-registry.json", "cartex-keys.json", "rotations"
-_EARLIEST, _LATEST = "1970-01-01T00:00:00.000Z", "9999-12-31T23:59:59.000Z"
-
-
-class KeysFile(CamelModel):
-    """A registry's `cartex-keys.json`."""
-
-    schema_version: Literal["cartex.keys/1"] = "cartex.keys/1"
-    keys: list[TrustedKey] = []
-    evidence: dict[KeyId, JsonObject] = {}
-    """The DNS record or the token's claims that proved each key to be its publisher's."""
-
-
-def new_entry(key: PublicKey, publisher: str, **extra_fields: object) -> TrustedKey:
-    """Return an active trust registry entry for the key, which never expires.
-
-    It is valid from 1970, because a key may have signed releases before it was accepted.
-    """
-    names = {"keyid": key.keyid, "publisherId": publisher, "publicKeyPem": key.pem}
-    state = {
-        "algorithm": "ed25519",
-        "status": "active",
-        "notBefore": _EARLIEST,
-        "notAfter": _LATEST,
-    }
-    return TrustedKey.read(names | state | extra_fields)
 
 
 def rotation_path(rotation: Rotation) -> str:
@@ -82,20 +57,15 @@ class Keyring:
                 self.rotations[f"{ROTATIONS}/{path.name}"] = Rotation.read(content, ed25519_verify)
 
     @cached_property
+    def resolved(self) -> ResolvedKeys:
+        """Return the listed keys and their successors, with every compromise passed on."""
+        listed = merged([*self._cartex_file.keys, *self._acx_file.keys])
+        return resolve_keys(listed, self.rotations.values())
+
+    @property
     def registry(self) -> TrustRegistry:
         """Return a trust registry of the listed keys, and the successors that they named."""
-        entries = [*self._cartex_file.keys, *self._acx_file.keys]
-        # Revoked entries are sorted last, so that a revocation wins if a key is listed twice.
-        revoked_last = sorted(entries, key=lambda entry: entry.is_revoked)
-        by_keyid = {entry.keyid: entry for entry in revoked_last}
-        honours = TrustRegistry.of(by_keyid.values()).honours
-        keyids_by_publisher = adjacency((entry.publisher_id, entry.keyid) for entry in entries)
-        for publisher, keyids in keyids_by_publisher.items():
-            subject = of_publisher(publisher)
-            for rotation in successions(subject, keyids, self.rotations.values(), honours):
-                successor = new_entry(rotation.new, publisher, rotatedFrom=rotation.old.keyid)
-                by_keyid.setdefault(successor.keyid, successor)
-        return TrustRegistry.of(entry for _, entry in sorted(by_keyid.items()))
+        return self.resolved.registry
 
     def accepts(self, publisher: str, keyid: object, now: datetime) -> bool:
         """Return whether the key may sign something new for the publisher at the time `now`.
@@ -109,9 +79,13 @@ class Keyring:
         """Return each publisher's keys and rotations, in the form that an Exchange publishes.
 
         A publisher whose name has a slash is left out, because a registry can't hold its releases.
+        So is a rotation that names another publisher's key.
         """
+        owners = {entry.keyid: of_publisher(entry.publisher_id) for entry in self.registry.keys}
         rotations = adjacency(
-            (rotation.subject, rotation.document) for rotation in self.rotations.values()
+            (rotation.subject, rotation.document)
+            for rotation in self.rotations.values()
+            if owners.get(rotation.new.keyid, rotation.subject) == rotation.subject
         )
         keys_by_publisher = adjacency((entry.publisher_id, entry) for entry in self.registry.keys)
         return {
@@ -122,12 +96,34 @@ class Keyring:
             if "/" not in publisher
         }
 
+    def find(self, keyid: str, publisher: str | None) -> TrustedKey | None:
+        """Return the key's entry, unless it only holds another publisher's claim on the key."""
+        entry = self.registry.find(keyid)
+        is_only_claimed = keyid in self.resolved.unconfirmed
+        if entry and is_only_claimed and publisher not in (None, entry.publisher_id):
+            return None
+        return entry
+
+    def rotation_faults(self, rotation: Rotation) -> list[Finding]:
+        """Return an error if a publisher's new rotation names a key that it has no right to."""
+        if not rotation.has_consent:
+            message = (
+                f"The new key, {rotation.new.keyid}, did not sign this rotation, so it may be "
+                "someone else's. Make the rotation again with today's `cartex trust rotate`."
+            )
+            return [error("rotation-without-consent", message)]
+        try:
+            self.entry_for(rotation.new, rotation.subject.partition(":")[2])
+        except Refused as refusal:
+            return list(refusal.findings)
+        return []
+
     def entry_for(self, key: PublicKey, publisher: str) -> TrustedKey:
         """Return the key's entry, or a new one that is not saved yet.
 
         Raise `Refused` if the key belongs to another publisher, or was revoked.
         """
-        entry = self.registry.find(key.keyid) or new_entry(key, publisher)
+        entry = self.find(key.keyid, publisher) or new_entry(key, publisher)
         if entry.publisher_id != publisher:
             message = f"The key belongs to {entry.publisher_id}. Make another for {publisher}."
             raise Refused(error("publisher-mismatch", message))
@@ -156,10 +152,10 @@ class Keyring:
         if cartex_file != self._cartex_file:
             self._cartex_file = cartex_file
             write_file(self._root / KEYS_FILE, jsontext.pretty(cartex_file.to_json()))
-        self.__dict__.pop("registry", None)  # Clear the cached property.
+        self.__dict__.pop("resolved", None)  # Clear the cached property.
 
     def add_rotation(self, rotation: Rotation) -> Path:
         """Write the rotation to a new file under `rotations/`, and return its path."""
         path = self._root / rotation_path(rotation)
-        write_new(path, jsontext.pretty(rotation.document))
+        write_new(path, jsontext.pretty(rotation.consent or rotation.document))
         return path

@@ -106,9 +106,11 @@ class Registry:
     def context(self) -> Context:
         """Return a context for verifying artifacts against the registry's keys and issuers."""
         issuers, status_lists = frozenset(self.config.level_issuers), self.levels.status_lists
-        return device_context(
-            TrustPolicy(self.keyring.registry, issuers=issuers, status_lists=status_lists)
+        keys = self.keyring.resolved
+        policy = TrustPolicy(
+            keys.registry, issuers=issuers, status_lists=status_lists, unconfirmed=keys.unconfirmed
         )
+        return device_context(policy)
 
     @cached_property
     def levels(self) -> LevelStore:

@@ -4,6 +4,9 @@ The ledger is kept in two files. `status.json` is defined by the ACX specificati
 schema allows no additions, and ACX's tools demand that each entry's artifact exists. So
 `cartex-status.json` holds the rest: entries for the kinds that ACX lacks, and for releases that
 were taken down (deleted).
+
+A release also counts as withdrawn, with no entry in either file, if its key is compromised through
+a predecessor and the key files don't say so yet. An earlier Cartex left registries in that state.
 """
 
 from collections import Counter
@@ -20,9 +23,12 @@ from cartex.core.base.timestamps import format_time
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import CamelModel, HttpsUri, Time
 from cartex.registry.layout import Registry
+from cartex.registry.revoked_releases import RevokedRelease, revoked_releases
 from cartex.system.files import located, read_input, write_file
 
 ACX_STATUS_FILE, CARTEX_STATUS_FILE = "status.json", "cartex-status.json"
+_KEY_REVOKED = "Its signing key was revoked"
+"""How the reason starts when a release is withdrawn because of its key, and not its content."""
 
 
 class StatusEntry(CamelModel):
@@ -74,6 +80,10 @@ class Ledger:
                 with located(name):
                     self._files[name] = StatusFile.read(jsontext.parse(read_input(path)))
                     self._add_entries(self._files[name].entries)
+        if keys := registry.keyring.resolved.unrecorded:
+            for release in revoked_releases(registry, keys, own_publisher_only=True):
+                revoked_at = release.key.revoked_at or release.key.not_before
+                self.withdraw_revoked(release, datetime.fromisoformat(revoked_at))
 
     def _add_entries(self, entries: list[StatusEntry]) -> None:
         """Add one file's entries. Raise `Refused` if it has two for one release.
@@ -100,6 +110,31 @@ class Ledger:
     def is_taken_down(self, coordinate: Coordinate) -> bool:
         """Return whether the release was taken down."""
         return coordinate in self.entries and bool(self.entries[coordinate].takedown)
+
+    def is_withdrawn(self, coordinate: Coordinate) -> bool:
+        """Return whether the release was withdrawn or taken down."""
+        return coordinate in self.entries and self.entries[coordinate].status == "withdrawn"
+
+    def is_withdrawn_for_its_key(self, coordinate: Coordinate) -> bool:
+        """Return whether the release was withdrawn only because its key was revoked."""
+        entry = self.entries.get(coordinate)
+        return bool(
+            entry and self.is_withdrawn(coordinate) and entry.reason.startswith(_KEY_REVOKED)
+        )
+
+    def withdraw_revoked(self, release: RevokedRelease, when: datetime) -> bool:
+        """Withdraw a release whose key was revoked. Return False if it was withdrawn already."""
+        if self.is_withdrawn(release.coordinate):
+            return False
+        self.entries[release.coordinate] = StatusEntry.read(
+            {
+                "artifact": Pin.of(release.coordinate, release.digest),
+                "status": "withdrawn",
+                "reason": f"{_KEY_REVOKED} ({release.key.revocation_reason}).",
+                "recordedAt": format_time(when),
+            }
+        )
+        return True
 
     def save(self, when: datetime) -> None:
         """Put each entry in the file that can hold it, and write the files that changed."""

@@ -7,6 +7,7 @@ writes the registry's status files. A takedown also deletes the release's file, 
 from contextlib import suppress
 from datetime import datetime
 
+from cartex.core import verify
 from cartex.core.artifacts.lifecycle import Pin
 from cartex.core.artifacts.reading import read_artifact
 from cartex.core.base.coordinates import Coordinate
@@ -16,7 +17,7 @@ from cartex.core.base.specs import Spec
 from cartex.core.base.timestamps import format_time
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger, StatusEntry
-from cartex.system.files import read_input
+from cartex.system.files import located, read_input
 
 
 class TakenDown(Refused):
@@ -69,13 +70,17 @@ def record_status(
     """Save the release's new status, and delete its file if `takedown` is set.
 
     The registry must be locked. Raise `TakenDown` if the successor was taken down, or if the
-    release was and this is not another takedown.
+    release was and this is not another takedown. Raise `Refused` if the release would stop being
+    withdrawn although it fails verification, as it does once its key is compromised.
     """
     for named in (None if takedown else coordinate, successor):
         if named and ledger.is_taken_down(named):
             raise TakenDown(
                 error("coordinate-taken-down", f"{named} was taken down, and that is final.")
             )
+    if status != "withdrawn" and ledger.is_withdrawn(coordinate):
+        with located(str(coordinate)):
+            verify.load(read_input(registry.path_of(coordinate)), registry.context)
     if status == "active":
         ledger.entries.pop(coordinate, None)
     else:

@@ -41,8 +41,8 @@ def command(
     db: str | None,
     actor: str | None,
     program: str | None,
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     require: str | None,
     as_json: bool,
 ) -> None:

@@ -47,8 +47,8 @@ def command(
     as_type: str | None,
     hmac_key: Path | None,
     actor: str | None,
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     as_json: bool,
 ) -> None:
     """Check and explain the records that `acs` printed, or a capsule bundle.

@@ -25,8 +25,8 @@ from cartex.system.records import read_records
 def command(
     files: tuple[Path, ...],
     capsule_id: str | None,
-    trust: Path | None,
-    signer: Path | None,
+    trust: tuple[Path, ...],
+    signer: tuple[Path, ...],
     as_json: bool,
 ) -> None:
     """Print a bundle, or a capsule with its records, as Markdown for a model's prompt."""

@@ -30,7 +30,9 @@ from cartex.system.files import read_as
 @options.trust
 @options.signer
 @options.as_json
-def command(file: Path, host: Path, trust: Path | None, signer: Path | None, as_json: bool) -> None:
+def command(
+    file: Path, host: Path, trust: tuple[Path, ...], signer: tuple[Path, ...], as_json: bool
+) -> None:
     """Check that a host has the tools and the model that a cartridge needs.
 
     Each tool role that the cartridge declares is matched to one of the host's tools. With --json,

@@ -6,7 +6,7 @@ always need is imported inside the functions.
 """
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,7 @@ from cartex.system.files import located, read_input
 
 if TYPE_CHECKING:
     from cartex.core.artifacts.cartridge.artifact import Cartridge
+    from cartex.core.trust.registry import TrustRegistry
     from cartex.core.verify import Verified
 
 
@@ -52,7 +53,7 @@ def read_public_key(path: Path) -> PublicKey:
 
 
 def verification_context(
-    trust: Path | None, signer: Path | None = None, require: str | None = None
+    trust: Sequence[Path], signer: Sequence[Path] = (), require: str | None = None
 ) -> Context:
     """Return the context to verify with, from the options --trust, --signer and --require.
 
@@ -60,22 +61,27 @@ def verification_context(
     registry (a file that lists publishers' keys), the policy also names the user's own key, if
     there is one, so that the user's own signatures are recognised.
     """
-    key = read_public_key(signer) if signer else None
-    policy = TrustPolicy(signer=key, require_trusted=require == "trusted")
-    try:
-        if trust:
-            from cartex.system.folders import own_key_path
+    keys = [read_public_key(path) for path in signer]
+    registries = [_read_trust_registry(path) for path in trust]
+    policy = TrustPolicy.of(registries, keys, require_trusted=require == "trusted")
+    if trust:
+        from cartex.system.folders import own_key_path
 
-            with located(trust):
-                policy = replace(policy, registry=TrustPolicy.parse(read_input(trust)).registry)
-            with suppress(OSError, Refused):
-                own_key = PublicKey.from_pem(
-                    decode(own_key_path().with_suffix(".pub").read_bytes())
-                )
-                policy = replace(policy, own_keyid=own_key.keyid)
+        with suppress(OSError, Refused):
+            own_key = PublicKey.from_pem(decode(own_key_path().with_suffix(".pub").read_bytes()))
+            policy = replace(policy, own_keyid=own_key.keyid)
+    return device_context(policy)
+
+
+def _read_trust_registry(path: Path) -> "TrustRegistry":
+    """Read a file that lists publishers' keys. Raise `UsageError` if it is invalid."""
+    from cartex.core.trust.key_files import parse_key_file
+
+    try:
+        with located(path):
+            return parse_key_file(read_input(path))
     except Refused as refusal:
         raise UsageError(" ".join(map(str, refusal.findings))) from None
-    return device_context(policy)
 
 
 def open_cartridge(path: Path, context: Context | None = None) -> tuple["Verified", "Cartridge"]:

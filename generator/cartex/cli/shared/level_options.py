@@ -38,7 +38,10 @@ def with_level_policy(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def wrapper(
-        trust: Path | None, issuer: tuple[Path, ...], status: tuple[Path, ...], **other_options: Any
+        trust: tuple[Path, ...],
+        issuer: tuple[Path, ...],
+        status: tuple[Path, ...],
+        **other_options: Any,
     ) -> None:
         context = verification_context(trust)
         status_lists = LevelStore(list(map(read_document, status))).status_lists

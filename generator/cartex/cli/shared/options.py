@@ -40,11 +40,16 @@ registry = click.option(
 trust = click.option(
     "--trust",
     type=PATH,
+    multiple=True,
     metavar="FILE",
-    help="Check signers against this trust registry, a file that lists publishers' keys.",
+    help="Check signers against the keys in this trust registry or cartex-keys.json. Repeatable.",
 )
 signer = click.option(
-    "--signer", type=PATH, metavar="KEY.pub", help="Accept only a signature by this key."
+    "--signer",
+    type=PATH,
+    multiple=True,
+    metavar="KEY.pub",
+    help="Accept only a signature by this key. Repeat it to accept any of several.",
 )
 require = click.option(
     "--require",

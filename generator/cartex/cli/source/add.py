@@ -31,7 +31,7 @@ from cartex.client.sources.pinning import Sources
 def command(
     name: str,
     location: str,
-    signer: Path | None,
+    signer: tuple[Path, ...],
     token_env: str | None,
     ca_file: Path | None,
     plain_http: bool,
@@ -47,6 +47,6 @@ def command(
     )
     # The notice on first use asks the user to compare the key, which --signer has already done.
     sources = Sources() if signer else Sources(print_notice)
-    expected_key = read_public_key(signer) if signer else None
-    location, source = sources.add(name, location, connection, expected_key)
+    expected_keys = [read_public_key(path) for path in signer]
+    location, source = sources.add(name, location, connection, expected_keys)
     show_source(location, source, as_json)

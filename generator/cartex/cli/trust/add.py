@@ -37,6 +37,9 @@ def command(
         entry = opened_registry.keyring.entry_for(
             key, shared.publisher_of(opened_registry, key, publisher)
         )
+        if not entry.namespace_proof:
+            # From now on the key is trusted on the operator's word, and not through its predecessor.
+            entry = entry.changed(rotatedFrom=None)
         if expires_in:
             expiry = format_time(now + timedelta(days=expires_in))
             entry = entry.changed(status="active", notAfter=expiry)

@@ -1,7 +1,7 @@
 """`cartex trust revoke`: permanently stop accepting a publisher's key in a registry.
 
-It marks the key as revoked in the registry's list of keys, and withdraws each release whose
-signature the revocation makes invalid. It deletes no file.
+It marks the key as revoked in the registry's list of keys, with its successors if it was stolen,
+and withdraws each release whose signature that makes invalid. It deletes no file.
 """
 
 from pathlib import Path
@@ -13,8 +13,8 @@ from cartex.cli.shared.checking import read_public_key
 from cartex.cli.shared.output import print_notice
 from cartex.cli.trust import shared
 from cartex.core.base import names
-from cartex.registry.keyring import new_entry
-from cartex.registry.revocation import COMPROMISE, revoke, unknown_key
+from cartex.core.trust.registry import COMPROMISE, new_entry
+from cartex.registry.revocation import revoke, unknown_key
 from cartex.system import clock
 
 
@@ -24,7 +24,8 @@ from cartex.system import clock
     "--reason",
     type=click.Choice([COMPROMISE, "superseded", "retired"]),
     required=True,
-    help="key-compromise invalidates everything that the key signed. "
+    help="key-compromise invalidates everything that the key signed, and revokes the keys that are "
+    "accepted only as its successors. "
     "The other reasons invalidate only what it signs from now on.",
 )
 @shared.publisher_option
@@ -39,15 +40,28 @@ def command(
     )
     keyid = key.keyid if key else keyid_or_file
     with shared.locked_registry(registry) as opened_registry:
-        entry = opened_registry.keyring.registry.find(keyid)
+        entry = opened_registry.keyring.find(keyid, publisher)
         if entry is None and key and publisher:
             entry = new_entry(key, shared.require_publisher_name(publisher))
         if entry is None:
             raise unknown_key(keyid)
-        withdrawn = revoke(opened_registry, entry, reason, clock.stamp())
-        revoked = opened_registry.keyring.registry.find(keyid)
-    assert revoked
-    shared.show_key(revoked, as_json, withdrawn=list(map(str, withdrawn)))
-    for release in withdrawn:
+        result = revoke(opened_registry, entry, reason, clock.stamp())
+    shared.show_key(
+        result.key,
+        as_json,
+        withdrawn=list(map(str, result.withdrawn)),
+        revokedSuccessors=[successor.keyid for successor in result.revoked_successors],
+        keptSuccessors=result.kept_successors,
+    )
+    for successor in result.revoked_successors:
+        print_notice(
+            f"Revoked {successor.keyid} too. It was trusted only through {successor.rotated_from}."
+        )
+    for kept in result.kept_successors:
+        print_notice(
+            f"Its successor {kept} stays accepted, because it is trusted for another reason. "
+            "If the thief has that key as well, revoke it."
+        )
+    for release in result.withdrawn:
         print_notice(f"Withdrew {release}")
     print_notice("Build and publish again, so that clients learn of it.")

@@ -6,7 +6,7 @@ the Exchange, and reads and writes the pins in `sources.json`, in the user's con
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -87,11 +87,11 @@ class Sources:
         return source
 
     def add(
-        self, name: str, location: str, connection: Connection, signer: PublicKey | None
+        self, name: str, location: str, connection: Connection, signers: Sequence[PublicKey]
     ) -> tuple[str, PinnedSource]:
         """Name an Exchange and pin its key. Return its normalized location, and the saved source.
 
-        Raise `Refused` if `signer` is given and did not sign the Exchange. Adding a location again
+        Raise `Refused` if there are `signers`, and none signed the Exchange. Adding a location again
         changes its name and connection, and keeps its pin.
         """
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
@@ -106,8 +106,9 @@ class Sources:
             )
         with located(location):
             exchange = self._connect(normalized, connection)
-            if signer and signer.keyid != exchange.anchor.keyid:
-                message = f"It is signed by {exchange.anchor.keyid}, not by {signer.keyid}."
+            keyids = [signer.keyid for signer in signers]
+            if keyids and exchange.anchor.keyid not in keyids:
+                message = f"It is signed by {exchange.anchor.keyid}, not by {' or '.join(keyids)}."
                 raise Refused(error("signer-mismatch", message))
             with Device.editing() as device:
                 if (other := device.named.get(name, normalized)) != normalized:

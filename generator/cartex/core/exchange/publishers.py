@@ -4,15 +4,11 @@ It also holds the publisher's rotations, which are signed statements that one ke
 The file is read only through a `Manifest`, which checks it against the Exchange's signature.
 """
 
-from typing import Literal
-
 from cartex.core.exchange.merkle import Manifest
 from cartex.core.parsing import jsontext
-from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.parsing.models import CamelModel
 from cartex.core.signing.keys import Ed25519Verify
 from cartex.core.signing.rotation import Rotation, of_publisher, successions
-from cartex.core.trust.registry import TrustedKey, TrustRegistry
+from cartex.core.trust.key_files import PublisherKeysFile
 
 
 def keys_path(publisher: str) -> str:
@@ -20,23 +16,14 @@ def keys_path(publisher: str) -> str:
     return f"data/keys/{publisher}.json"
 
 
-class PublisherKeys(CamelModel):
+class PublisherKeys(PublisherKeysFile):
     """The keys that an Exchange's operator accepted or revoked for one publisher."""
-
-    schema_version: Literal["cartex.publisher-keys/1"] = "cartex.publisher-keys/1"
-    keys: list[TrustedKey] = []
-    rotations: list[JsonObject] = []
 
     @classmethod
     def of(cls, manifest: Manifest, publisher: str) -> "PublisherKeys":
         """Read a publisher's keys from an Exchange. The result is empty if it lists none."""
         path = keys_path(publisher)
         return cls.read(jsontext.parse(manifest.read(path)), path) if manifest.find(path) else cls()
-
-    @property
-    def registry(self) -> TrustRegistry:
-        """Return the keys as a trust registry. Raise `Refused` if they are invalid."""
-        return TrustRegistry.of(self.keys)
 
     def successors(self, publisher: str, keyids: set[str], ed25519: Ed25519Verify) -> set[str]:
         """Return the ids of the keys that succeed `keyids`, directly or in a chain.

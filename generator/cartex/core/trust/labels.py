@@ -46,11 +46,11 @@ class SignerAssessment(NamedTuple):
 def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAssessment:
     """Label the signer, and add an error for each demand of the policy that it doesn't meet."""
     keyid = signature.key.keyid
-    entry = policy.registry.find(keyid) if policy.registry else None
+    entry = policy.entry_for(signature)
     key_revoked = False
     if entry:
         label, finding, key_revoked = _assess_listed_key(entry, signature, now)
-    elif policy.signer == signature.key:
+    elif signature.key in policy.signers:
         label, finding = Trust.PORTABLE, info("signer-pinned", "It is the key that you named.")
     else:
         message = (
@@ -62,8 +62,9 @@ def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAss
         label = Trust.LOCAL
 
     findings = [finding] if finding else []
-    if policy.signer and policy.signer != signature.key:
-        message = f"It was signed by {keyid}, not by the demanded key {policy.signer.keyid}."
+    if policy.signers and signature.key not in policy.signers:
+        demanded = " or ".join(key.keyid for key in policy.signers)
+        message = f"It was signed by {keyid}, not by the demanded key {demanded}."
         findings.append(error("signer-mismatch", message))
     if policy.require_trusted and label not in (Trust.TRUSTED, Trust.LOCAL):
         message = (
@@ -78,7 +79,7 @@ def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAss
 
 def is_key_out_of_date(signature: Signature, policy: TrustPolicy, now: datetime) -> bool:
     """Return whether the trust registry has the key as revoked or not valid, now or at signing."""
-    entry = policy.registry.find(signature.key.keyid) if policy.registry else None
+    entry = policy.entry_for(signature)
     signed = datetime.fromisoformat(signature.signed_at)
     return entry is not None and _validity_finding(entry, signed, now) is not None
 
@@ -91,7 +92,7 @@ class _KeyAssessment(NamedTuple):
 
 def _assess_listed_key(entry: "TrustedKey", signature: Signature, now: datetime) -> _KeyAssessment:
     """Return the label of a key in the trust registry, and why it is not trusted, if so."""
-    if entry.revocation_reason == "key-compromise":
+    if entry.is_compromised:
         message = "The key was revoked as compromised. Use nothing it signed, whatever the date."
         return _KeyAssessment(Trust.TAMPERED, error("key-compromised", message), key_revoked=True)
     if entry.publisher_id != signature.publisher:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.base.messages import quoted
 from cartex.core.parsing import jsontext
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.models import CamelModel, KeyId, Publisher, Time, repeated
 from cartex.core.signing.keys import PublicKey
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from cartex.core.signing.rotation import Rotation
 
 GITHUB_ISSUER = "https://token.actions.githubusercontent.com"
+COMPROMISE = "key-compromise"
+"""The reason with which a stolen key is revoked."""
+_EARLIEST, _LATEST = "1970-01-01T00:00:00.000Z", "9999-12-31T23:59:59.000Z"
 
 
 def github_owner(publisher: str) -> str | None:
@@ -87,6 +91,16 @@ class TrustedKey(CamelModel):
         """Return whether any field records a revocation, even one dated in the future."""
         return self.status == "revoked" or bool(self.revoked_at or self.revocation_reason)
 
+    @property
+    def is_compromised(self) -> bool:
+        """Return whether the key was revoked as stolen, so that nothing it signed is valid."""
+        return self.revocation_reason == COMPROMISE
+
+    @property
+    def public_key(self) -> PublicKey:
+        """Return the key itself."""
+        return PublicKey.from_pem(self.public_key_pem)
+
     def is_current(self, now: datetime) -> bool:
         """Return whether the key is active, not revoked, and within its validity period."""
         start, end = map(datetime.fromisoformat, (self.not_before, self.not_after))
@@ -95,6 +109,28 @@ class TrustedKey(CamelModel):
     def changed(self, **fields: object) -> "TrustedKey":
         """Return a validated copy with these fields replaced. Name them by their JSON keys."""
         return TrustedKey.read(self.to_json() | fields)
+
+
+def new_entry(key: PublicKey, publisher: str, **extra_fields: object) -> TrustedKey:
+    """Return an active trust registry entry for the key, which never expires.
+
+    It is valid from 1970, because a key may have signed releases before it was accepted.
+    """
+    names = {"keyid": key.keyid, "publisherId": publisher, "publicKeyPem": key.pem}
+    state = {
+        "algorithm": "ed25519",
+        "status": "active",
+        "notBefore": _EARLIEST,
+        "notAfter": _LATEST,
+    }
+    return TrustedKey.read(names | state | extra_fields)
+
+
+def refuse_private_key(document: JsonObject) -> None:
+    """Raise `Refused` if a file that lists public keys holds a private one anywhere."""
+    if b"PRIVATE KEY" in jsontext.compact(document):
+        message = "The trust registry holds a private key. Remove it, and replace that key."
+        raise Refused(error("trust-registry-invalid", message))
 
 
 class TrustRegistry(CamelModel):
@@ -112,9 +148,7 @@ class TrustRegistry(CamelModel):
         Ignoring a broken file, or a broken entry, could drop a revocation.
         """
         document = jsontext.parse_object(data)
-        if b"PRIVATE KEY" in jsontext.compact(document):
-            message = "The trust registry holds a private key. Remove it, and replace that key."
-            raise Refused(error("trust-registry-invalid", message))
+        refuse_private_key(document)
         return cls.read(document)._validate_keys()
 
     @classmethod
@@ -151,6 +185,6 @@ class TrustRegistry(CamelModel):
         old = self.find(rotation.old.keyid)
         if old is None or not old.is_revoked:
             return True
-        if old.revocation_reason == "key-compromise" or old.revoked_at is None:
+        if old.is_compromised or old.revoked_at is None:
             return False
         return datetime.fromisoformat(rotation.signed_at) < datetime.fromisoformat(old.revoked_at)

@@ -14,8 +14,10 @@ from pathlib import Path
 from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack_each
 from cartex.author.tree import is_ignored_name
+from cartex.client.install.content import content_of
+from cartex.client.install.planning import plan_folder
 from cartex.client.install.skills_folder import SkillsFolder
-from cartex.client.install.staging import stage
+from cartex.client.install.transaction import replace_together
 from cartex.core.base.findings import Refused
 from cartex.core.reports import Identity
 from cartex.core.verify import load_cartridge
@@ -38,10 +40,11 @@ def outcome(source, packed):
         errors = {finding.code for finding in packed.findings if finding.severity == "error"}
         return "stopped by the scan" if errors == {"secret-found"} else "refused"
     verified, cartridge = load_cartridge(packed.data, device_context())
-    with tempfile.TemporaryDirectory() as scratch, SkillsFolder.opened(Path(scratch)) as folder:
-        owner = f"{verified.coordinate.publisher}/{verified.coordinate.id}"
-        folder.commit(stage(folder, {owner: verified})[0])
-        same = files_in(Path(scratch, cartridge.skills[0].name)) == files_in(source)
+    with tempfile.TemporaryDirectory() as scratch:
+        content, skills = content_of(verified), Path(scratch, "skills")
+        plan = plan_folder(SkillsFolder(skills), {content.pin.owner: content}, lambda pin: None)
+        replace_together(Path(scratch), plan.replacements)
+        same = files_in(skills / cartridge.skills[0].name) == files_in(source)
     return "identical" if same else "different"
 
 

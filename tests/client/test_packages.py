@@ -1,4 +1,3 @@
-import itertools
 import json
 import shutil
 import sys
@@ -203,29 +202,6 @@ def test_get_brings_a_graphs_workflows(cli, team, tmp_path):
     assert [line["kind"] for line in got] == ["graph", "workflow"]
     assert (tmp_path / "got/loop-1.0.0.cal.json").read_bytes() == workflow
     assert "cartex get" in cli("install", "graph:org.example/team", "--dir", "x", status=2).err
-
-
-@pytest.mark.parametrize("mishap", processes.MISHAPS)
-def test_a_stopped_update_leaves_the_old_state_or_the_new(cli, installed, team, project, mishap):
-    def state():
-        return {k: v for k, v in made.snapshot(project).items() if ".cartex-tmp-" not in k}
-
-    team.build()
-    cli("install", f"{NAME}@1.0.0", "--host", "codex")
-    old = state()
-    cli("install", f"{NAME}@1.1.0")
-    new, seen = state(), set()
-    for step in itertools.count():
-        cli("install", f"{NAME}@1.0.0")
-        killed = processes.start(
-            "install", f"{NAME}@1.1.0", prepare=processes.MISHAPS[mishap](step)
-        )
-        if processes.finish(killed) == 0:
-            break
-        cli("audit", "--offline")
-        assert state() in (old, new), step
-        seen.add(state() == new)
-    assert seen == {True, False} if mishap == "killed" else False in seen
 
 
 def test_installs_at_once_all_land(cli, team, project):

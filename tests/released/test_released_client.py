@@ -41,8 +41,15 @@ def released_cli(release, tmp_path_factory):
         folder.mkdir()
         run("tar", "-xf", archive, "-C", folder)
 
-    def released_cli(*arguments, status=0):
-        command = ["-I", "-c", RUN_RELEASED_CODE, folder / "generator", *arguments, "--json"]
+    def released_cli(*arguments, status=0, first=""):
+        command = [
+            "-I",
+            "-c",
+            first + RUN_RELEASED_CODE,
+            folder / "generator",
+            *arguments,
+            "--json",
+        ]
         done = run(sys.executable, *command, status=status, stdin=subprocess.DEVNULL)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -111,3 +118,34 @@ def test_it_follows_its_own_exchange_once_todays_code_builds_it(
     assert updated == {"review": "1.1.0", "formatter": "1.1.0"}
     downloads = released_cli("get", "org.example/team", "-o", "downloads")
     assert [row["kind"] for row in downloads] == ["graph", "workflow"]
+
+
+KILL_BEFORE_RENAME = """
+import os, sys
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith({target!r}):
+        os._exit(9)
+sys.addaudithook(hook)
+"""
+
+
+@pytest.mark.parametrize(
+    "target", ["pending.json", "old/review", "skills/review", "installed.json", "cartex.lock"]
+)
+def test_an_update_that_it_left_unfinished_loses_nothing(
+    released_cli, cli, files, monkeypatch, target
+):
+    skill = made.write(files / "project/.agents/skills/review", {"handbook.md": "My notes."})
+    monkeypatch.chdir("project")
+    before = made.snapshot(files / "project")
+    released_cli("update", "review", status=9, first=KILL_BEFORE_RENAME.format(target=target))
+    left = made.snapshot(files / "project")
+    cli("audit", status=1)
+    assert made.snapshot(files / "project") == left
+
+    cli("install")
+    after = made.snapshot(files / "project")
+    assert {path: file for path, file in after.items() if ".cartex-tmp-" not in path} == before
+    cli("update", "review")
+    assert "Check the currency" in (skill / "SKILL.md").read_text()
+    assert (skill / "handbook.md").read_text() == "My notes."

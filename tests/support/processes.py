@@ -60,4 +60,41 @@ def full_from(number):
     return lambda: sys.addaudithook(hook)
 
 
+def _is_change_or_new_folder(event, arguments):
+    return _is_change(event, arguments) or (
+        event == "os.mkdir" and not os.path.exists(arguments[0])
+    )
+
+
+def failing_once(number):
+    """Prepares a process to have its nth write, new folder or rename fail, and the rest succeed."""
+    numbers = itertools.count()
+
+    def hook(event, arguments):
+        if _is_change_or_new_folder(event, arguments) and next(numbers) == number:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    return lambda: sys.addaudithook(hook)
+
+
+def logging_changes(descriptor):
+    """Prepares a process to write one byte to an open file for each change that it makes."""
+
+    def hook(event, arguments):
+        if _is_change_or_new_folder(event, arguments):
+            os.write(descriptor, b".")
+
+    return lambda: sys.addaudithook(hook)
+
+
+def at_first_change_when(condition):
+    """Prepares a process to die just before the first change at which `condition()` is true."""
+
+    def hook(event, arguments):
+        if _is_change(event, arguments) and condition():
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    return lambda: sys.addaudithook(hook)
+
+
 MISHAPS = {"killed": at_change, "disk full": full_from}

@@ -1,10 +1,12 @@
 """`cartex audit`: check that installed skills are unchanged, and not withdrawn or revoked.
 
 It reads `cartex.lock` and the skills folders. Unless --offline is given, it contacts the Exchanges
-that the skills came from, and updates what this device remembers about them.
+that the skills came from, and updates what this device remembers about them. It writes nothing to
+the project.
 """
 
 import sys
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -13,7 +15,10 @@ from cartex.cli.shared import installing, options
 from cartex.cli.shared.checking import verification_context
 from cartex.cli.shared.output import print_json, print_notice, print_verdict, show_findings
 from cartex.client.install.audit import audit
-from cartex.client.install.project import Project
+from cartex.core.base.findings import errors_in
+from cartex.core.base.messages import count, listing
+
+_CAVEATS = {"files": "files not checked", "status": "not checked against its source"}
 
 
 @click.command("audit")
@@ -33,30 +38,38 @@ def command(
 ) -> None:
     """Check installed skills for changed files, withdrawn versions and revoked signing keys.
 
-    It exits 1 if it finds any, so it can be used in CI.
+    It exits 1 if it finds any, or if a cartridge can't be checked, so it can be used in CI.
     """
-    with Project.opened(is_global=is_global) as project, installing.open_sources() as sources:
-        skills_folders = installing.chosen_folders(project, hosts, folders)
-        results = list(
-            audit(
-                project,
-                skills_folders,
-                None if offline else sources,
-                verification_context(trust),
-                source,
-            )
+    with (
+        installing.open_project(is_global=is_global, to_change=False) as project,
+        installing.open_sources() as sources,
+    ):
+        results, failures, unmanaged = audit(
+            project,
+            installing.chosen_folders(project, hosts, folders),
+            None if offline else sources,
+            verification_context(trust),
+            source,
         )
     for result in results:
         if as_json:
             print_json(result.to_json())
         else:
-            caveat = "" if result.source and not offline else ", not checked against its source"
+            caveats = (_CAVEATS[check] for check in result.skipped)
             print_verdict(
                 result.ok,
                 f"{result.publisher}/{result.id}@{result.version}",
-                f"in {project.spelled(result.path)}{caveat}",
+                ", ".join([f"in {project.spelled(result.path)}", *caveats]),
             )
             show_findings(result.findings, indent="  ")
-    if not results:
+    installing.show_failures(failures, as_json=as_json)
+    if unmanaged:
+        names = [f"{project.spelled(path.parent)}/{path.name}" for path in unmanaged]
+        skills = count(len(names), "skill")
+        print_notice(f"Skipped {skills} that Cartex didn't install: {listing(names, len(names))}")
+    elif not results and not failures:
         print_notice("Nothing is installed here.")
-    sys.exit(int(not all(result.ok for result in results)))
+    errors = errors_in(chain(*(r.findings for r in results), *(f.findings for f in failures)))
+    if errors:
+        is_only_unreachable = all(finding.code == "unreachable" for finding in errors)
+        sys.exit(2 if is_only_unreachable and not any(result.ok for result in results) else 1)

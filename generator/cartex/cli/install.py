@@ -14,7 +14,6 @@ from cartex.cli.shared.checking import verification_context
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.cli.shared.tables import show_sections
 from cartex.client.install.packages import Placed, install_files, install_named, restore
-from cartex.client.install.project import Project
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.description import fact_sections
@@ -54,7 +53,7 @@ def command(
     """Verify cartridges, and install their skills exactly as their authors packed them.
 
     A cartridge that is installed by name is recorded in cartex.lock. With no argument, it installs
-    what cartex.lock lists.
+    what cartex.lock lists. If one cartridge fails, the others are still installed.
     """
     files = [] if source else [Path(argument) for argument in requested if _is_file(argument)]
     if files and len(files) != len(requested):
@@ -64,24 +63,24 @@ def command(
     context = verification_context(trust, signer, require)
     with (
         refusal_as_json(Path(requested[0] if requested else "cartex.lock"), as_json),
-        Project.opened(is_global=is_global) as project,
+        installing.open_project(is_global=is_global, to_change=True) as project,
         installing.open_sources() as sources,
     ):
         skills_folders = installing.chosen_folders(project, hosts, folders)
         obtainer = Obtainer(sources, context, accept_key)
         if files:
-            installed, findings = install_files(project, files, skills_folders, context)
+            result = install_files(project, files, skills_folders, context)
         elif requested:
-            installed, findings = install_named(
+            result = install_named(
                 project, obtainer, map(Spec.parse, requested), source, skills_folders
             )
         else:
-            installed, findings = restore(
-                project, obtainer, source, skills_folders, offline=offline
-            )
-    show_findings(findings, err=True)
-    for installation in installed:
+            result = restore(project, obtainer, source, skills_folders, offline=offline)
+    show_findings(result.findings, err=True)
+    for installation in result.cartridges:
         _show_installed(installation, is_brief=not requested, as_json=as_json)
+    installing.show_failures(result.failures, as_json=as_json)
+    installing.exit_on_failure(result.failures, has_other_results=bool(result.cartridges))
 
 
 def _is_file(argument: str) -> bool:

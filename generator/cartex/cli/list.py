@@ -1,6 +1,7 @@
 """`cartex list`: list the installed cartridges (signed packages of skills) and their skills.
 
-It reads `cartex.lock` and the records of installation in the skills folders. It uses no network.
+It reads `cartex.lock` and the records of installation in the skills folders. It uses no network,
+and writes nothing.
 """
 
 from pathlib import Path
@@ -10,8 +11,7 @@ import click
 from cartex.cli.shared import installing, options
 from cartex.cli.shared.output import print_json, print_notice
 from cartex.cli.shared.tables import show_sections
-from cartex.client.install.audit import installed
-from cartex.client.install.project import Project
+from cartex.client.install.listing import InstalledCartridge, installed
 from cartex.core.artifacts.description import table
 from cartex.core.base.messages import listing
 
@@ -23,21 +23,31 @@ def command(
     hosts: tuple[str, ...], folders: tuple[Path, ...], is_global: bool, as_json: bool
 ) -> None:
     """Show what is installed in this project."""
-    with Project.opened(is_global=is_global) as project:
-        cartridges = list(installed(project, installing.chosen_folders(project, hosts, folders)))
-    if not cartridges:
+    with installing.open_project(is_global=is_global, to_change=False) as project:
+        cartridges, failures = installed(
+            project, installing.chosen_folders(project, hosts, folders)
+        )
+    if not cartridges and not failures:
         print_notice("Nothing is installed here.")
     if as_json:
         for cartridge in cartridges:
             print_json(cartridge.to_json())
-        return
-    rows = (
-        (
-            f"{cartridge.publisher}/{cartridge.id}@{cartridge.version}",
-            project.spelled(cartridge.path),
-            listing(cartridge.skills) or "(not installed)",
-            cartridge.source or "(not in the lock)",
+    else:
+        rows = (
+            (
+                f"{cartridge.publisher}/{cartridge.id}@{cartridge.version}",
+                project.spelled(cartridge.path),
+                _skills_cell(cartridge),
+                cartridge.source or "(not in the lock)",
+            )
+            for cartridge in cartridges
         )
-        for cartridge in cartridges
-    )
-    show_sections(table("Installed", ("Cartridge", "Folder", "Skills", "From"), rows))
+        show_sections(table("Installed", ("Cartridge", "Folder", "Skills", "From"), rows))
+    installing.show_failures(failures, as_json=as_json)
+    installing.exit_on_failure(failures, has_other_results=bool(cartridges))
+
+
+def _skills_cell(cartridge: InstalledCartridge) -> str:
+    if not cartridge.skills:
+        return "(not installed)"
+    return listing(cartridge.skills) + ("" if cartridge.confirmed else " (unconfirmed)")

@@ -1,7 +1,7 @@
 """`cartex uninstall`: remove the skills that cartridges installed.
 
-It deletes the files that Cartex wrote in the skills folders, and updates `cartex.lock`. It uses no
-network.
+It deletes the files that Cartex wrote in the skills folders, and updates `cartex.lock`. It contacts
+a source only if this device has never seen the installed release.
 """
 
 from pathlib import Path
@@ -11,7 +11,6 @@ import click
 from cartex.cli.shared import installing, options
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.client.install.packages import uninstall
-from cartex.client.install.project import Project
 
 
 @click.command("uninstall")
@@ -32,14 +31,19 @@ def command(
     as_json: bool,
 ) -> None:
     """Remove the skills of installed cartridges. Files that you edited or added are kept."""
-    with refusal_as_json(Path(names[0]), as_json), Project.opened(is_global=is_global) as project:
-        removed, findings = uninstall(
-            project, names, installing.chosen_folders(project, hosts, folders)
-        )
-    show_findings(findings, err=True)
-    for name in removed:
+    with (
+        refusal_as_json(Path(names[0]), as_json),
+        installing.open_project(is_global=is_global, to_change=True) as project,
+        installing.open_sources() as sources,
+    ):
+        chosen = installing.chosen_folders(project, hosts, folders)
+        result = uninstall(project, names, chosen, sources)
+    show_findings(result.findings, err=True)
+    for name in result.removed:
         if as_json:
             publisher, identifier = name.split("/", 1)
             print_json({"publisher": publisher, "id": identifier, "ok": True})
         else:
             print_line(f"Uninstalled {name}")
+    installing.show_failures(result.failures, as_json=as_json)
+    installing.exit_on_failure(result.failures, has_other_results=bool(result.removed))

@@ -19,8 +19,8 @@ from cartex.cli.shared.output import (
     show_findings,
 )
 from cartex.cli.shared.tables import show_sections
-from cartex.client.install.project import Project
-from cartex.client.install.updates import Update, apply_updates, updates
+from cartex.client.install.failures import as_warnings
+from cartex.client.install.updates import Update, apply_updates, plan_updates
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.artifacts.description import fact_sections
 from cartex.core.base.messages import count
@@ -52,32 +52,39 @@ def command(
 ) -> None:
     """Update to the newest versions that the ranges in cartex.lock allow, and show what changes.
 
-    Your own edits are kept. If the publisher changed a file that you edited, nothing is updated.
+    Your own edits are kept. If the publisher changed a file that you edited, that cartridge is
+    not updated. The others still are.
     """
     with (
-        Project.opened(is_global=is_global) as project,
+        installing.open_project(is_global=is_global, to_change=not dry_run) as project,
         refusal_as_json(project.lock_path, as_json),
     ):
         with installing.open_sources() as sources:
             obtainer = Obtainer(sources, verification_context(trust, require=require), accept_key)
-            available = list(updates(project, obtainer, names, source))
+            plan = plan_updates(project, obtainer, names, source)
         if not as_json:
-            for update in available:
+            for update in (*plan.updates, *plan.blocked):
                 _show_update(update)
-        if available and not dry_run:
-            show_findings(apply_updates(project, obtainer, available), err=True)
+        if plan.updates and not dry_run:
+            show_findings(apply_updates(project, obtainer, plan), err=True)
     if as_json:
-        for update in available:
+        for update in plan.updates + (plan.blocked if dry_run else []):
             change = {"previous": update.old.version, "diff": update.diff and update.diff.to_json()}
             print_json(
                 installing.obtained_json(update.obtained) | change | {"applied": not dry_run}
             )
-    if available:
-        print_notice(
-            f"{'Would update' if dry_run else 'Updated'} {count(len(available), 'cartridge')}."
-        )
+    failures, obstacles = plan.failures, plan.planned.failures
+    if dry_run:  # It has shown what would change, so what stands in the way is only a warning.
+        show_findings(as_warnings(obstacles), err=True)
     else:
-        print_notice(f"All {count(len(project.entries), 'locked cartridge')} up to date.")
+        failures = failures + obstacles
+    installing.show_failures(failures, as_json=as_json)
+    if plan.updates:
+        verb = "Would update" if dry_run else "Updated"
+        print_notice(f"{verb} {count(len(plan.updates), 'cartridge')}.")
+    elif not failures and not obstacles:
+        print_notice(f"All {count(plan.up_to_date, 'locked cartridge')} up to date.")
+    installing.exit_on_failure(failures, has_other_results=bool(plan.updates or plan.up_to_date))
 
 
 def _show_update(update: Update) -> None:

@@ -4,6 +4,7 @@ Every write goes to a temporary file beside the target, which is synced to disk 
 place. A crash therefore leaves either the old content or the new, and never a part of it.
 """
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -61,6 +62,12 @@ def read_as(model: type[M], path: Path) -> M:
     """Read a JSON file as a pydantic `model`. Raise `Refused`, naming it, if it is invalid."""
     with located(path):
         return model.read(jsontext.parse(read_input(path)))
+
+
+def file_digest(path: Path | str) -> str:
+    """Return a file's digest as `digest_of` would, without holding the file in memory."""
+    with open(path, "rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def temporary_beside(path: Path) -> Path:

@@ -49,6 +49,14 @@ def replace_when_free(source: Path, target: Path) -> None:
     retrying(source.replace, target)
 
 
+def rename(source: Path, target: Path) -> None:
+    """Rename `source` over `target`. On Windows, wait a little if either is in use."""
+    if IS_WINDOWS:
+        replace_when_free(source, target)
+    else:
+        source.replace(target)
+
+
 def remove_tree(folder: Path) -> None:
     """Delete as much of `folder` as possible, and ignore errors.
 

@@ -5,6 +5,7 @@ shell completion, this module reads the device's sources and opens the project, 
 that has `cartex.lock`.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +14,15 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import show_report
-from cartex.cli.shared.output import print_notice, show_fields, show_findings
+from cartex.cli.shared.output import complain, print_json, print_notice, show_fields, show_findings
 from cartex.cli.shared.progress import progress_bar
+from cartex.client.install.failures import Failure
 from cartex.client.install.hosts import HOSTS, host_folder
 from cartex.client.install.project import Project
 from cartex.client.sources.device import Device
 from cartex.client.sources.obtain import Obtained
 from cartex.client.sources.pinning import Sources
+from cartex.core.base.findings import Refused
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import plain
 
@@ -30,7 +33,7 @@ def _completer(names: Callable[[], Iterable[str]]) -> Callable[[object, object, 
 
 
 def _locked_names() -> Iterable[str]:
-    with Project.opened() as project:
+    with Project.reading() as project:
         return project.entries
 
 
@@ -82,6 +85,36 @@ def chosen_folders(project: Project, hosts: Iterable[str], folders: Iterable[Pat
     """
     host_folders = (host_folder(host, project.root) for host in hosts)
     return project.choose([*host_folders, *folders])
+
+
+@contextmanager
+def open_project(*, is_global: bool, to_change: bool) -> Iterator[Project]:
+    """Open the project to read or to change it. At the end, print what recovery had to say."""
+    with (Project.changing if to_change else Project.reading)(is_global=is_global) as project:
+        try:
+            yield project
+        finally:
+            show_findings(project.notices, err=True)
+
+
+def show_failures(failures: list[Failure], *, as_json: bool) -> None:
+    """Print each failure to standard error, and with --json also as a line of the result."""
+    for failure in failures:
+        if as_json:
+            print_json({"path": failure.name, "ok": False, "findings": plain(failure.findings)})
+        for finding in failure.findings:
+            named = finding if failure.name in str(finding) else finding.within(failure.name)
+            if isinstance(failure.problem, Refused):
+                show_findings([named], err=True)
+            else:
+                complain(str(named))
+
+
+def exit_on_failure(failures: list[Failure], *, has_other_results: bool) -> None:
+    """Exit 1 if anything failed, or 2 if wrong usage or an unreachable input left no answer at all."""
+    if failures:
+        has_answer = has_other_results or any(isinstance(f.problem, Refused) for f in failures)
+        sys.exit(1 if has_answer else 2)
 
 
 @contextmanager

@@ -1,25 +1,37 @@
 """Install skills from cartridges into projects, and update and audit what is installed.
 
-A cartridge is a signed file that holds skills. Three records say what is installed:
+A cartridge is a signed file that holds skills. Two records in a project say what is installed: the
+lock file (`lock`), and the receipts in each skills folder (`receipts`, `skills_folder`). Both can
+arrive by `git pull`, so they are only claims. `evidence` checks them against signed content, and
+`placements` records outside the project what this device installed.
 
-- The project's lock file (`lock`) lists the releases that it should have.
-- Each skills folder has receipts (`receipts`) for the files that Cartex wrote there.
-- The user's state folder records what this device installed from the lock file (`placements`).
+Files reach the disk by one path:
 
-`staging` prepares a change to one skills folder, and `skills_folder` commits it. `project` does so
-for the lock file and all its folders together. `packages`, `updates` and `audit` do the work of the
-commands, and `hosts` says where each agent program looks for skills.
+1. `content` turns a verified cartridge into the files and receipts to install.
+2. `changes.plan` decides which changes can be made, with `planning` for each folder. It only reads.
+3. `changes.commit` makes them through `transaction`: all of them, or none.
+
+`project` opens a project, either to read or to change. `packages`, `updates`, `listing` and `audit`
+do the work of the commands, and `failures` lets them go on after a bad entry. `hosts` says where
+each agent program looks for skills. `first_release` deals with what Cartex's first release left.
 """
 
 __all__ = [
     "audit",
+    "changes",
+    "content",
+    "evidence",
+    "failures",
+    "first_release",
     "hosts",
+    "listing",
     "lock",
     "packages",
     "placements",
+    "planning",
     "project",
     "receipts",
     "skills_folder",
-    "staging",
+    "transaction",
     "updates",
 ]

@@ -1,48 +1,33 @@
-"""List and audit a project's installed cartridges, for `cartex list` and `cartex audit`.
+"""Audit a project's installed cartridges, for `cartex audit`.
 
 A cartridge is a signed file of skills. An audit checks that the installed files are still those
 that were signed, that they agree with the lock file, and that the release has not been withdrawn or
-its key revoked. It reads the skills folders and the cache, and may contact each cartridge's
-Exchange. It repairs nothing.
+its key revoked. Files are compared with the signed cartridge, and never with a receipt alone. It
+reads the skills folders and the cache, and may contact Exchanges. It writes nothing to the project.
 """
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
+from cartex.client.install.content import content_of
+from cartex.client.install.evidence import Evidence
+from cartex.client.install.failures import Failure, recording_failure
+from cartex.client.install.listing import ClaimedCartridge, InstalledCartridge, claimed_cartridges
 from cartex.client.install.lock import LOCK_FILE, LockEntry
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.project import Project, load_from_cache, require_matches_lock
-from cartex.client.install.receipts import Receipt
-from cartex.client.install.skills_folder import receipts_in
-from cartex.client.install.staging import receipts_for
+from cartex.client.install.receipts import Receipt, ReleasePin, compare_skill
+from cartex.client.sources import cache
 from cartex.client.sources.obtain import pinned_release
 from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
-from cartex.core.base.findings import Finding, Refused, Unreachable, error, passes, warning
-from cartex.core.reports import Reportable
+from cartex.core.artifacts.cartridge.skills import SKILL_FILE
+from cartex.core.base.findings import Finding, Unreachable, error, passes, warning
 from cartex.core.trust.context import Context
 from cartex.core.trust.registry import TrustRegistry
-from cartex.core.verify import Verified
-
-
-@dataclass(frozen=True)
-class InstalledCartridge(Reportable):
-    """One cartridge in one skills folder, as its receipts or else the lock file describe it."""
-
-    publisher: str
-    id: str
-    version: str
-    digest: str
-    keyid: str
-    path: str
-    """The skills folder."""
-    source: str | None
-    """Its source in the lock file, or None if it is not locked, as when it came from a file."""
-    skills: list[str]
-    """The names of its skills. There are none if it is in the lock file, but not installed."""
 
 
 @dataclass(frozen=True)
@@ -51,30 +36,18 @@ class AuditedCartridge(InstalledCartridge):
 
     ok: bool = True
     findings: list[Finding] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """The checks that were not made: "files", or "status" for withdrawals and revocations."""
 
 
-def installed(project: Project, folders: list[Path]) -> Iterator[InstalledCartridge]:
-    """Yield what is installed or locked in `folders`, or in all the project's if none is given."""
-    for folder in folders or project.known_folders():
-        receipts = receipts_in(folder)
-        locked = {
-            owner: entry
-            for owner, entry in project.entries.items()
-            if folder in project.folders_of(entry)
-        }
-        records: dict[str, LockEntry | Receipt] = dict(locked)
-        records.update((receipt.owner, receipt) for receipt in receipts.values())
-        for owner, record in sorted(records.items()):
-            yield InstalledCartridge(
-                publisher=record.publisher,
-                id=record.id,
-                version=record.version,
-                digest=record.digest,
-                keyid=record.keyid,
-                path=str(folder),
-                source=locked[owner].source if owner in locked else None,
-                skills=[name for name, receipt in receipts.items() if receipt.owner == owner],
-            )
+class AuditResult(NamedTuple):
+    """All that an audit found."""
+
+    cartridges: list[AuditedCartridge]
+    failures: list[Failure]
+    """The lock entries, receipts and folders that could not be read."""
+    unmanaged: list[Path]
+    """The skills that no receipt claims. They were not checked."""
 
 
 def audit(
@@ -83,66 +56,134 @@ def audit(
     sources: Sources | None,
     context: Context,
     source: str | None,
-) -> Iterator[AuditedCartridge]:
+) -> AuditResult:
     """Audit each cartridge in `folders`, or in all the project's folders if none is given.
 
-    If `sources` is None, no Exchange is contacted, and only the files and the user's own trust
-    registry are checked. `source`, if given, is used instead of the sources in the lock file.
+    If `sources` is None, no Exchange is contacted. `source`, if given, is used instead of the
+    sources in the lock file.
     """
+    result, auditor = AuditResult([], [], []), _Auditor(project, sources, context, source)
     in_lock = {folder for entry in project.entries.values() for folder in project.folders_of(entry)}
-    for folder in set(folders) - in_lock:
-        if not folder.is_dir():  # A mistyped folder in a pipeline must not give a clean audit.
-            raise Unreachable(f"There is no folder {folder} to audit.")
-    dropped = project.dropped_from_lock()
-    for item in installed(project, folders):
-        owner, folder = f"{item.publisher}/{item.id}", Path(item.path)
-        entry = project.entries[owner] if item.source else None
-        findings = _revocation_errors(item.keyid, context.policy.registry, "Your trust registry")
-        if CartridgeInFolder(folder, owner) in dropped:
+    for folder in folders:
+        # A mistyped folder in a pipeline must not give a clean audit.
+        if folder not in in_lock and not os.path.isdir(folder):
+            problem = Unreachable(f"There is no folder {folder} to audit.")
+            result.failures.append(Failure(str(folder), problem))
+    for item in claimed_cartridges(project, folders, result.failures):
+        result.cartridges.append(auditor.audit(item))
+    unreadable = {failure.name for failure in result.failures}
+    for folder in folders or project.known_folders():
+        if str(folder) not in unreadable and os.path.isdir(folder):
+            with recording_failure(folder, result.failures):
+                claims = project.skills_folder(folder).claims
+                result.unmanaged.extend(
+                    path
+                    for path in sorted(folder.iterdir())
+                    if path.name not in claims and os.path.lexists(path / SKILL_FILE)
+                )
+    return result
+
+
+class _ReleaseCheck(NamedTuple):
+    """What is true of a release in whichever folder it is installed."""
+
+    findings: list[Finding]
+    has_status: bool
+    """Whether an Exchange said what has become of it."""
+
+
+class _Auditor:
+    """Audits cartridges one at a time, and checks each release only once."""
+
+    def __init__(
+        self, project: Project, sources: Sources | None, context: Context, source: str | None
+    ) -> None:
+        self.project, self.sources, self.context, self.source = project, sources, context, source
+        self.evidence = Evidence(project, sources, source)
+        self.dropped = set(project.dropped_from_lock())
+        self.checked: dict[ReleasePin, _ReleaseCheck] = {}
+
+    def audit(self, item: ClaimedCartridge) -> AuditedCartridge:
+        """Check one release in one folder."""
+        place, entry = str(item.folder), item.entry
+        if item.pin not in self.checked:
+            self.checked[item.pin] = self._check_release(item.pin)
+        release = self.checked[item.pin]
+        findings = list(release.findings)
+        if CartridgeInFolder(item.folder, item.pin.owner) in self.dropped:
             message = f"{LOCK_FILE} no longer has it here. `cartex install` removes it."
-            findings.append(error("install-differs", message, item.path))
-        verified = None
-        if entry and sources:
-            location = source or project.source_of(entry)
-            verified = _check_with_exchange(entry, sources, location, findings)
-        if entry and not verified:
-            with suppress(Unreachable, Refused):
-                verified = load_from_cache(entry, context)
-        receipts = {
-            name: receipt for name, receipt in receipts_in(folder).items() if receipt.owner == owner
-        }
-        if entry and (not receipts or (item.digest, item.keyid) != (entry.digest, entry.keyid)):
+            findings.append(error("install-differs", message, place))
+        signed = self.evidence.local_receipts(item.pin)
+        if entry and (entry.pin != item.pin or (signed != {} and not item.claims)):
             message = f"{LOCK_FILE} pins {entry.coordinate}, which is not installed. Run `cartex install`."
-            findings.append(error("install-differs", message, item.path))
+            findings.append(error("install-differs", message, place))
+        if signed is not None and item.claims:
+            findings += _skill_findings(item, signed)
+        elif signed is None and passes(findings):
+            findings.append(error("install-unchecked", self._why_unchecked(item), place))
+        skipped = ["files"] * (signed is None) + ["status"] * (not release.has_status)
+        return AuditedCartridge(
+            **vars(item.described(signed)), ok=passes(findings), findings=findings, skipped=skipped
+        )
+
+    def _why_unchecked(self, item: ClaimedCartridge) -> str:
+        if item.entry:
+            advice = "Audit once without --offline."
         else:
-            # A receipt can be edited along with the files, so prefer the signed cartridge.
-            expected = receipts_for(verified) if verified else receipts
-            for name, receipt in expected.items():
-                findings += _file_differences(receipt, folder / name)
-        yield AuditedCartridge(**vars(item), ok=passes(findings), findings=findings)
+            advice = "Install it again from its file or by name, or delete it."
+        return f"The signed cartridge was not found, so only its receipt vouches for it. {advice}"
 
+    def _check_release(self, pin: ReleasePin) -> _ReleaseCheck:
+        """Check a release's key and status, and give `evidence` its signed content if possible."""
+        findings = _revocation_errors(
+            pin.keyid, self.context.policy.registry, "Your trust registry"
+        )
+        entry, has_status = self.project.entries.get(pin.owner), False
+        failures: list[Failure] = []
+        with recording_failure(pin, failures):
+            if entry and entry.pin == pin:
+                if self.sources:
+                    has_status = True
+                    self._check_with_source(entry, self.sources, findings)
+                elif passes(findings) and cache.read_artifact(entry.file):
+                    self.evidence.add(content_of(load_from_cache(entry, self.context)))
+            elif entry or self.evidence.local_receipts(pin) is None:
+                has_status = self._check_unlocked(pin, findings)
+        for failure in failures:
+            findings += failure.findings
+            has_status &= not isinstance(failure.problem, Unreachable)
+        return _ReleaseCheck(findings, has_status)
 
-def _check_with_exchange(
-    entry: LockEntry, sources: Sources, location: str, findings: list[Finding]
-) -> Verified | None:
-    """Add to `findings` what the Exchange says of a locked release and its key.
-
-    Return the verified cartridge, or None if `findings` then holds any error.
-    """
-    try:
-        exchange = sources.open(location, expected=entry.exchange)
+    def _check_with_source(
+        self, entry: LockEntry, sources: Sources, findings: list[Finding]
+    ) -> None:
+        """Add to `findings` what the Exchange says of a locked release and its key."""
+        exchange = sources.open(
+            self.source or self.project.source_of(entry), expected=entry.exchange
+        )
         exchange_keys = exchange.keys_of(entry.publisher).registry
         findings += _revocation_errors(entry.keyid, exchange_keys, "The Exchange")
         release = pinned_release(exchange, entry.coordinate, entry.digest)
         findings += status_findings(release)
-        if not passes(findings):
-            return None
-        verified = exchange.download(release).verified
-        require_matches_lock(entry, verified)
-    except Refused as refusal:
-        findings += refusal.findings
-        return None
-    return verified
+        if passes(findings):
+            verified = exchange.download(release).verified
+            require_matches_lock(entry, verified)
+            self.evidence.add(content_of(verified))
+
+    def _check_unlocked(self, pin: ReleasePin, findings: list[Finding]) -> bool:
+        """Look in every source for a release that only a receipt names. Return whether one has it."""
+        for exchange, release in self.evidence.listings(pin):
+            exchange_keys = exchange.keys_of(pin.publisher).registry
+            findings += _revocation_errors(pin.keyid, exchange_keys, "The Exchange")
+            status = status_findings(release)
+            if self.project.is_inherited and pin.owner not in self.project.entries:
+                # The first release passed a cartridge that came from a file, whatever its status.
+                status = [replace(finding, severity="warning") for finding in status]
+            findings += status
+            if passes(findings):
+                self.evidence.add(content_of(exchange.download(release).verified))
+            return True
+        return False
 
 
 def _revocation_errors(
@@ -158,22 +199,36 @@ def _revocation_errors(
     return []
 
 
+def _skill_findings(item: ClaimedCartridge, signed: dict[str, Receipt]) -> Iterator[Finding]:
+    """Yield each way in which a cartridge's files and receipts differ from what was signed."""
+    edited_skills = set()
+    for name, receipt in signed.items():
+        failures: list[Failure] = []
+        differences: list[Finding] = []
+        with recording_failure(name, failures):
+            differences += _file_differences(receipt, item.folder / name)
+        if name not in item.claims and passes(differences):
+            message = "Its receipt is gone. Delete the folder, and install it again."
+            differences.append(error("install-differs", message, str(item.folder / name)))
+        if not passes(differences):
+            edited_skills.add(str(item.folder / name))
+        yield from differences
+        yield from (finding for failure in failures for finding in failure.findings)
+    # Where a file was edited along with its receipt, it is enough to report the file.
+    yield from (f for f in item.false_receipts(signed) if f.where not in edited_skills)
+
+
 def _file_differences(receipt: Receipt, skill_folder: Path) -> Iterator[Finding]:
-    """Yield a finding for each way in which a skill's folder differs from its receipt."""
-
-    def difference(name: str, message: str) -> Finding:
-        return error("install-differs", message, str(skill_folder / name))
-
+    """Yield a finding for each way in which a skill's folder differs from its true receipt."""
     if skill_folder.is_symlink() or not skill_folder.is_dir():
-        yield difference("", "It is gone, or is not a folder.")
+        yield error("install-differs", "It is gone, or is not a folder.", str(skill_folder))
         return
-    for name in receipt.edited_files(skill_folder):
-        yield difference(name, "It changed since it was installed.")
-    for name in receipt.added_files(skill_folder):
-        yield difference(name, "It is not in the signed cartridge.")
-    for name, file in receipt.files.items():
-        path = skill_folder / name
-        if not os.path.lexists(path) or path.is_dir():
-            yield difference(name, "It is gone.")
-        elif os.name == "posix" and bool(path.lstat().st_mode & 0o100) != file.executable:
-            yield warning("install-differs", "Its executable bit changed.", str(path))
+    differences = compare_skill(receipt, skill_folder)
+    for names, message in (
+        (differences.edited, "It changed since it was installed."),
+        (differences.added, "It is not in the signed cartridge."),
+        (differences.missing, "It is gone."),
+    ):
+        yield from (error("install-differs", message, str(skill_folder / name)) for name in names)
+    for name in differences.mode_changed:
+        yield warning("install-differs", "Its executable bit changed.", str(skill_folder / name))

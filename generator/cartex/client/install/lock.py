@@ -5,12 +5,15 @@ says where it came from. This module works on bytes, and does no I/O.
 """
 
 import re
-from typing import Literal, Self
+from collections import Counter
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
+from cartex.client.install.receipts import ReleasePin
 from cartex.core.base.coordinates import Coordinate
-from cartex.core.base.findings import Refused, error, refuse_errors
+from cartex.core.base.findings import Refused, error
 from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.base.specs import Spec
 from cartex.core.exchange.anchor import Anchor
@@ -23,7 +26,6 @@ from cartex.core.parsing.models import (
     Namespace,
     Some,
     Version,
-    repeated,
 )
 from cartex.core.parsing.text import decode
 
@@ -67,6 +69,11 @@ class LockEntry(CamelModel):
         return Coordinate(CARTRIDGE.name, self.publisher, self.id, self.version)
 
     @property
+    def pin(self) -> ReleasePin:
+        """The locked release's name, content and key."""
+        return ReleasePin(self.publisher, self.id, self.version, self.digest, self.keyid)
+
+    @property
     def spec(self) -> Spec:
         """The name and version range that `cartex update` looks for."""
         return Spec(CARTRIDGE.name, self.publisher, self.id, self.range)
@@ -79,8 +86,35 @@ class LockFile(CamelModel):
     cartridges: list[LockEntry] = []
 
 
-def parse_lock(data: bytes) -> dict[str, LockEntry]:
-    """Return a lock file's entries by PUBLISHER/ID. Raise `Refused` if the file is not valid."""
+class MalformedEntry(NamedTuple):
+    """An entry that can't be used. It stays in the lock file until the user replaces or removes it."""
+
+    owner: str | None
+    """The PUBLISHER/ID that it gives, if it gives one."""
+    value: object
+    refusal: Refused
+
+
+class ParsedLock(NamedTuple):
+    """A lock file's usable entries by PUBLISHER/ID, and the others."""
+
+    entries: dict[str, LockEntry]
+    malformed: list[MalformedEntry]
+
+    def edited(self, edits: Mapping[str, LockEntry | None]) -> "ParsedLock":
+        """Return a copy with a new entry for each PUBLISHER/ID in `edits`, or without one for None."""
+        entries = {owner: entry for owner, entry in {**self.entries, **edits}.items() if entry}
+        return ParsedLock(entries, [item for item in self.malformed if item.owner not in edits])
+
+    def serialize(self) -> bytes:
+        """Return the content of the lock file."""
+        values: list[object] = [entry.to_json() for _, entry in sorted(self.entries.items())]
+        values += [item.value for item in self.malformed]
+        return jsontext.pretty(LockFile().to_json() | {"cartridges": values})
+
+
+def parse_lock(data: bytes) -> ParsedLock:
+    """Parse a lock file. Raise `Refused` only if the fault is not within one of its entries."""
     if not data.strip():
         raise Refused(error("json-invalid", "It is empty. Restore it from git, or delete it."))
     text = decode(data)
@@ -91,6 +125,25 @@ def parse_lock(data: bytes) -> dict[str, LockEntry]:
         )
         line = text.count("\n", 0, marker.start()) + 1
         raise Refused(error("json-invalid", message, f"line {line}"))
-    entries = LockFile.read(jsontext.parse(text)).cartridges
-    refuse_errors(repeated("cartridges", (entry.owner for entry in entries)))
-    return {entry.owner: entry for entry in entries}
+    document = jsontext.require_object(jsontext.parse(text))
+    values = document.get("cartridges", [])
+    LockFile.read(document | {"cartridges": []} if isinstance(values, list) else document)
+    lock, times_listed = ParsedLock({}, []), Counter(map(_owner_in, values))
+    for index, value in enumerate(values):
+        owner, where = _owner_in(value), f"cartridges[{index}]"
+        try:
+            entry = LockEntry.read(value, where)
+            if times_listed[owner] > 1:
+                message = f"{owner} is listed more than once. Keep one of its entries."
+                raise Refused(error("id-duplicate", message, where))
+            lock.entries[entry.owner] = entry
+        except Refused as refusal:
+            lock.malformed.append(MalformedEntry(owner, value, refusal))
+    return lock
+
+
+def _owner_in(value: object) -> str | None:
+    match value:
+        case {"publisher": str(publisher), "id": str(identifier)}:
+            return f"{publisher}/{identifier}"
+    return None

@@ -1,20 +1,24 @@
 """Install, restore and uninstall cartridges, for `cartex install` and `cartex uninstall`.
 
 A cartridge is a signed file of skills. Its PUBLISHER/ID is called its `owner` here. Each operation
-first verifies every cartridge that it needs, from a file, an Exchange or the cache. It then changes
-the project's skills folders and its lock file, `cartex.lock`, in one call of `Project.apply`.
+first verifies the cartridges that it needs, from a file, an Exchange or the cache. It then changes
+the project's skills folders and its lock file, `cartex.lock`, through `changes`. A cartridge that
+fails at either stage is reported, and the others are still handled.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
+from cartex.client.install import changes
+from cartex.client.install.changes import OwnerChange
+from cartex.client.install.content import InstallContent, content_of
+from cartex.client.install.evidence import Evidence
+from cartex.client.install.failures import Failure, as_warnings, recording_failure
 from cartex.client.install.lock import LOCK_FILE, LockEntry
-from cartex.client.install.placements import CartridgeInFolder
-from cartex.client.install.project import Changes, Project, load_from_cache, require_matches_lock
-from cartex.client.install.skills_folder import receipts_in
+from cartex.client.install.project import Project, load_from_cache, require_matches_lock
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
+from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
 from cartex.core.base.findings import (
     Finding,
@@ -30,7 +34,7 @@ from cartex.core.base.messages import suggestion
 from cartex.core.base.specs import Spec
 from cartex.core.exchange.catalog import CatalogEntry
 from cartex.core.trust.context import Context
-from cartex.core.verify import Verified, load_cartridge
+from cartex.core.verify import load_cartridge
 from cartex.system.files import located, read_input
 
 _NO_FOLDER_MESSAGE = "Say where to install: --host NAME, or --dir DIR."
@@ -46,18 +50,17 @@ class Placed:
     """The path of the file, or the location of the Exchange, that it came from."""
 
 
-class InstallResult(NamedTuple):
-    """The cartridges that were installed, and the warnings and notes for the user."""
+@dataclass
+class InstallResult:
+    """What a command that installs or uninstalls did, and what it could not do."""
 
-    cartridges: list[Placed]
-    findings: list[Finding]
-
-
-class UninstallResult(NamedTuple):
-    """The PUBLISHER/ID of each cartridge that was removed, and the warnings for the user."""
-
-    owners: list[str]
-    findings: list[Finding]
+    cartridges: list[Placed] = field(default_factory=list)
+    """The cartridges that were installed."""
+    removed: list[str] = field(default_factory=list)
+    """The PUBLISHER/ID of each cartridge that was removed."""
+    findings: list[Finding] = field(default_factory=list)
+    """Warnings and notes for the user."""
+    failures: list[Failure] = field(default_factory=list)
 
 
 def make_lock_entry(
@@ -88,24 +91,44 @@ def make_lock_entry(
     )
 
 
-def _changes_by_folder(
-    to_install: dict[str, Placed], to_remove: Iterable[CartridgeInFolder] = ()
-) -> Changes:
-    changes: dict[Path, dict[str, Verified | None]] = {}
-    for folder, owner in to_remove:
-        changes.setdefault(folder, {})[owner] = None
-    for owner, cartridge in to_install.items():
-        for folder in cartridge.folders:
-            changes.setdefault(folder, {})[owner] = cartridge.obtained.verified
-    return changes
+def _in_each(folders: list[Path], obtained: Obtained) -> dict[Path, InstallContent | None]:
+    with located(str(obtained.verified.coordinate)):
+        return dict.fromkeys(folders, content_of(obtained.verified))
 
 
-def _require_one_version(earlier: Placed | None, verified: Verified) -> None:
-    """Raise `UsageError` if the same command named another release of this cartridge earlier."""
-    if earlier and (first := earlier.obtained.verified).report.digest != verified.report.digest:
-        raise UsageError(
-            f"{first.coordinate} and {verified.coordinate} share a name. Give one of them."
-        )
+def _carry_out(
+    project: Project,
+    wanted: Iterable[OwnerChange],
+    result: InstallResult,
+    evidence: Evidence,
+    obtainer: Obtainer | None = None,
+) -> set[str]:
+    """Make those of the changes that can be made, update `result`, and return their owners."""
+    planned = changes.plan(project, wanted, evidence)
+    if obtainer and planned.changes:
+        obtainer.remember_keys()
+    result.findings += changes.commit(project, planned)
+    result.failures += planned.failures
+    result.cartridges = [
+        placed
+        for placed in result.cartridges
+        if placed.obtained.verified.coordinate.owner in planned.changes
+    ]
+    return set(planned.changes)
+
+
+def _one_release_each(cartridges: list[Placed]) -> list[Placed]:
+    """Drop repeats. Raise `UsageError` if the command named two releases of one cartridge."""
+    by_owner: dict[str, Placed] = {}
+    for placed in cartridges:
+        verified = placed.obtained.verified
+        first = by_owner.get(verified.coordinate.owner, placed).obtained.verified
+        if first.report.digest != verified.report.digest:
+            raise UsageError(
+                f"{first.coordinate} and {verified.coordinate} share a name. Give one of them."
+            )
+        by_owner[verified.coordinate.owner] = placed
+    return list(by_owner.values())
 
 
 def install_files(
@@ -117,16 +140,19 @@ def install_files(
     """
     if not folders:
         raise UsageError(_NO_FOLDER_MESSAGE)
-    to_install: dict[str, Placed] = {}
+    result, wanted = InstallResult(), []
     for file in files:
-        with located(file):
-            verified, _ = load_cartridge(read_input(file), context)
-        owner = verified.coordinate.owner
-        _require_one_version(to_install.get(owner), verified)
-        obtained = Obtained(data=b"", verified=verified, file_digest="", findings=[])
-        to_install[owner] = Placed(obtained, folders, str(file))
-    findings = project.apply(project.entries, _changes_by_folder(to_install))
-    return InstallResult(list(to_install.values()), findings)
+        with recording_failure(file, result.failures):
+            with located(file):
+                verified, _ = load_cartridge(read_input(file), context)
+            owner = verified.coordinate.owner
+            obtained = Obtained(data=b"", verified=verified, file_digest="", findings=[])
+            contents = _in_each(folders, obtained)
+            wanted.append(OwnerChange(owner, contents, names_unlocked=owner not in project.entries))
+            result.cartridges.append(Placed(obtained, folders, str(file)))
+    result.cartridges = _one_release_each(result.cartridges)
+    _carry_out(project, wanted, result, Evidence(project))
+    return result
 
 
 def install_named(
@@ -141,32 +167,39 @@ def install_named(
     A project has one version of each cartridge. So one that is locked already is also replaced in
     its other folders, and comes from its locked source unless `source` is given.
     """
-    entries = dict(project.entries)
-    to_install: dict[str, Placed] = {}
+    result, wanted = InstallResult(), []
     for spec in specs:
         if spec.kind not in (None, CARTRIDGE.name):
             raise UsageError(
                 f"Only a cartridge can be installed. `cartex get` downloads a {spec.kind}."
             )
         owner = f"{spec.publisher}/{spec.id}"
-        old_entry = entries.get(owner)
+        old_entry = project.entries.get(owner)
         old_folders = project.folders_of(old_entry) if old_entry else []
         all_folders = sorted({*folders, *old_folders})
         if not all_folders:
             raise UsageError(_NO_FOLDER_MESSAGE)
         cartridge_spec = replace(spec, kind=CARTRIDGE.name)
-        if old_entry and not source:
-            locked_source = project.source_of(old_entry)
-            exchange, release = obtainer.find(cartridge_spec, locked_source, old_entry.exchange)
-        else:
-            exchange, release = obtainer.find(cartridge_spec, source)
-        obtained = obtainer.obtain(exchange, release, project.keys_of(spec.publisher))
-        _require_one_version(to_install.get(owner), obtained.verified)
-        entries[owner] = make_lock_entry(project, obtained, spec.range, all_folders)
-        to_install[owner] = Placed(obtained, all_folders, exchange.location)
-    findings = project.apply(entries, _changes_by_folder(to_install))
-    obtainer.remember_keys()
-    return InstallResult(list(to_install.values()), findings)
+        with recording_failure(owner, result.failures):
+            if old_entry and not source:
+                locked_source = project.source_of(old_entry)
+                exchange, release = obtainer.find(cartridge_spec, locked_source, old_entry.exchange)
+            else:
+                exchange, release = obtainer.find(cartridge_spec, source)
+            obtained = obtainer.obtain(exchange, release, project.keys_of(spec.publisher))
+            wanted.append(locking_change(project, obtained, spec.range, all_folders))
+            result.cartridges.append(Placed(obtained, all_folders, exchange.location))
+    result.cartridges = _one_release_each(result.cartridges)
+    _carry_out(project, wanted, result, Evidence(project, obtainer.sources, source), obtainer)
+    return result
+
+
+def locking_change(
+    project: Project, obtained: Obtained, version_range: str | None, folders: list[Path]
+) -> OwnerChange:
+    """Return the change that installs a cartridge from an Exchange, and locks it."""
+    entry = make_lock_entry(project, obtained, version_range, folders)
+    return OwnerChange(entry.owner, _in_each(folders, obtained), edits_lock=True, entry=entry)
 
 
 def restore(
@@ -177,22 +210,30 @@ def restore(
     `source` and `folders`, if given, are used instead of those in the lock file. Without `folders`,
     cartridges that have left the lock file are removed. With `offline`, only the cache is used.
     """
-    if not project.lock_path.exists():
+    if not project.lock_path.exists() and not project.notices:
         raise UsageError(f"There is no {project.lock_path} to restore. Name what to install.")
-    to_install = {}
-    for owner, entry in project.entries.items():
-        targets = folders or project.folders_of(entry)
-        if offline:
-            obtained = _obtain_from_cache(entry, obtainer)
-        else:
-            obtained = _obtain_from_source(project, entry, obtainer, source)
-        to_install[owner] = Placed(obtained, targets, entry.source)
+    result = InstallResult(failures=project.lock_failures())
     to_remove = [] if folders else project.dropped_from_lock()
-    findings = project.apply(project.entries, _changes_by_folder(to_install, to_remove))
+    contents: dict[str, dict[Path, InstallContent | None]] = {}
     for folder, owner in to_remove:
-        message = f"Removed {owner}, which {LOCK_FILE} no longer has here."
-        findings.append(info("install-differs", message, str(folder)))
-    return InstallResult(list(to_install.values()), findings)
+        contents.setdefault(owner, {})[folder] = None
+    for owner, entry in project.entries.items():
+        targets, removals = folders or project.folders_of(entry), contents.pop(owner, {})
+        with recording_failure(owner, result.failures):
+            if offline:
+                obtained = _obtain_from_cache(entry, obtainer)
+            else:
+                obtained = _obtain_from_source(project, entry, obtainer, source)
+            contents[owner] = removals | _in_each(targets, obtained)
+            result.cartridges.append(Placed(obtained, targets, entry.source))
+    wanted = [OwnerChange(owner, by_folder) for owner, by_folder in contents.items()]
+    evidence = Evidence(project, None if offline else obtainer.sources, source)
+    done = _carry_out(project, wanted, result, evidence)
+    for folder, owner in to_remove:
+        if owner in done:
+            message = f"Removed {owner}, which {LOCK_FILE} no longer has here."
+            result.findings.append(info("install-differs", message, str(folder)))
+    return result
 
 
 def _obtain_from_cache(entry: LockEntry, obtainer: Obtainer) -> Obtained:
@@ -218,10 +259,7 @@ def _obtain_from_source(
 
 
 def require_not_withdrawn(entry: LockEntry, release: CatalogEntry) -> None:
-    """Raise `Refused` if a locked release is withdrawn.
-
-    That blocks every other cartridge in the lock file too, so the message says how to get past it.
-    """
+    """Raise `Refused` if a locked release is withdrawn, and say how to get past that."""
     advice = (
         f"`cartex install {entry.owner}` takes another version, if there is one. "
         "Otherwise, uninstall it."
@@ -232,52 +270,64 @@ def require_not_withdrawn(entry: LockEntry, release: CatalogEntry) -> None:
     )
 
 
-def match_names(names: Iterable[str], known_owners: Iterable[str]) -> list[str]:
-    """Return the known PUBLISHER/ID that each of the user's names stands for.
+def match_names(
+    names: Iterable[str], known_owners: Iterable[str], failures: list[Failure]
+) -> list[str]:
+    """Return the known PUBLISHER/ID for each of the user's names, and add the rest to `failures`.
 
     A name may leave out the publisher if that is unambiguous. Anything after an `@` is ignored.
     """
     owners = sorted(known_owners)
+    by_name: dict[str, list[str]] = {}
+    for owner in owners:
+        for name in (owner, owner.partition("/")[2]):
+            by_name.setdefault(name, []).append(owner)
     matched = []
     for name in (text.partition("@")[0] for text in names):
-        matches = [owner for owner in owners if name in (owner, owner.partition("/")[2])]
-        if len(matches) > 1:
-            raise UsageError(f"Several cartridges have this id. Say which: {' or '.join(matches)}.")
-        if not matches:
-            message = f"It is not installed here, or not in {LOCK_FILE}.{suggestion(name, owners)}"
-            raise Refused(error("release-unknown", message, name))
-        matched += matches
-    return matched
+        with recording_failure(name, failures):
+            if name not in by_name:
+                hint = suggestion(name, owners)
+                message = f"It is not installed here, or not in {LOCK_FILE}.{hint}"
+                raise Refused(error("release-unknown", message, name))
+            if len(by_name[name]) > 1:
+                choices = " or ".join(by_name[name])
+                raise UsageError(f"Several cartridges have this id. Say which: {choices}.")
+            matched += by_name[name]
+    return list(dict.fromkeys(matched))
 
 
-def uninstall(project: Project, names: Iterable[str], folders: list[Path]) -> UninstallResult:
+def uninstall(
+    project: Project, names: Iterable[str], folders: list[Path], sources: Sources
+) -> InstallResult:
     """Remove cartridges from `folders`, or from all the project's folders if none is given.
 
-    A cartridge leaves the lock file when it has no folder left.
+    A cartridge leaves the lock file when it has no folder left. `sources` is used only if this
+    device has never seen the installed release, to learn which files are the cartridge's.
     """
-    installed_by_folder = {
-        folder: {receipt.owner for receipt in receipts_in(folder).values()}
-        for folder in folders or project.known_folders()
+    result, scope = InstallResult(), set(folders or project.known_folders())
+    found_in: dict[str, list[Path]] = {
+        item.owner: [] for item in project.lock.malformed if item.owner
     }
-    locked_owners = {
-        owner
-        for owner, entry in project.entries.items()
-        if any(folder in installed_by_folder for folder in project.folders_of(entry))
-    }
-    owners = match_names(names, locked_owners.union(*installed_by_folder.values()))
-    entries = dict(project.entries)
-    for owner in owners:
-        if entry := entries.pop(owner, None):
-            remaining_folders = [
-                project.spelled(folder)
-                for folder in project.folders_of(entry)
-                if folder not in installed_by_folder
-            ]
-            if remaining_folders:
-                entries[owner] = entry.model_copy(update={"folders": remaining_folders})
-    changes = {
-        folder: dict.fromkeys(to_remove, None)
-        for folder, installed in installed_by_folder.items()
-        if (to_remove := installed.intersection(owners))
-    }
-    return UninstallResult(owners, project.apply(entries, changes))
+    unreadable: list[Failure] = []
+    for folder in sorted(scope):
+        with recording_failure(folder, unreadable):
+            for owner in project.skills_folder(folder).claims_by_owner:
+                found_in.setdefault(owner, []).append(folder)
+    result.findings += as_warnings(unreadable)
+    unreadable_folders = {Path(failure.name) for failure in unreadable}
+    for owner, locked_entry in project.entries.items():
+        if locked_folders := scope.intersection(project.folders_of(locked_entry)):
+            # Planning then fails for an unreadable folder, and the entry stays in the lock file.
+            found_in.setdefault(owner, []).extend(locked_folders & unreadable_folders)
+    wanted = []
+    for owner in match_names(names, found_in, result.failures):
+        entry, remaining = project.entries.get(owner), None
+        if entry and (kept := [path for path in project.folders_of(entry) if path not in scope]):
+            remaining = entry.model_copy(update={"folders": list(map(project.spelled, kept))})
+        removals = dict.fromkeys(found_in[owner], None)
+        wanted.append(
+            OwnerChange(owner, removals, edits_lock=True, entry=remaining, names_unlocked=not entry)
+        )
+    done = _carry_out(project, wanted, result, Evidence(project, sources))
+    result.removed = [change.owner for change in wanted if change.owner in done]
+    return result

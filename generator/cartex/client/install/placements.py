@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote_to_bytes
 from cartex.core.base.findings import CartexError
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import CamelModel, Digest
-from cartex.system.files import read_as, write_file
+from cartex.system.files import read_as
 
 
 class CartridgeInFolder(NamedTuple):
@@ -55,10 +55,10 @@ def read_placements(path: Path) -> Placements:
     return placements
 
 
-def write_placements(path: Path, placements: Placements) -> None:
-    """Replace the record in one step."""
+def serialize_placements(placements: Placements) -> bytes:
+    """Return the content of `placed.json`."""
     rows = [
         Placement(folder=quote(os.fsencode(folder)), owner=owner, digest=digest)
         for (folder, owner), digest in sorted(placements.items())
     ]
-    write_file(path, jsontext.pretty(PlacementsFile(placed=rows).to_json()))
+    return jsontext.pretty(PlacementsFile(placed=rows).to_json())

@@ -1,50 +1,42 @@
-"""Change a project's lock file and its skills folders together, so that they always agree.
+"""Open a project, either to read it or to change it.
 
 A project is a folder whose `cartex.lock` lists the installed cartridges, which are signed files of
 skills. A cartridge's PUBLISHER/ID is called its `owner` here, as it owns the skills it installs.
 
-Every skills folder is staged first. Writing the new lock file to the user's state folder then
-commits the change. If the process is killed after that, whoever next opens the project finishes the
-change from the artifact cache. This module does not use the network.
+Everything in a project may have come from a stranger's repository. What this device knows about it
+is kept in the user's state folder. A project that is opened to be read refuses to commit, and
+recovers nothing. This module does not use the network.
 """
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 
+from cartex.client.install import first_release, transaction
+from cartex.client.install.failures import Failure
 from cartex.client.install.hosts import HOSTS, host_folder
-from cartex.client.install.lock import LOCK_FILE, LockEntry, LockFile, parse_lock
+from cartex.client.install.lock import LOCK_FILE, LockEntry, ParsedLock, parse_lock
 from cartex.client.install.placements import (
     CartridgeInFolder,
     Placements,
     read_placements,
-    write_placements,
+    serialize_placements,
 )
-from cartex.client.install.receipts import Receipts
-from cartex.client.install.skills_folder import SkillsFolder, receipts_in
-from cartex.client.install.staging import stage
+from cartex.client.install.skills_folder import SkillsFolder, read_skills_folder
+from cartex.client.install.transaction import Replacement, fingerprint
 from cartex.client.sources import cache
 from cartex.client.sources.locations import is_remote
 from cartex.core.base.digests import sha256_hex
-from cartex.core.base.findings import (
-    CartexError,
-    Finding,
-    Refused,
-    Unreachable,
-    error,
-    refuse_errors,
-)
-from cartex.core.parsing import jsontext
+from cartex.core.base.findings import CartexError, Finding, Refused, Unreachable, error
 from cartex.core.parsing.paths import path_flaw
 from cartex.core.trust.context import Context
 from cartex.core.verify import Verified, load_cartridge
-from cartex.system.context import device_context
-from cartex.system.files import located, read_input, write_file
+from cartex.system.files import located, read_input
 from cartex.system.folders import config_folder, locked, state_folder
 
-Changes = Mapping[Path, Mapping[str, Verified | None]]
-"""For each skills folder, the cartridge to install under each PUBLISHER/ID, or None to remove it."""
+_PLACEMENTS_FILE = "placed.json"
 
 
 def _find_project_root() -> Path:
@@ -56,9 +48,13 @@ def _find_project_root() -> Path:
     return next((path for path in in_work_tree if (path / LOCK_FILE).exists()), current)
 
 
-def _read_lock(path: Path) -> dict[str, LockEntry]:
+def _read_lock(path: Path) -> ParsedLock:
+    if not path.exists():
+        return ParsedLock({}, [])
     with located(path):
-        return parse_lock(read_input(path)) if path.exists() else {}
+        if not path.is_file():  # A link to a terminal or a pipe would block the read for ever.
+            raise Refused(error("not-a-file", "A lock file must be a regular file."))
+        return parse_lock(read_input(path))
 
 
 def load_from_cache(entry: LockEntry, context: Context) -> Verified:
@@ -82,49 +78,86 @@ def require_matches_lock(entry: LockEntry, verified: Verified) -> None:
 
 
 class Project:
-    """A lock file and the skills folders that it names. Get one from `opened`.
+    """A lock file and the skills folders that it names. Get one from `reading` or `changing`.
 
     The global project holds what is installed for the user as a whole. It has no `root`, and its
-    lock file is in the user's config folder. `entries` is the lock file's content, by PUBLISHER/ID.
+    lock file is in the user's config folder.
     """
 
     def __init__(self, *, is_global: bool) -> None:
         self.root = None if is_global else _find_project_root()
         self.lock_path = (self.root or config_folder()) / LOCK_FILE
-        self.entries: dict[str, LockEntry] = {}
-        self._state = state_folder() / "projects" / sha256_hex(os.fsencode(self.lock_path))[:32]
-        self._pending_lock_path = self._state / "pending.lock"
-        self._placements_path = self._state / "placed.json"
-        self._placements: Placements = {}
-        self._allowed_folders: set[Path] = set()
+        self.lock = ParsedLock({}, [])
+        self.placements: Placements = {}
+        self.notices: list[Finding] = []
+        """What the user should be told about the recovery of an interrupted change."""
+        key = sha256_hex(os.fsencode(self.lock_path))[:32]
+        self._state = state_folder() / "installs" / key
+        self._first_release_state = state_folder() / "projects" / key
+        self._is_writable = False
+        self._lock_fingerprint: str | None = None
+        self._named_folders: set[Path] = set()
+        self._linked_folders: set[Path] = set()
+        self._real_paths: dict[str, Path] = {}
+        self._skills_folders: dict[Path, SkillsFolder] = {}
 
     @classmethod
     @contextmanager
-    def opened(cls, *, is_global: bool = False) -> Iterator["Project"]:
-        """Open the current or the global project, and finish any interrupted change to it.
+    def reading(cls, *, is_global: bool = False) -> Iterator["Project"]:
+        """Open the current or the global project, once no other process is changing it."""
+        project = cls(is_global=is_global)
+        with locked(project._state) if project._state.is_dir() else nullcontext():
+            project._load()
+            yield project
+
+    @classmethod
+    @contextmanager
+    def changing(cls, *, is_global: bool = False) -> Iterator["Project"]:
+        """Open a project to change it, and first recover from any interrupted change.
 
         Other Cartex processes that open the same project wait until the block ends.
         """
         project = cls(is_global=is_global)
+        project._is_writable = True
         project._state.mkdir(parents=True, exist_ok=True)
         with locked(project._state):
-            project.entries = _read_lock(project.lock_path)
-            project._placements = read_placements(project._placements_path)
-            if project._pending_lock_path.exists():
-                project._finish_interrupted_change(_read_lock(project._pending_lock_path))
+            with locked(project._state.parent):
+                project.notices += transaction.recover(project._state)
+            # The first release would otherwise put this lock file in place, if it ever ran again.
+            (project._first_release_state / "pending.lock").unlink(missing_ok=True)
+            project._load()
             yield project
 
-    def _finish_interrupted_change(self, entries: dict[str, LockEntry]) -> None:
-        try:
-            to_install = {
-                owner: load_from_cache(entry, device_context())
-                for owner, entry in entries.items()
-                if self.entries.get(owner) != entry
-            }
-            self.apply(entries, self.changes_for(entries, to_install))
-        except CartexError:
-            # Give the change up. The old lock file still holds, and `cartex install` restores it.
-            self._pending_lock_path.unlink(missing_ok=True)
+    def _load(self) -> None:
+        self._lock_fingerprint = fingerprint(self.lock_path)
+        self.lock = _read_lock(self.lock_path)
+        has_own_record = (self._state / _PLACEMENTS_FILE).exists()
+        state = self._state if has_own_record else self._first_release_state
+        self.placements = read_placements(state / _PLACEMENTS_FILE)
+
+    @property
+    def entries(self) -> dict[str, LockEntry]:
+        """The usable entries of the lock file, by PUBLISHER/ID."""
+        return self.lock.entries
+
+    @cached_property
+    def is_inherited(self) -> bool:
+        """Whether Cartex's first release ran in this project on this device."""
+        return self._first_release_state.is_dir()
+
+    def lock_failures(self) -> list[Failure]:
+        """Return a failure for each malformed entry of the lock file."""
+        return [
+            Failure(item.owner or LOCK_FILE, item.refusal.within(str(self.lock_path)))
+            for item in self.lock.malformed
+        ]
+
+    def interruptions(self) -> list[Failure]:
+        """Return a failure if a change was interrupted, and is still to be recovered from."""
+        if not transaction.is_interrupted(self._state):
+            return []
+        message = "A change to this project was interrupted. Run `cartex install` to finish it."
+        return [Failure(str(self.lock_path), Refused(error("install-interrupted", message)))]
 
     def spelled(self, location: Path | str) -> str:
         """Return a folder or a source as the lock file writes it: relative, if it is in the project."""
@@ -143,134 +176,129 @@ class Project:
 
     def folders_of(self, entry: LockEntry) -> list[Path]:
         """Return an entry's skills folders as absolute paths, with links resolved."""
-        return [Path(os.path.realpath(self.lock_path.parent / name)) for name in entry.folders]
+        for name in entry.folders:
+            if name not in self._real_paths:
+                self._real_paths[name] = Path(os.path.realpath(self.lock_path.parent / name))
+        return [self._real_paths[name] for name in entry.folders]
 
     def choose(self, folders: Iterable[Path]) -> list[Path]:
         """Allow changes to the folders that the user named, and return their real paths.
 
-        They may be anywhere, even outside the project.
+        They may be anywhere. But a link in the project may be a stranger's, so naming a path that
+        goes through one doesn't allow the place that it leads to.
         """
-        self._allowed_folders = {Path(os.path.realpath(folder)) for folder in folders}
-        return sorted(self._allowed_folders)
+        for folder in folders:
+            named, real = Path(os.path.abspath(folder)), Path(os.path.realpath(folder))
+            is_linked = named != real and self.root and named.is_relative_to(self.root)
+            (self._linked_folders if is_linked else self._named_folders).add(real)
+        return sorted(self._named_folders | self._linked_folders)
 
     def _belongs_to_project(self, folder: Path) -> bool:
-        """Return whether the folder has a safe path inside the project. Any suits the global one."""
-        path = self.spelled(folder)
-        return self.root is None or path == "." or not path_flaw(path)
+        """Return whether a real path is a safe one inside the project. Any suits the global one."""
+        if self.root is None or folder == self.root:
+            return True
+        is_inside = folder.is_relative_to(self.root)
+        return is_inside and not path_flaw(folder.relative_to(self.root).as_posix())
 
-    def _outside_project_errors(
-        self, changes: Changes, locked_owners: set[str]
-    ) -> Iterator[Finding]:
-        """Yield an error for each change outside the project that only the lock file asks for.
+    @cached_property
+    def _used_folders(self) -> set[Path]:
+        return {placement.folder for placement in self.placements}
 
-        A stranger may have written the lock file. So the user must name such a folder, or have
-        installed the same cartridge there before.
+    def require_allowed(self, folder: Path, owner: str) -> None:
+        """Raise `Refused` if only the lock file, or a link, asks for a change outside the project.
+
+        A stranger may have written either. So the user must name such a folder, or have installed
+        there before.
         """
-        for folder in sorted(changes.keys() - self._allowed_folders):
-            if self._belongs_to_project(folder):
-                continue
-            for owner in sorted(locked_owners & changes[folder].keys()):
-                if CartridgeInFolder(folder, owner) not in self._placements:
-                    message = (
-                        f"It has {owner} in {folder}, which is not the project's. "
-                        "If you want that, name the folder with --dir."
-                    )
-                    yield error("path-unsafe", message, str(self.lock_path))
+        if (
+            folder in self._named_folders
+            or self._belongs_to_project(folder)
+            or CartridgeInFolder(folder, owner) in self.placements
+            or (folder in self._linked_folders and folder in self._used_folders)
+        ):
+            return
+        cause = "A link leads to" if folder in self._linked_folders else f"{LOCK_FILE} has it in"
+        message = (
+            f"{cause} {folder}, which is not the project's. "
+            "If you want that, name that folder with --dir."
+        )
+        raise Refused(error("path-unsafe", message, owner))
 
-    def _is_listed(self, entries: dict[str, LockEntry], folder: Path, owner: str) -> bool:
-        return owner in entries and folder in self.folders_of(entries[owner])
+    def skills_folder(self, path: Path) -> SkillsFolder:
+        """Return a skills folder's claims, which are read only once."""
+        if path not in self._skills_folders:
+            is_allowed = path in self._named_folders or path in self._used_folders
+            may_change = self._is_writable and (is_allowed or self._belongs_to_project(path))
+            if may_change and self.is_inherited:
+                self.notices += first_release.recover_folder(path)
+            self._skills_folders[path] = read_skills_folder(path)
+            self.notices += first_release.leftover_warnings(path)
+        return self._skills_folders[path]
 
     def dropped_from_lock(self) -> list[CartridgeInFolder]:
-        """Return what was installed from the lock file and is still there, but is no longer listed."""
-        return [
-            CartridgeInFolder(folder, owner)
-            for (folder, owner), digest in sorted(self._placements.items())
-            if self._belongs_to_project(folder)
-            and not self._is_listed(self.entries, folder, owner)
-            and any(
-                receipt.owner == owner and receipt.digest == digest
-                for receipt in receipts_in(folder).values()
-            )
-        ]
+        """Return what was installed from the lock file and is still there, but is no longer listed.
 
-    def _save_placements(self, placements: Placements) -> None:
-        if placements != self._placements:
-            write_placements(self._placements_path, placements)
-        self._placements = placements
+        A cartridge whose entry is malformed has not left the lock file.
+        """
+        malformed_owners = {item.owner for item in self.lock.malformed}
+        if None in malformed_owners:  # That entry could be any cartridge's.
+            return []
+        dropped = []
+        for (folder, owner), digest in sorted(self.placements.items()):
+            entry = self.entries.get(owner)
+            if owner in malformed_owners or (entry and folder in self.folders_of(entry)):
+                continue
+            # The folder may have been replaced by a link since.
+            if self._belongs_to_project(folder) and os.path.realpath(folder) == str(folder):
+                with suppress(CartexError):  # Commands report an unreadable folder themselves.
+                    claims = self.skills_folder(folder).claims_by_owner.get(owner, {})
+                    if any(claim.digest == digest for claim in claims.values()):
+                        dropped.append(CartridgeInFolder(folder, owner))
+        return dropped
 
     def known_folders(self) -> list[Path]:
         """Return every folder in which this project may have skills, whether or not it exists."""
         in_lock = (folder for entry in self.entries.values() for folder in self.folders_of(entry))
-        of_hosts = (host_folder(host, self.root).resolve() for host in HOSTS)
-        return sorted({*in_lock, *of_hosts, *(item.folder for item in self.dropped_from_lock())})
+        of_hosts = (host_folder(host, self.root) for host in HOSTS)
+        used_before = filter(self._belongs_to_project, self._used_folders)
+        return sorted({*in_lock, *(Path(os.path.realpath(p)) for p in (*of_hosts, *used_before))})
+
+    @cached_property
+    def _keys_by_publisher(self) -> dict[str, set[str]]:
+        keys: dict[str, set[str]] = {}
+        for entry in self.entries.values():
+            keys.setdefault(entry.publisher, set()).add(entry.keyid)
+        return keys
 
     def keys_of(self, publisher: str) -> set[str]:
         """Return the keyids that the lock file pins for a publisher's cartridges."""
-        return {entry.keyid for entry in self.entries.values() if entry.publisher == publisher}
+        return self._keys_by_publisher.get(publisher, set())
 
-    def changes_for(
-        self, entries: dict[str, LockEntry], to_install: Mapping[str, Verified]
-    ) -> Changes:
-        """Return the changes that lead from the current lock file to the new `entries`.
+    def commit(
+        self,
+        replacements: list[Replacement],
+        lock_edits: Mapping[str, LockEntry | None],
+        placements: Placements,
+    ) -> None:
+        """Replace skills and receipts, the record of placements and the lock file, all or none.
 
-        Each cartridge in `to_install` goes to the folders of its entry. A cartridge is removed from
-        any folder that the current lock file lists for it, and `entries` does not.
+        Only `changes.commit` calls this, and only once for each time that a project is opened.
         """
-        changes: dict[Path, dict[str, Verified | None]] = {}
-        for owner, old_entry in self.entries.items():
-            new_folders = self.folders_of(entries[owner]) if owner in entries else []
-            for folder in set(self.folders_of(old_entry)) - set(new_folders):
-                if folder.is_dir():
-                    changes.setdefault(folder, {})[owner] = None
-        for owner, verified in to_install.items():
-            for folder in self.folders_of(entries[owner]):
-                changes.setdefault(folder, {})[owner] = verified
-        return changes
-
-    def apply(self, entries: dict[str, LockEntry], changes: Changes) -> list[Finding]:
-        """Make the changes to the skills folders, save `entries` as the lock, and return warnings.
-
-        Raise `Refused`, with no skill changed, if any folder would lose a file or is not allowed.
-        """
-        refuse_errors(self._outside_project_errors(changes, {*self.entries, *entries}))
-        new_placements = {
-            CartridgeInFolder(folder, owner): entries[owner].digest
-            for folder, cartridges in changes.items()
-            for owner, verified in cartridges.items()
-            if verified and self._is_listed(entries, folder, owner)
-        }
-        lock = LockFile(cartridges=[entry for _, entry in sorted(entries.items())])
-        lock_data = jsontext.pretty(lock.to_json())
-        findings: list[Finding] = []
-        staged: dict[SkillsFolder, Receipts] = {}
-        with ExitStack() as stack:
-            for path in sorted(changes):
-                _refuse_if_inside_skill(path, staged)
-                folder = stack.enter_context(SkillsFolder.opened(path))
-                staged[folder], warnings = stage(folder, changes[path])
-                findings += warnings
-            # Save these before committing, or the next run could not finish an interrupted change
-            # to a folder outside the project.
-            self._save_placements(self._placements | new_placements)
-            if entries != self.entries:
-                write_file(self._pending_lock_path, lock_data)
-            for folder, receipts in staged.items():
-                folder.commit(receipts)
-        if entries != self.entries:
-            write_file(self.lock_path, lock_data)
-        self._pending_lock_path.unlink(missing_ok=True)
-        unchanged_placements = {
-            item: digest
-            for item, digest in self._placements.items()
-            if item.owner not in changes.get(item.folder, {})
-        }
-        self._save_placements(unchanged_placements | new_placements)
-        self.entries = entries
-        return findings
+        assert self._is_writable, "The project was opened for reading."
+        self._is_writable = False
+        steps = list(replacements)
+        if placements != self.placements:
+            path = self._state / _PLACEMENTS_FILE
+            steps.append(
+                _file_replacement(path, fingerprint(path), serialize_placements(placements))
+            )
+        if (lock := self.lock.edited(lock_edits)) != self.lock:
+            steps.append(
+                _file_replacement(self.lock_path, self._lock_fingerprint, lock.serialize())
+            )
+        with locked(self._state.parent):  # Another project may use the same skills folder.
+            transaction.replace_together(self._state, steps)
 
 
-def _refuse_if_inside_skill(path: Path, staged: Mapping[SkillsFolder, Receipts]) -> None:
-    for folder, receipts in staged.items():
-        if any(path.is_relative_to(folder.path / name) for name in receipts.skills):
-            message = "It is inside an installed skill. Name the folder that holds the skills."
-            raise Refused(error("path-unsafe", message, str(path)))
+def _file_replacement(path: Path, before: str | None, data: bytes) -> Replacement:
+    return Replacement(path, before, lambda new: new.write_bytes(data), path.parent)

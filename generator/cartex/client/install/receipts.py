@@ -1,18 +1,38 @@
-"""Define receipts, which record the files that Cartex installed in a skills folder.
+"""Define receipts, which list the files of an installed skill, and compare a skill with one.
 
-Cartex replaces or removes only files that a receipt lists. This module reads an installed skill's
-files to compare them with its receipt. It writes nothing.
+A receipt that was read from a skills folder is only a claim: `evidence` finds the true one. This
+module reads an installed skill's files, never follows a link among them, and writes nothing.
 """
 
+import os
 import re
+import stat
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from cartex.core.base.digests import digest_of
 from cartex.core.parsing.models import CamelModel, Digest, KeyId
-from cartex.system.files import files_under
+from cartex.system.files import entries_under, file_digest
 
 _GENERATED_FILE = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|__pycache__/[^/]+\.pyc)")
+
+
+class ReleasePin(NamedTuple):
+    """The name, content and key of one release, as a receipt or a lock entry states them."""
+
+    publisher: str
+    id: str
+    version: str
+    digest: str
+    keyid: str
+
+    @property
+    def owner(self) -> str:
+        """The cartridge's name without a version, as PUBLISHER/ID."""
+        return f"{self.publisher}/{self.id}"
+
+    def __str__(self) -> str:
+        return f"{self.owner}@{self.version}"
 
 
 class InstalledFile(CamelModel):
@@ -33,33 +53,14 @@ class Receipt(CamelModel):
     files: dict[str, InstalledFile]
 
     @property
+    def pin(self) -> ReleasePin:
+        """The release that the skill came from."""
+        return ReleasePin(self.publisher, self.id, self.version, self.digest, self.keyid)
+
+    @property
     def owner(self) -> str:
         """The PUBLISHER/ID of the cartridge that the skill came from."""
-        return f"{self.publisher}/{self.id}"
-
-    def edited_files(self, skill_folder: Path) -> list[str]:
-        """Return the installed files that have other content, or are no longer regular files.
-
-        A file that was deleted is not included.
-        """
-        present = set(files_under(skill_folder))
-        return [
-            name
-            for name, file in self.files.items()
-            if name in present and not _is_regular_file_with(skill_folder / name, file.digest)
-        ]
-
-    def added_files(self, skill_folder: Path) -> list[str]:
-        """Return the files that the user added, without those that Python and file browsers make."""
-        return sorted(
-            name
-            for name in files_under(skill_folder)
-            if name not in self.files and not _GENERATED_FILE.fullmatch(name)
-        )
-
-
-def _is_regular_file_with(path: Path, digest: str) -> bool:
-    return not path.is_symlink() and path.is_file() and digest_of(path.read_bytes()) == digest
+        return self.pin.owner
 
 
 class Receipts(CamelModel):
@@ -67,3 +68,34 @@ class Receipts(CamelModel):
 
     schema_version: Literal["cartex.installed/1"] = "cartex.installed/1"
     skills: dict[str, Receipt] = {}
+
+
+@dataclass
+class SkillDifferences:
+    """The files in which a skill's folder differs from a receipt."""
+
+    edited: list[str] = field(default_factory=list)
+    """They have other content, or are no longer regular files."""
+    added: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    mode_changed: list[str] = field(default_factory=list)
+    """They have the right content, but their executable bit has changed."""
+    generated: list[str] = field(default_factory=list)
+    """Python or a file browser made them. They don't count as added."""
+
+
+def compare_skill(receipt: Receipt, skill_folder: Path) -> SkillDifferences:
+    """Return how the files in `skill_folder` differ from those that `receipt` lists."""
+    differences = SkillDifferences()
+    present = dict(entries_under(skill_folder))
+    for name, entry in sorted(present.items()):
+        mode = entry.stat(follow_symlinks=False).st_mode
+        if (file := receipt.files.get(name)) is None:
+            is_generated = stat.S_ISREG(mode) and _GENERATED_FILE.fullmatch(name)
+            (differences.generated if is_generated else differences.added).append(name)
+        elif not stat.S_ISREG(mode) or file_digest(entry.path) != file.digest:
+            differences.edited.append(name)
+        elif os.name == "posix" and bool(mode & stat.S_IXUSR) != file.executable:
+            differences.mode_changed.append(name)
+    differences.missing = [name for name in receipt.files if name not in present]
+    return differences

@@ -1,103 +1,81 @@
-"""Change a folder of installed skills, so that either all of a change happens or none of it does.
+"""Read the receipts of a skills folder, such as `.claude/skills`. This module writes nothing.
 
-The caller writes the new skills under `.cartex/new`. Writing `.cartex/pending.json` commits the
-change, and renames then carry it out. If the process is killed among them, whoever next opens the
-folder finishes the change. The receipts, which list the installed files, end up in
-`.cartex/installed.json`.
+The receipts are in `.cartex/installed.json`. They may come from a cloned repository, so they are
+called claims here, and no link is followed to reach them.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.receipts import Receipt, Receipts
+from cartex.client.install.transaction import fingerprint
 from cartex.core.base.findings import Refused, error
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.paths import PORTABLE_SEGMENT
-from cartex.system.files import read_as, write_file
-from cartex.system.folders import locked
-from cartex.system.windows import remove_tree
+from cartex.system.files import located, read_input
 
-_STATE_FOLDER = ".cartex"
+RECORDS_FOLDER = ".cartex"
+RECEIPTS_FILE = "installed.json"
 
 
+@dataclass
 class SkillsFolder:
-    """A folder with one subfolder for each skill, such as `.claude/skills`. Get one from `opened`."""
+    """A folder with one subfolder for each skill, as it was when `read_skills_folder` read it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._state = path / _STATE_FOLDER
-        self.staging = self._state / "new"
-        self._discarded = self._state / "old"
-        self._receipts_path = self._state / "installed.json"
-        self._pending_path = self._state / "pending.json"
+    path: Path
+    claims: dict[str, Receipt] = field(default_factory=dict)
+    """The well-formed receipts, by skill name. Nothing has checked that they are true."""
+    malformed: dict[str, object] = field(default_factory=dict)
+    """The JSON of the other receipts, which is kept when the file is rewritten."""
+    failures: list[Failure] = field(default_factory=list)
+    """What is wrong with each malformed receipt."""
+    receipts_fingerprint: str | None = None
 
-    @classmethod
-    @contextmanager
-    def opened(cls, path: Path) -> Iterator["SkillsFolder"]:
-        """Create and lock the folder, and finish any interrupted change.
+    @property
+    def receipts_path(self) -> Path:
+        """The path of the file that holds the receipts."""
+        return self.path / RECORDS_FOLDER / RECEIPTS_FILE
 
-        Whatever is staged but not committed when the block ends is discarded.
-        """
-        path.mkdir(parents=True, exist_ok=True)
-        with locked(path):
-            folder = cls(path)
-            # A skills folder may come from a cloned repository, whose links can point anywhere.
-            for state_path in (folder._state, folder.staging, folder._discarded):
-                if state_path.is_symlink():
-                    message = "Cartex keeps its records here; remove the link."
-                    raise Refused(error("not-a-file", message, str(state_path)))
-            folder._finish_and_clean_up()
-            try:
-                yield folder
-            finally:
-                folder._finish_and_clean_up()
+    @cached_property
+    def claims_by_owner(self) -> dict[str, dict[str, Receipt]]:
+        """The claims, grouped by the PUBLISHER/ID that they name."""
+        grouped: dict[str, dict[str, Receipt]] = {}
+        for name, claim in self.claims.items():
+            grouped.setdefault(claim.owner, {})[name] = claim
+        return grouped
 
-    def receipts(self) -> Receipts:
-        """Read the receipts. Raise `Refused` if a skill's name is not a plain folder name."""
-        if not self._receipts_path.exists():
-            return Receipts()
-        receipts = read_as(Receipts, self._receipts_path)
-        if not all(map(PORTABLE_SEGMENT.fullmatch, receipts.skills)):
-            message = "It names a skill outside this folder."
-            raise Refused(error("path-unsafe", message, str(self._receipts_path)))
-        return receipts
-
-    def commit(self, receipts: Receipts) -> None:
-        """Move each folder in `staging` over the skill of the same name, and save `receipts`.
-
-        An empty folder in `staging` removes the skill.
-        """
-        write_file(self._pending_path, jsontext.pretty(receipts.to_json()))
-        self._finish_and_clean_up()
-
-    def _finish_and_clean_up(self) -> None:
-        """Carry out the committed change, if there is one, and remove the temporary folders."""
-        if self._pending_path.exists():
-            self._discarded.mkdir(exist_ok=True)
-            staged_skills = sorted(self.staging.iterdir()) if self.staging.exists() else []
-            for staged in staged_skills:
-                target = self.path / staged.name
-                if os.path.lexists(target):
-                    target.rename(self._discarded / staged.name)
-                if any(staged.iterdir()):
-                    staged.rename(target)
-                else:
-                    staged.rmdir()
-            self._pending_path.replace(self._receipts_path)
-        for leftover in (self.staging, self._discarded):
-            remove_tree(leftover)
-        with suppress(OSError):
-            self._state.rmdir()
+    def serialize(self, receipts: dict[str, Receipt]) -> bytes:
+        """Return a receipts file with `receipts`, and any malformed ones that they don't replace."""
+        skills = self.malformed | {name: receipt.to_json() for name, receipt in receipts.items()}
+        return jsontext.pretty(Receipts().to_json() | {"skills": dict(sorted(skills.items()))})
 
 
-def receipts_in(path: Path) -> dict[str, Receipt]:
-    """Return the receipts of a skills folder by skill name. The folder need not exist.
+def read_skills_folder(path: Path, file_name: str = RECEIPTS_FILE) -> SkillsFolder:
+    """Read a folder's receipts. The folder need not exist.
 
-    This opens the folder, and so finishes any interrupted change to it.
+    Raise `Refused` if the file as a whole is malformed, or is reached through a link.
     """
-    if not (path / _STATE_FOLDER).is_dir():
-        return {}
-    with SkillsFolder.opened(path) as folder:
-        return folder.receipts().skills
+    folder, records = SkillsFolder(path), path / RECORDS_FOLDER
+    file = records / file_name
+    for place, has_right_type in ((records, Path.is_dir), (file, Path.is_file)):
+        if not os.path.lexists(place):
+            return folder
+        if place.is_symlink() or not has_right_type(place):
+            message = "Cartex keeps its records here. Remove the link or file that is in the way."
+            raise Refused(error("not-a-file", message, str(place)))
+    folder.receipts_fingerprint = fingerprint(file)
+    with located(file):
+        document = jsontext.require_object(jsontext.parse(read_input(file)))
+        skills = document.get("skills", {})
+        Receipts.read(document | {"skills": {}} if isinstance(skills, dict) else document)
+    for name, value in skills.items():
+        with recording_failure(file, folder.failures), located(file):
+            if not PORTABLE_SEGMENT.fullmatch(name):
+                raise Refused(error("path-unsafe", "It names a skill outside this folder.", name))
+            folder.claims[name] = Receipt.read(value, f"skills.{name}")
+        if name not in folder.claims:
+            folder.malformed[name] = value
+    return folder

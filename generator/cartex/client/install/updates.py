@@ -4,12 +4,16 @@ Finding updates contacts the Exchanges and fills the user's cache, but leaves th
 Applying them rewrites the skills folders and the lock file.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from cartex.client.install import changes
+from cartex.client.install.evidence import Evidence
+from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.lock import LockEntry
-from cartex.client.install.packages import make_lock_entry, match_names, require_not_withdrawn
+from cartex.client.install.packages import locking_change, match_names, require_not_withdrawn
 from cartex.client.install.project import Project, load_from_cache
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
@@ -29,24 +33,63 @@ class Update:
     """How the two differ, or None if neither the cache nor the source has the old release."""
 
 
-def updates(
-    project: Project, obtainer: Obtainer, names: Iterable[str], source: str | None
-) -> Iterator[Update]:
-    """Yield the available updates of the named cartridges, or of all if none is named.
+class UpdatePlan(NamedTuple):
+    """The outcome of looking for updates."""
+
+    updates: list[Update]
+    """The updates that can be applied."""
+    blocked: list[Update]
+    """The updates that can't, for a reason in `planned.failures`."""
+    up_to_date: int
+    """The number of cartridges that have no newer version in their range."""
+    failures: list[Failure]
+    """The cartridges for which no update could be looked for, or be verified."""
+    planned: changes.ProjectPlan
+
+
+def plan_updates(
+    project: Project, obtainer: Obtainer, names: Sequence[str], source: str | None
+) -> UpdatePlan:
+    """Find the updates of the named cartridges, or of all if none is named, and plan them.
 
     `source`, if given, is used instead of the sources in the lock file.
     """
-    for owner in match_names(names, project.entries) or project.entries:
-        entry = project.entries[owner]
-        exchange, release = obtainer.find(
-            entry.spec, source or project.source_of(entry), entry.exchange
-        )
-        if release.version == entry.version:
-            require_not_withdrawn(entry, pinned_release(exchange, entry.coordinate, entry.digest))
-            continue
-        new = obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
-        old = _load_locked_release(entry, exchange)
-        yield Update(entry, new, compare(old.artifact, new.verified.artifact) if old else None)
+    failures, malformed = project.interruptions(), project.lock_failures()
+    owners = list(project.entries)
+    if names:
+        owners = match_names(names, {*owners, *(item.name for item in malformed)}, failures)
+    failures += [item for item in malformed if not names or item.name in owners]
+    available, wanted, up_to_date = [], [], 0
+    for entry in filter(None, map(project.entries.get, owners)):
+        with recording_failure(entry.owner, failures):
+            if update := _find_update(project, obtainer, entry, source):
+                folders = project.folders_of(entry)
+                wanted.append(locking_change(project, update.obtained, entry.range, folders))
+                available.append(update)
+            else:
+                up_to_date += 1
+    planned = changes.plan(project, wanted, Evidence(project, obtainer.sources, source))
+    return UpdatePlan(
+        [update for update in available if update.old.owner in planned.changes],
+        [update for update in available if update.old.owner not in planned.changes],
+        up_to_date,
+        failures,
+        planned,
+    )
+
+
+def _find_update(
+    project: Project, obtainer: Obtainer, entry: LockEntry, source: str | None
+) -> Update | None:
+    exchange, release = obtainer.find(
+        entry.spec, source or project.source_of(entry), entry.exchange
+    )
+    if release.version == entry.version:
+        require_not_withdrawn(entry, pinned_release(exchange, entry.coordinate, entry.digest))
+        return None
+    new = obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
+    old = _load_locked_release(entry, exchange)
+    return Update(entry, new, compare(old.artifact, new.verified.artifact) if old else None)
 
 
 def _load_locked_release(entry: LockEntry, exchange: OpenExchange) -> Verified | None:
@@ -58,15 +101,7 @@ def _load_locked_release(entry: LockEntry, exchange: OpenExchange) -> Verified |
     return None
 
 
-def apply_updates(project: Project, obtainer: Obtainer, available: list[Update]) -> list[Finding]:
-    """Install all of the updates or none, save them in the lock file, and return warnings."""
-    entries = dict(project.entries)
-    for update in available:
-        folders = project.folders_of(update.old)
-        entries[update.old.owner] = make_lock_entry(
-            project, update.obtained, update.old.range, folders
-        )
-    to_install = {update.old.owner: update.obtained.verified for update in available}
-    findings = project.apply(entries, project.changes_for(entries, to_install))
+def apply_updates(project: Project, obtainer: Obtainer, plan: UpdatePlan) -> list[Finding]:
+    """Install the planned updates, save them in the lock file, and return warnings."""
     obtainer.remember_keys()
-    return findings
+    return changes.commit(project, plan.planned)

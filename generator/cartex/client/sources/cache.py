@@ -28,6 +28,11 @@ def read_artifact(digest: str) -> bytes | None:
     return None
 
 
+def artifact_digests() -> list[str]:
+    """Return the digest of each file in the cache."""
+    return [f"sha256:{path.name}" for path in (cache_folder() / "artifacts").glob("[0-9a-f]*")]
+
+
 def store_artifact(data: bytes) -> str:
     """Add a file to the cache unless it is there already, and return its digest."""
     digest = digest_of(data)

@@ -112,9 +112,10 @@ def plan_search(survey: Survey, loaded: Mapping[str, ReleaseCacheEntry]) -> Sear
 
 def _current_members(survey: Survey, oldest_first: list[Coordinate]) -> list[_IndexedRelease]:
     """Return the current version of each artifact, and its newest version if that is withdrawn."""
+    current = set(map(survey.current, survey.versions))
     members = []
     for coordinate in oldest_first:
-        if survey.is_latest(coordinate) or coordinate == survey.current(coordinate.series):
+        if survey.is_latest(coordinate) or coordinate in current:
             release = survey.releases[coordinate]
             level = release.profile.level if release.profile else None
             tier = level.tier if level else None
@@ -126,12 +127,11 @@ def _stable_members(survey: Survey, oldest_first: list[Coordinate]) -> list[_Ind
     """Return the newest version of each artifact among the whole batches, as if it were active."""
     batched = oldest_first[: len(oldest_first) // BATCH_SIZE * BATCH_SIZE]
     batched_set = set(batched)
-    members = []
-    for coordinate in batched:
-        versions = survey.versions[coordinate.series]
-        if coordinate == next(version for version in versions if version in batched_set):
-            members.append(_IndexedRelease(coordinate))
-    return members
+    newest = {
+        next((version for version in versions if version in batched_set), None)
+        for versions in survey.versions.values()
+    }
+    return [_IndexedRelease(coordinate) for coordinate in batched if coordinate in newest]
 
 
 def _write_segment(

@@ -9,10 +9,12 @@ The caller finds and verifies the cartridges. This module only compares their pr
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from cartex.core.artifacts.staffing_profile import Profile
 from cartex.core.artifacts.workflow.model import Participant, PinnedParticipant, Slot, Workflow
 from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digraph import adjacency
 from cartex.core.base.messages import quoted
 from cartex.core.base.versions import precedence
 from cartex.core.level.rating import TIERS
@@ -59,6 +61,67 @@ def staff(workflow: Workflow, candidates: Iterable[TeamCandidate]) -> list[Staff
     An active release is preferred, then the highest proven level, then the first by name, and then
     its newest version. A withdrawn release never fits.
     """
+    ranked = _best_first(candidates)
+    return [_choose_for(*needs, ranked) for needs in _needs_of_participants(workflow)]
+
+
+class CandidateIndex:
+    """Candidates by what they offer, to serve many workflows without comparing each with them all."""
+
+    def __init__(self, candidates: Iterable[TeamCandidate]) -> None:
+        self._ranked = [each for each in _best_first(candidates) if each.status != "withdrawn"]
+        self._by_offer = adjacency(
+            (offer, candidate) for candidate in self._ranked for offer in set(_offers(candidate))
+        )
+
+    def best_fits(
+        self, workflow: Workflow, most: int
+    ) -> list[tuple[Participant, list[Coordinate]]]:
+        """Return each participant with up to `most` candidates that fit, in the order of `staff`."""
+        return [
+            (participant, list(islice(self._fitting(participant, capabilities, skills), most)))
+            for participant, capabilities, skills in _needs_of_participants(workflow)
+        ]
+
+    def _fitting(
+        self, participant: Participant, capabilities: list[str], skills: list[str]
+    ) -> Iterator[Coordinate]:
+        """Only the candidates that meet the rarest of the needs are compared with the others."""
+        wanted = _wanted_offers(participant, capabilities, skills)
+        lists = (self._by_offer.get(offer, []) for offer in wanted)
+        for candidate in min(lists, key=len, default=self._ranked):
+            if not any(_objections(participant, candidate, capabilities, skills)):
+                yield candidate.coordinate
+
+
+def _offers(candidate: TeamCandidate) -> Iterator[tuple[str, str]]:
+    """Yield the keys under which the index lists a candidate."""
+    profile = candidate.profile
+    yield from (("digest", candidate.digest), ("role", profile.role))
+    yield from (("skill", name) for name in profile.skills)
+    yield from (("capability", name) for names in profile.capabilities for name in names)
+    if profile.level:
+        yield ("level", "proven")
+
+
+def _wanted_offers(
+    participant: Participant, capabilities: list[str], skills: list[str]
+) -> Iterator[tuple[str, str]]:
+    """Yield keys that every candidate which fits is listed under. One that doesn't may be, too."""
+    yield from (("skill", name) for name in skills)
+    yield from (("capability", name) for name in capabilities)
+    if isinstance(participant, PinnedParticipant):
+        yield ("digest", participant.rom_digest)
+        return
+    if participant.slot.role:
+        yield ("role", participant.slot.role)
+    if participant.slot.min_level:
+        yield ("level", "proven")
+    for need in participant.slot.capabilities:
+        yield from (("capability", name) for name in (need.task_type, *need.stack))
+
+
+def _best_first(candidates: Iterable[TeamCandidate]) -> list[TeamCandidate]:
     ranked = sorted(candidates, key=lambda c: precedence(c.coordinate.version), reverse=True)
     ranked.sort(  # The sort is stable, so newer versions stay first among equals.
         key=lambda c: (
@@ -67,15 +130,27 @@ def staff(workflow: Workflow, candidates: Iterable[TeamCandidate]) -> list[Staff
             c.coordinate.series,
         )
     )
-    return [_choose_for(participant, workflow, ranked) for participant in workflow.participants]
+    return ranked
+
+
+def _needs_of_participants(
+    workflow: Workflow,
+) -> Iterator[tuple[Participant, list[str], list[str]]]:
+    """Yield each participant, with the capabilities and the skills that its tasks need."""
+    by_alias = adjacency((task.agent, task.requires) for task in workflow.tasks)
+    for participant in workflow.participants:
+        needs = by_alias.get(participant.alias, [])
+        capabilities = dict.fromkeys(name for need in needs for name in need.capabilities)
+        skills = dict.fromkeys(name for need in needs for name in need.skills)
+        yield participant, list(capabilities), list(skills)
 
 
 def _choose_for(
-    participant: Participant, workflow: Workflow, ranked: list[TeamCandidate]
+    participant: Participant,
+    capabilities: list[str],
+    skills: list[str],
+    ranked: list[TeamCandidate],
 ) -> Staffed:
-    needs = [task.requires for task in workflow.tasks if task.agent == participant.alias]
-    capabilities = list(dict.fromkeys(name for need in needs for name in need.capabilities))
-    skills = list(dict.fromkeys(name for need in needs for name in need.skills))
     fitting: list[CandidateFit] = []
     rejected: list[CandidateFit] = []
     for candidate in ranked:

@@ -19,6 +19,20 @@ PIECES = (
     *("[", "]", "![", "](", ")", ":", " ", "\n", "\n\n", "javascript:", "https://a.b/", "x", "# "),
     *("|a|\n|-:|\n", "```", "*", "~~", "1. ", "@a.b"),
 )
+AMPLIFIERS = (
+    *PIECES,
+    "- ",
+    "|",
+    "|a",
+    "|-",
+    "a\n",
+    "\r",
+    "[a]",
+    "[a]: b\n",
+    "[^a]",
+    "![]()",
+    "#\n",
+)
 
 
 class Checker(HTMLParser):
@@ -63,4 +77,29 @@ def test_ordinary_markdown():
         '<h3>Title</h3>\n<p><a href="https://a.b/?x=1&amp;y=2" rel="nofollow noopener noreferrer ugc">'
         '(tip) a</a> <a href="https://c.d" rel="nofollow noopener noreferrer ugc">https://c.d</a> '
         "<code>[image: e f.png]</code> <code>&lt;g&gt;</code></p>\n"
+    )
+
+
+@given(st.lists(st.tuples(st.sampled_from(AMPLIFIERS), st.sampled_from([1, 2, 400])), max_size=8))
+def test_the_html_is_at_most_ten_times_the_text(runs):
+    text = "".join(piece * times for piece, times in runs)
+    assert len(render(text).encode()) <= 200 + 10 * len(text.encode())
+
+
+@pytest.mark.parametrize("quote", ["", "> "])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_table_of_mostly_missing_cells_is_not_parsed_as_one(quote, line_end):
+    lines = ["|a" * 200, "|-" * 200, *["a"] * 200, "", "*Still Markdown*"]
+    html = render("".join(quote + line + line_end for line in lines))
+    assert "<td>" not in html
+    assert "<em>Still Markdown</em>" in html
+
+
+def test_a_table_with_a_short_row_is_still_a_table():
+    assert render("a|b|c\n-|-|-\n1\n").count("<td>") == 3
+
+
+def test_deep_nesting_is_shown_as_its_source():
+    assert (
+        render(">" * 100 + "<b>\xad") == f"<pre><code>{'&gt;' * 100}&lt;b&gt;\\xad</code></pre>\n"
     )

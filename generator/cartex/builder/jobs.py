@@ -7,6 +7,7 @@ It may read releases from the registry's folder and from the build's temporary f
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from cartex.builder.pages.writer import PageWriter
 from cartex.builder.releases import ReleaseLoader, SpooledParts, changed_during_build
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.reading import read_artifact
+from cartex.core.artifacts.workflow.staffing import CandidateIndex, TeamCandidate
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.exchange.merkle import Entry
 from cartex.registry.layout import Registry
@@ -61,6 +63,17 @@ class BuildInputs:
     reusable_files: Mapping[str, Entry]
     """The files of the previous output that are undamaged."""
 
+    @cached_property
+    def candidates(self) -> CandidateIndex:
+        """Return the cartridges that workflows can use. Each process indexes them at most once."""
+        return CandidateIndex(
+            TeamCandidate(
+                coordinate, str(release.report.digest), release.profile, release.lifecycle.status
+            )
+            for coordinate, release in self.survey.releases.items()
+            if release.profile
+        )
+
 
 class JobContext:
     """What one job works with: the build's inputs, and writers that record the job's own files."""
@@ -79,6 +92,10 @@ class JobContext:
     def spooled(self, coordinate: Coordinate) -> SpooledParts:
         """Return the large parts of a release. The job must list the release in its `needs`."""
         return self._inputs.spooled[coordinate.registry_path]
+
+    def candidates(self) -> CandidateIndex:
+        """Return the index of the cartridges that could act in a workflow."""
+        return self._inputs.candidates
 
     def read_artifact(self, coordinate: Coordinate) -> Artifact:
         """Read a release from the registry again. Refuse if it changed after it was verified."""

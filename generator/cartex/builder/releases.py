@@ -177,7 +177,7 @@ def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
         data = read_release_file(registry.root, path)
         summary, artifact = summarise_release(data, path, registry.context)
         search_text = analyse(corpus.artifact_document(artifact, plain(summary.coordinate)))
-        page = page_contents.render(artifact) if registry.config.site else None
+        page = page_contents.render(artifact, len(data)) if registry.config.site else None
     except Refused as refusal:
         return refusal
     output = OutputWriter(inputs.new_folder, {})

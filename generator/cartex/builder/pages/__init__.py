@@ -11,6 +11,7 @@ __all__ = [
     "links",
     "markdown",
     "page_contents",
+    "page_size",
     "shell",
     "site_jobs",
     "static_files",

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from cartex.builder.jobs import Job, JobContext, cache_key_of
 from cartex.builder.pages.links import ReleaseLink, links_of
+from cartex.builder.pages.page_size import render_within_limit
 from cartex.builder.pages.templates import page_path
 from cartex.core.artifacts.workflow.artifact import WorkflowDocument
-from cartex.core.artifacts.workflow.staffing import Staffed, TeamCandidate, staff
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.kinds import WORKFLOW
 from cartex.core.level.check import level_sections
@@ -19,6 +19,8 @@ from cartex.registry.survey import Survey
 
 _MAX_SHOWN = 100
 """A page lists at most this many versions, and this many related releases."""
+_MAX_CANDIDATES = 12
+"""A workflow's page names at most this many cartridges for each participant."""
 
 
 def page_jobs(survey: Survey) -> Iterator[Job]:
@@ -50,7 +52,7 @@ def page_jobs(survey: Survey) -> Iterator[Job]:
             )
             yield Job(
                 _write_release_page,
-                (coordinate, shown, previous, related),
+                (coordinate, current, shown, previous, related),
                 cache_key,
                 needs=(coordinate,),
                 cost=5 if previous else 1,
@@ -61,6 +63,7 @@ def page_jobs(survey: Survey) -> Iterator[Job]:
 def _write_release_page(
     context: JobContext,
     coordinate: Coordinate,
+    current: Coordinate,
     versions: list[tuple[Coordinate, str]],
     previous: Coordinate | None,
     links: list[ReleaseLink],
@@ -71,34 +74,33 @@ def _write_release_page(
     if previous:
         old, new = context.read_artifact(previous), context.read_artifact(coordinate)
         diff = compare(old, new, patches=False)
-    context.pages.write_page(
-        page_path(coordinate),
-        "artifact.html",
-        f"{release.card.name} {coordinate.version}",
-        release.card.description,
-        release=release,
-        contents=context.spooled(coordinate).page_contents.load(),
-        versions=versions,
-        links=links,
-        levels=level_sections(release.levels),
-        seats=_staff_workflow(context, coordinate) if coordinate.kind == WORKFLOW.name else [],
-        previous=previous,
-        diff=diff,
-    )
+    seats = []
+    if coordinate.kind == WORKFLOW.name:
+        workflow = context.read_artifact(coordinate)
+        assert isinstance(workflow, WorkflowDocument)
+        seats = context.candidates().best_fits(workflow.model, _MAX_CANDIDATES)
+    path, contents = page_path(coordinate), context.spooled(coordinate).page_contents.load()
+    assert contents
 
-
-def _staff_workflow(context: JobContext, workflow: Coordinate) -> list[Staffed]:
-    """Return each of the workflow's participants, with the cartridges that could act as it."""
-    artifact = context.read_artifact(workflow)
-    assert isinstance(artifact, WorkflowDocument)
-    candidates = (
-        TeamCandidate(
-            coordinate, str(release.report.digest), release.profile, release.lifecycle.status
+    def render(left_out: list[str]) -> bytes:
+        return context.pages.render_page(
+            path,
+            "artifact.html",
+            f"{release.card.name} {coordinate.version}",
+            release.card.description,
+            release=release,
+            contents=contents,
+            current=current,
+            versions=versions,
+            links=links,
+            levels=level_sections(release.levels),
+            seats=seats,
+            previous=previous,
+            diff=diff,
+            left_out=left_out,
         )
-        for coordinate, release in context.survey.releases.items()
-        if release.profile
-    )
-    return staff(artifact.model, candidates)
+
+    context.output.write(path, render_within_limit(render, contents.source_bytes))
 
 
 def _write_takedown_pages(context: JobContext) -> None:

@@ -8,10 +8,9 @@ import re
 import string
 import zlib
 from collections.abc import Iterator
-from datetime import datetime
 
 from cartex.builder.jobs import Job, JobContext, cache_key_of
-from cartex.builder.pages.templates import page_path
+from cartex.builder.pages.templates import day_in_utc, page_path
 from cartex.core.base import names
 from cartex.core.base.digraph import adjacency
 from cartex.core.base.kinds import KINDS
@@ -32,12 +31,12 @@ def releases_by_name(survey: Survey) -> list[VerifiedRelease]:
 
 
 def newest_first(releases: list[VerifiedRelease]) -> list[VerifiedRelease]:
-    """Sort releases by the day of their signing, newest first, and within one day by kind."""
+    """Sort releases by the day of their signing in UTC, newest first, and within one day by kind."""
     order = list(KINDS)
     return sorted(
         releases,
         key=lambda release: (
-            -datetime.fromisoformat(str(release.report.signed_at)).toordinal(),
+            -day_in_utc(str(release.report.signed_at)).toordinal(),
             order.index(release.coordinate.kind),
         ),
     )

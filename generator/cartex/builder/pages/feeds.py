@@ -6,6 +6,7 @@ artifacts. They are written into the build's staging folder.
 
 import heapq
 import re
+from datetime import datetime
 from urllib.parse import quote
 
 from cartex.builder.jobs import JobContext
@@ -27,7 +28,9 @@ def write_feeds(context: JobContext, current: list[VerifiedRelease], issued_at: 
         if release.lifecycle.status != "withdrawn"
     )
     recent = heapq.nlargest(
-        _FEED_SIZE, not_withdrawn, key=lambda release: str(release.report.signed_at)
+        _FEED_SIZE,
+        not_withdrawn,
+        key=lambda release: datetime.fromisoformat(str(release.report.signed_at)),
     )
     feed = pages.render("feed.xml", releases=recent, updated=issued_at)
     context.output.write("feed.xml", feed.encode())

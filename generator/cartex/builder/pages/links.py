@@ -28,6 +28,10 @@ def links_of(survey: Survey) -> dict[Coordinate, list[ReleaseLink]]:
     by_digest = {
         release.report.digest: coordinate for coordinate, release in survey.releases.items()
     }
+    by_series_and_digest = {
+        (coordinate.series, release.report.digest): coordinate
+        for coordinate, release in survey.releases.items()
+    }
     pairs = []
 
     def relate(
@@ -57,12 +61,7 @@ def links_of(survey: Survey) -> dict[Coordinate, list[ReleaseLink]]:
                 parent["publisherId"],
                 parent["id"],
             )
-            matches = (
-                version
-                for version in survey.versions.get(series, ())
-                if survey.releases[version].report.digest == parent["digest"]
-            )
-            match = next(matches, None)
+            match = by_series_and_digest.get((series, parent["digest"]))
             relate(
                 coordinate,
                 match,

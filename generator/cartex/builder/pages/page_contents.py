@@ -35,6 +35,8 @@ class PageContents(NamedTuple):
     """A cartridge's instructions and files."""
     details: Markup
     """The remaining tables that `cartex inspect` shows."""
+    source_bytes: int
+    """The size of the release's content. A cartridge's files count uncompressed, with their paths."""
 
 
 class ShownSkill(NamedTuple):
@@ -56,13 +58,14 @@ class ShownFile(NamedTuple):
     """None if the file is binary, or too large for the page."""
 
 
-def render(artifact: Artifact) -> PageContents:
-    """Return the artifact's diagram, facts, skills and details as HTML."""
+def render(artifact: Artifact, file_bytes: int) -> PageContents:
+    """Return the artifact's diagram, facts, skills and details as HTML, given its file's size."""
     macros: Any = environment().get_template("contents.html").module
     is_cartridge = isinstance(artifact, Cartridge)
     facts = macros.facts(fact_sections("What's inside", artifact.facts()), is_cartridge)
-    skills = Markup()
+    skills, source_bytes = Markup(), file_bytes
     if isinstance(artifact, Cartridge):
+        source_bytes = sum(len(item.source_ref) + item.size for item in artifact.rom.objects)
         files = _shown_files(artifact)
         unlisted = sum(len(skill.files) for skill in artifact.skills) - len(files)
         skills = macros.skills(_shown_skills(artifact), files, unlisted)
@@ -71,7 +74,7 @@ def render(artifact: Artifact) -> PageContents:
         for section in artifact.contents().sections()
         if section.title not in _SHOWN_ELSEWHERE
     )
-    return PageContents(artifact.diagram(), facts, skills, details)
+    return PageContents(artifact.diagram(), facts, skills, details, source_bytes)
 
 
 @lru_cache(16)

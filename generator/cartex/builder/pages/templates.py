@@ -5,6 +5,7 @@ publishers' text can't become HTML. This module writes nothing.
 """
 
 import shlex
+from datetime import UTC, date, datetime
 from functools import cache
 from urllib.parse import quote
 
@@ -22,6 +23,11 @@ from cartex.core.exchange.root import ARTIFACTS
 def page_path(coordinate: Coordinate) -> str:
     """Return the path of a release's page in the Exchange."""
     return f"artifacts/{coordinate.kind}/{coordinate.publisher}/{coordinate.id}/{coordinate.version}/index.html"
+
+
+def day_in_utc(time: str) -> date:
+    """Return the day of an RFC 3339 time in UTC, whichever time zone it is written in."""
+    return datetime.fromisoformat(time).astimezone(UTC).date()
 
 
 def _make_visible(value: object) -> object:
@@ -46,6 +52,7 @@ def environment() -> Environment:
         "download": lambda path: quote(ARTIFACTS + path),
         "shell": lambda value: shlex.quote(str(value)),
         "markdown": markdown.render,
+        "day": day_in_utc,
         "counted": count,
     }
     templates.tests["listed_tag"] = lambda tag: names.is_valid(names.TAG, tag)

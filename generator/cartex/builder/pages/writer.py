@@ -32,7 +32,13 @@ class PageWriter:
     def write_page(
         self, path: str, template: str, title: str, summary: str = "", /, **values: object
     ) -> None:
-        """Write a whole HTML page to `path`. The template is also given `title` and `root`.
+        """Write the page that `render_page` returns to `path`."""
+        self.output.write(path, self.render_page(path, template, title, summary, **values))
+
+    def render_page(
+        self, path: str, template: str, title: str, summary: str = "", /, **values: object
+    ) -> bytes:
+        """Return the whole HTML page for `path`. The template is also given `title` and `root`.
 
         `root` is the link from the page to the site's top folder. `summary` describes the page to
         search engines and link previews.
@@ -48,7 +54,6 @@ class PageWriter:
             address=self.base_url + quote(path) if self.base_url else "",
         )
         main = self.render(template, root=root, title=title, **values)
-        page = shell_at(root).fill(
+        return shell_at(root).fill(
             site=escape(self.config.name), head=Markup(head), main=Markup(main)
         )
-        self.output.write(path, page)

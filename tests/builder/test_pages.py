@@ -1,0 +1,144 @@
+"""Test the size of a release's page, and the order of releases by time."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from cartex.builder.jobs import BuildInputs, JobContext
+from cartex.builder.pages import artifact_pages, catalog_pages, feeds, page_size
+from cartex.builder.releases import ReleaseLoader
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.signing import signed_json
+from cartex.core.verify import verify
+from cartex.registry.layout import Registry
+from cartex.registry.survey import survey_registry
+from cartex.system.context import device_context
+from support import made
+from support.outside import ROOT
+
+LEFT_OUT = re.compile(r"too large to show: ([^.]*)\.")
+
+
+def load(folder, releases):
+    """Put releases in a new registry, and return a job's context for it. No static file is built."""
+    for data in releases:
+        made.write(
+            folder / "registry", {verify(data, device_context()).coordinate.registry_path: data}
+        )
+    registry, out = Registry(folder / "registry"), folder / "out"
+    loader = ReleaseLoader(registry, folder, out, {})
+    loader.load_all()
+    survey = survey_registry(registry, loader.summaries, [])
+    return JobContext(BuildInputs(registry, survey, loader.loaded, loader.spooled, out, {}))
+
+
+def newest_page(*releases):
+    """Return the page of the last of these versions, after checking the size that the manual gives."""
+    with tempfile.TemporaryDirectory() as folder:
+        context = load(Path(folder), releases)
+        job = next(artifact_pages.page_jobs(context.survey))
+        job.function(context, *job.arguments)
+        (page,) = [path.read_bytes() for path in Path(folder).rglob("index.html")]
+    artifact = read_artifact(releases[-1])
+    source_bytes = len(releases[-1])
+    if artifact.kind.name == "cartridge":
+        source_bytes = sum(len(item.source_ref) + item.size for item in artifact.rom.objects)
+    assert len(page) <= 100_000 + 16 * source_bytes
+    return page.decode()
+
+
+def cartridge(body="Hello.", files=None, version=None):
+    with tempfile.TemporaryDirectory() as folder:
+        return made.packed(made.skill(Path(folder), files=files, body=body), version=version)
+
+
+def plan(steps):
+    steps = [
+        {"id": f"s{n}", "action": "read", "after": [f"s{k}" for k in after]} for n, after in steps
+    ]
+    body = {"plan": "p", "steps": steps}
+    return made.signed({"schemaVersion": "cartex.plan/1", **made.card("p"), "plan": body})
+
+
+def test_the_manual_states_the_limit():
+    limit = f"{page_size.BASE_BYTES // 1000} kB plus {page_size.SOURCE_MULTIPLE} times"
+    assert limit in (ROOT / "site/docs/reference/site.md").read_text()
+
+
+PIECES = (
+    ">",
+    "- ",
+    "|a",
+    "|-:",
+    "\n",
+    "|a\n",
+    '"',
+    "\xad",
+    "[a]",
+    "[a]: b\n",
+    "[^a]",
+    "*a*",
+    "#\n",
+)
+RUNS = st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 300, 5000]))
+
+
+@settings(max_examples=25)
+@given(st.lists(RUNS, min_size=1, max_size=5), st.integers(0, 12))
+@example([("|a", 500), ("\n", 1), ("|-:", 500), ("\n", 1), ("|a\n", 500)], 0)
+@example([(">", 39_000)], 0)
+def test_a_cartridge_stays_within_the_limit_with_all_its_text(runs, copies):
+    body = "".join(piece * times for piece, times in runs)
+    page = newest_page(cartridge(body, {f"{n}.md": body[:9000] for n in range(copies)}))
+    assert "Files, as they install" in page
+
+
+@settings(max_examples=8)
+@given(st.integers(2, 150), st.integers(0, 3))
+@example(130, 2)
+def test_a_diagram_stays_within_the_limit(count, long_arrows):
+    steps = [(n, {*range(min(n, long_arrows)), n - 1} - {-1}) for n in range(count)]
+    page = newest_page(plan(steps))
+    assert LEFT_OUT.findall(page) == ([] if 'class="cx-diagram"' in page else ["diagram"])
+    assert "cx-verdicts" in page
+
+
+def test_a_long_chain_keeps_its_diagram():
+    assert "cx-diagram" in newest_page(plan((n, {n - 1} - {-1}) for n in range(150)))
+
+
+def test_a_path_repeated_in_every_row_is_left_out_with_a_notice():
+    hosts = " ".join(f"https://h{number}.example.net" for number in range(200))
+    page = newest_page(cartridge(files={"/".join(["'" * 200] * 4): hosts}))
+    assert LEFT_OUT.findall(page) == ["facts"]
+    assert "No script" not in page
+
+
+def test_a_large_earlier_version_does_not_enlarge_the_page():
+    files = {"/".join(["'" * 200] * 4) + str(number): "a" for number in range(100)}
+    page = newest_page(cartridge(files=files), cartridge(version="2.0.0"))
+    assert LEFT_OUT.findall(page) == ["changes"]
+
+
+def test_releases_are_ordered_and_dated_by_the_instant_of_their_signing(tmp_path, monkeypatch):
+    times = {
+        "newest": "2026-06-01T23:30:00-02:00",
+        "fraction": "2026-06-01T22:00:00.5Z",
+        "whole": "2026-06-01T22:00:00Z",
+        "oldest": "2026-06-02T09:00:00+12:00",
+    }
+    releases = []
+    for name, time in times.items():
+        monkeypatch.setattr(signed_json, "format_time", lambda _, time=time: time)
+        releases.append(made.signed(made.workflow(name)))
+    context = load(tmp_path, releases)
+    current = catalog_pages.releases_by_name(context.survey)
+    feeds.write_feeds(context, current, times["whole"])
+    feed = (tmp_path / "out/feed.xml").read_text()
+    assert re.findall(r"<title>The (\w+)", feed) == list(times)
+    assert catalog_pages.newest_first(current)[0].coordinate.id == "newest"
+    assert "<dd>2026-06-02</dd>" in newest_page(releases[0])
+    assert "<dd>2026-06-01</dd>" in newest_page(releases[-1])

@@ -16,6 +16,8 @@ _HOW_TO_GET = {
     "actionlint": "micromamba install -c conda-forge actionlint",
     "node22": "micromamba install -c conda-forge 'nodejs>=22.20'",
     "acs": "pip install oacs",
+    "ip": "apt-get install iproute2",
+    "unshare": "apt-get install util-linux",
     "cartex": "make setup",
 }
 

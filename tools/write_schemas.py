@@ -26,6 +26,7 @@ from cartex.core.signing.rotation import RotationFile
 from cartex.core.trust.key_files import KeysFile
 from cartex.registry.layout import Config
 from cartex.registry.ledger import StatusFile
+from cartex.registry.takedowns import TakedownsFile
 
 MODELS: dict[str, type[Model]] = {
     "capsule-1": Bundle,
@@ -49,6 +50,7 @@ MODELS: dict[str, type[Model]] = {
     "registry-status-1": StatusFile,
     "rotation-1": RotationFile,
     "sources-1": Device,
+    "takedowns-1": TakedownsFile,
     "waivers-1": Waivers,
 }
 

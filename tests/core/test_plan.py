@@ -167,9 +167,13 @@ def test_a_failing_plan_is_published_only_if_the_config_allows_it(cli, tmp_path)
     cli("sign", "p.yml", "-o", "p.json", "--publisher", "org.example")
     assert cli("verify", "p.json", "--json").json["kind"] == "plan"
     cli("plan", "check", "p.json", status=1)
-    assert "property-failed" in cli("add", "p.json").err
+    assert "property-failed" in cli("add", "p.json", status=1).err
+    allowed = {"registry/cartex.toml": 'allow_failing = ["org.example/payment"]'}
+    made.write(tmp_path, allowed)
+    cli("add", "p.json")
+    made.write(tmp_path, {"registry/cartex.toml": ""})
     assert "no-conflicting-destructive" in cli("build", status=1).err
-    made.write(tmp_path, {"registry/cartex.toml": 'allow_failing = ["org.example/payment"]'})
+    made.write(tmp_path, allowed)
     cli("build")
     out = Path("dist/exchange")
     assert (

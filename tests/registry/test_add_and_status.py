@@ -95,7 +95,9 @@ def test_a_takedown_removes_the_bytes_and_keeps_the_coordinate_for_good(cli, sou
     assert not any(b"Read it twice" in data for data, _ in made.snapshot(Path("dist")).values())
     assert "taken down" in cli("add", source, status=1).err
     cli("status", REVIEW, "--activate", status=1)
-    assert cli("add", source, "--bump", "--json").json["version"] == "1.0.1"
+    assert "taken down" in cli("add", source, "--bump", status=1).err
+    insist = ("--bump", "--republish-taken-down", "--json")
+    assert cli("add", source, *insist).json["version"] == "1.0.1"
 
 
 def test_the_starter_registry_shows_every_feature(starter):

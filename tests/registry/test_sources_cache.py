@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from cartex.core.base.findings import Unreachable
-from cartex.registry import add, batch, sources
+from cartex.registry import adder, batch, sources
 from cartex.system import parallel
 from cartex.system.folders import cache_folder
 from support import made
@@ -82,17 +82,17 @@ def test_settings_that_are_linked_from_outside_are_read_each_time(team, packed):
     assert added(team) == {"review": "added 2.0.0"}
 
 
-def test_a_folder_edited_between_two_packings_is_not_remembered(team, review, monkeypatch):
+def test_a_folder_edited_between_two_packings_is_refused(team, review, monkeypatch):
     def edit_first(*arguments):
         (review / "run.sh").write_text("echo three")
         return sources.pack_source(*arguments)
 
     (review / "run.sh").write_text("echo two")
     with monkeypatch.context() as patch:
-        patch.setattr(add, "pack_source", edit_first)
-        assert added(team, "--bump")["review"] == "added 1.0.1"
+        patch.setattr(adder, "pack_source", edit_first)
+        assert "file-changed" in team.run("add", "--bump", status=1).err
     (review / "run.sh").write_text("echo two")
-    assert added(team, "--bump")["review"] == "added 1.0.2"
+    assert added(team, "--bump")["review"] == "added 1.0.1"
 
 
 def test_a_broken_file_of_the_registrys_is_named_once(team, review):

@@ -6,4 +6,15 @@ output folder, a staging folder beside it and the user's cache folder, and it us
 `serve` is a local web server for previewing the result.
 """
 
-__all__ = ["build", "cache", "indexes", "jobs", "output", "pages", "releases", "serve", "spool"]
+__all__ = [
+    "build",
+    "cache",
+    "indexes",
+    "jobs",
+    "output",
+    "pages",
+    "releases",
+    "sequence",
+    "serve",
+    "spool",
+]

@@ -6,8 +6,9 @@
 4. Sign the list of all the files, and put them in the output folder (`cache.previous_output`).
 
 A build reads the registry, writes to a staging folder beside the output, replaces the output, and
-saves a cache in the user's cache folder. It starts worker processes and uses no network. The same
-registry, key and time give the same bytes, with a cache or without one.
+saves a cache and its sequence number in the user's folders. It starts worker processes and uses no
+network. The same registry, key, time and sequence number give the same bytes, with a cache or
+without one.
 """
 
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from cartex.builder.output import OutputWriter
 from cartex.builder.pages import site_jobs
 from cartex.builder.pages.shell import require_assets
 from cartex.builder.releases import ReleaseLoader
+from cartex.builder.sequence import sequenced
 from cartex.core.base.findings import Finding, Refused, UsageError, error
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.timestamps import format_time
@@ -50,7 +52,7 @@ class RootSettings:
     operator: str | None = None
     """The name to sign as. By default it is the registry's publisher."""
     sequence: int | None = None
-    """The build's number, which must grow with each build. By default it is `when` in seconds."""
+    """The build's number. By default it is `when` in seconds, or more if an earlier build had that."""
     lifetime: timedelta | None = None
     """How long clients accept the build. By default it never expires."""
 
@@ -65,6 +67,8 @@ class BuildResult:
     files: int
     opened: int
     """How many releases were read from the registry, and not taken from the cache."""
+    findings: tuple[Finding, ...] = ()
+    """Any warning about the sequence number."""
 
 
 class _JobPlan(NamedTuple):
@@ -135,6 +139,8 @@ def build(
         signed_files = job_files | output.entries  # Step 4
         manifest_digest, manifest_files = build_tree(signed_files)
         root = _make_root(registry, settings, {"manifest": manifest_digest, **index_digests})
+        old_root = ExchangeFolder(out).signed_root(registry.context)
+        root, findings = sequenced(root, old_root, is_fixed=settings.sequence is not None)
         document = RootDocument(root.to_json())
         operator = settings.operator or registry.config.publisher or UNNAMED_OPERATOR
         root_file = jsontext.pretty(document.signed(settings.signer, operator, settings.when))
@@ -145,7 +151,12 @@ def build(
         )
         cache.save(root_file, entry)
     return BuildResult(
-        root, document.digest, len(survey.releases), len(signed_files), len(loader.spooled)
+        root,
+        document.digest,
+        len(survey.releases),
+        len(signed_files),
+        len(loader.spooled),
+        tuple(findings),
     )
 
 

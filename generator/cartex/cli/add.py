@@ -11,13 +11,15 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line, print_notice, show_findings
+from cartex.cli.shared.registries import open_registry
 from cartex.cli.shared.signing import lazy_signing_key
 from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.core.base.messages import count
 from cartex.core.reports import plain
-from cartex.registry.add import AddResult, Bump, add_all, add_sources
+from cartex.registry.add import AddResult, Bump, Republishing, add_all, add_sources
 from cartex.registry.commit import commit_additions
-from cartex.registry.layout import SOURCES, Registry
+from cartex.registry.layout import SOURCES
+from cartex.registry.resign import resign_all
 from cartex.registry.sources import SigningOptions, find_sources
 from cartex.system import clock
 
@@ -29,6 +31,17 @@ from cartex.system import clock
 @options.bump
 @options.key
 @click.option(
+    "--resign",
+    is_flag=True,
+    help="Release again, under the current key and the next version, what a revoked key signed. "
+    "A file that a stolen key signed is signed again only if you name it as a PATH.",
+)
+@click.option(
+    "--republish-taken-down",
+    is_flag=True,
+    help="Release content even though it was taken down.",
+)
+@click.option(
     "--commit", is_flag=True, help="Commit the new releases to git, unless a source was refused."
 )
 @options.as_json
@@ -38,6 +51,8 @@ def command(
     publisher: str | None,
     bump: Bump | None,
     key: Path | None,
+    resign: bool,
+    republish_taken_down: bool,
     commit: bool,
     as_json: bool,
 ) -> None:
@@ -46,23 +61,29 @@ def command(
     A release never changes, so content that is already there is left alone, and changed content
     needs a new version. With no PATH, it adds what is in the registry's own sources/ folder.
     """
-    target = Registry(registry)
-    if [path.resolve() for path in paths] in ([], [(registry / SOURCES).resolve()]):
-        target.require_existing()
+    if [path.resolve() for path in paths] == [(registry / SOURCES).resolve()]:
         paths = ()
     sources = [source for path in paths for source in _sources_in(path)]
+    target = open_registry(registry, may_create=bool(paths) and not resign)
     signing = SigningOptions(lazy_signing_key(key), clock.stamp(), publisher)
+    named_files = frozenset(filter(Path.is_file, paths if resign else ()))
+    republishing = Republishing(resign, named_files, republish_taken_down)
     if paths:
-        results = add_all(target, sources, signing, bump)
+        results = add_all(target, sources, signing, bump, republishing=republishing)
+    elif resign:
+        results = resign_all(target, signing, bump, taken_down=republish_taken_down)
     else:
-        results = add_sources(target, registry / SOURCES, signing, bump)
-    any_refused = False
+        results = add_sources(target, registry / SOURCES, signing, bump, republishing=republishing)
+    actions = set()
     for result in results:
-        any_refused |= result.action == "refused"
+        actions.add(result.action)
         _show_result(result, as_json)
-    if commit and not any_refused and (committed := commit_additions(target)):
+    if resign and not actions:
+        print_notice("There is nothing to sign again for this key's publisher.")
+    has_failed = "refused" in actions or (resign and actions == {"skipped"})
+    if commit and not has_failed and (committed := commit_additions(target)):
         print_notice(f"Committed {count(committed, 'release')}.")
-    sys.exit(1 if any_refused else 0)
+    sys.exit(1 if has_failed else 0)
 
 
 def _sources_in(path: Path) -> list[Path]:

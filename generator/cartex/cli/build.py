@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from cartex.builder.build import RootSettings, build, check_output
+from cartex.builder.sequence import MAX_SEQUENCE
 from cartex.cli.shared import options
 from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.output import (
@@ -20,10 +21,12 @@ from cartex.cli.shared.output import (
     show_fields,
     show_findings,
 )
+from cartex.cli.shared.registries import open_registry
 from cartex.cli.shared.signing import lazy_signing_key, load_signing_key
 from cartex.core.base import names
 from cartex.core.base.findings import Finding
 from cartex.core.base.messages import count
+from cartex.core.reports import plain
 from cartex.registry.add import Bump, add_sources
 from cartex.registry.layout import SOURCES, Registry
 from cartex.registry.sources import SigningOptions
@@ -51,9 +54,10 @@ from cartex.system import clock
 )
 @click.option(
     "--sequence",
-    type=BoundedInt(0, 2**53 - 1),
+    type=BoundedInt(0, MAX_SEQUENCE),
     metavar="N",
-    help="The build's sequence number, which must grow with each build.  [default: the time in seconds]",
+    help="The build's sequence number, which must grow with each build.  "
+    "[default: the time in seconds, or the last build's number plus one if that is higher]",
 )
 @click.option(
     "--expires-in",
@@ -80,8 +84,7 @@ def command(
     """
     if publisher:
         names.require_name(names.NAMESPACE, publisher, "--publisher")
-    opened_registry = Registry(registry)
-    opened_registry.require_existing()
+    opened_registry = open_registry(registry)
     with refusal_as_json(registry, as_json):
         check_output(opened_registry, out)
         root_key, now = load_signing_key(key), clock.stamp()
@@ -90,9 +93,12 @@ def command(
         )
         errors = _add_sources(opened_registry, signing, bump)
         lifetime = timedelta(days=expires_in) if expires_in else None
+        if sequence is None and clock.is_fixed():  # A reproducible build can't depend on the last.
+            sequence = int(now.timestamp())
         built = build(
             opened_registry, out, RootSettings(root_key, now, publisher, sequence, lifetime), errors
         )
+    show_findings(built.findings, err=True)
     details = {
         "digest": built.digest,
         "sequence": built.root.sequence,
@@ -106,6 +112,7 @@ def command(
                 "artifacts": built.artifacts,
                 "files": built.files,
                 "opened": built.opened,
+                "findings": plain(built.findings),
                 **details,
             }
         )

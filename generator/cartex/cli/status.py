@@ -10,10 +10,10 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line, print_notice
+from cartex.cli.shared.registries import open_registry
 from cartex.core.base.findings import UsageError
 from cartex.core.base.specs import Spec
 from cartex.core.reports import plain
-from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.status import find_release, record_status
 from cartex.system import clock
@@ -35,7 +35,7 @@ from cartex.system.folders import locked
 @click.option(
     "--takedown",
     is_flag=True,
-    help="Delete the release's file permanently. Its version can't be used again.",
+    help="Delete the release's file permanently. Neither its version nor its content can be used again.",
 )
 @click.option("--activate", is_flag=True, help="Undo a deprecation, withdrawal or supersession.")
 @click.option("--reason", help="The reason, in 10 to 1,000 characters. It is published.")
@@ -68,8 +68,7 @@ def command(
         )
     if new_statuses and not activate and not 10 <= len(reason or "") <= 1000:
         raise UsageError("Give a --reason of 10 to 1,000 characters.")
-    opened_registry = Registry(registry)
-    opened_registry.require_existing()
+    opened_registry = open_registry(registry)
     with locked(registry):
         ledger = Ledger(opened_registry)
         release = find_release(opened_registry, ledger, Spec.parse(coordinate))

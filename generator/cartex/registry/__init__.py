@@ -11,6 +11,7 @@ Start with `layout`, which opens the folder. `create` makes one, `add` puts rele
 
 __all__ = [
     "add",
+    "adder",
     "admission",
     "attach",
     "batch",
@@ -25,11 +26,15 @@ __all__ = [
     "pipelines",
     "proofs",
     "pull_request",
+    "release_checks",
     "release_summary",
+    "resign",
     "revocation",
     "revoked_releases",
+    "series",
     "sources",
     "status",
     "survey",
+    "takedowns",
     "templates",
 ]

@@ -3,48 +3,30 @@
 A source is a skill folder, a capsule folder or an artifact file. This module reads the sources,
 signs those that are unsigned, and writes each new release at the path that its name and version
 give it. It never replaces a release. It may also write the registry's status files, and a cache in
-the user's cache folder. It contacts no server.
+the user's cache folder. It contacts no server. `adder` has the rules for each source.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
 
-from semver import Version
-
-from cartex.core.artifacts.reading import read_artifact
-from cartex.core.base import names
-from cartex.core.base.coordinates import Coordinate
-from cartex.core.base.findings import Finding, Refused, error, refuse_errors, warning
-from cartex.core.base.versions import precedence
-from cartex.core.verify import KeyRevoked, Verified, verify
-from cartex.registry.admission import admit, property_faults
-from cartex.registry.batch import Batch, StoredRelease
+from cartex.core.base.findings import Refused
+from cartex.core.verify import KeyRevoked, verify
+from cartex.registry.adder import Adder, Postponed
+from cartex.registry.adder import AddResult as AddResult
+from cartex.registry.adder import Republishing as Republishing
+from cartex.registry.batch import Batch
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.sources import PackedSource, SigningOptions, pack_source, sources_inside
-from cartex.registry.status import TakenDown, record_status
-from cartex.system.files import read_input, write_new
+from cartex.registry.series import Bump as Bump
+from cartex.registry.sources import SigningOptions, sources_inside
+from cartex.registry.status import TakenDown
+from cartex.system.files import read_input
 from cartex.system.folders import locked
 
-Bump = Literal["patch", "minor", "major"]
-
-
-@dataclass(frozen=True, slots=True)
-class AddResult:
-    """What became of one source."""
-
-    source: Path
-    action: Literal["added", "unchanged", "skipped", "refused"]
-    coordinate: Coordinate | None = None
-    """The release that holds the source's content, if it was added or is unchanged."""
-    digest: str | None = None
-    findings: tuple[Finding, ...] = ()
-    refusal: Refused | None = None
-    """The exception that gave the findings, if the source was refused or skipped."""
-    key_warning: Finding | None = None
-    """The one of the findings which says that the signing key is not accepted, if any does."""
+_NO_REPUBLISHING = Republishing()
 
 
 def add_all(
@@ -54,28 +36,52 @@ def add_all(
     bump: Bump | None = None,
     *,
     use_cache: bool = False,
+    republishing: Republishing = _NO_REPUBLISHING,
 ) -> Iterator[AddResult]:
     """Add each source with the registry locked, and yield the results in order.
 
-    A source that is refused doesn't stop the others. With `bump`, a changed source whose version is
-    in use gets the next version. With `use_cache`, folders that are the same as in the last such
-    call are not packed again.
+    A source that is refused doesn't stop the others. With `bump`, a source that differs from the
+    current release, and whose version is in use, gets the next version. With `use_cache`, folders
+    that are the same as in the last such call are not packed again.
     """
     signing = replace(signing, default_publisher=registry.config.publisher)
+    is_new = not registry.root.exists()
     registry.root.mkdir(parents=True, exist_ok=True)
     with locked(registry.root):
-        ledger = Ledger(registry)
+        use_cache = use_cache and not republishing.revoked
         batch = Batch(registry, list(sources), signing, use_cache=use_cache)
+        adder = Adder(registry, batch, signing, bump, republishing)
+        waiting: list[AddResult | Postponed] = []
         for source, packed in batch:
-            try:
-                result = _add_source(registry, ledger, source, packed, signing, bump)
-            except Refused as refusal:
-                result = AddResult(source, "refused", findings=refusal.findings, refusal=refusal)
-            if result.coordinate and result.digest and not isinstance(packed, Refused):
-                release = StoredRelease(result.coordinate, result.digest, packed.deprecated)
-                batch.record(source, release)
-            yield result
+            step = _attempt(source, partial(adder.add, source, packed))
+            if waiting or isinstance(step, Postponed):
+                waiting.append(step)
+            else:
+                yield step
+        yield from _finish_postponed(waiting)
         batch.save_cache()
+        if is_new:
+            with suppress(OSError):
+                registry.root.rmdir()  # This succeeds only if every source was refused.
+
+
+def _attempt(source: Path, step: Callable[[], AddResult | Postponed]) -> AddResult | Postponed:
+    try:
+        return step()
+    except Refused as refusal:
+        return AddResult(source, "refused", findings=refusal.findings, refusal=refusal)
+
+
+def _finish_postponed(steps: list[AddResult | Postponed]) -> list[AddResult]:
+    """Finish the steps that were postponed, the graphs last, and return all the results in order."""
+    is_graph = [isinstance(step, Postponed) and step.is_graph for step in steps]
+    results = {}
+    for index in sorted(range(len(steps)), key=is_graph.__getitem__):
+        step = steps[index]
+        while isinstance(step, Postponed):
+            step = _attempt(step.source, step.finish)
+        results[index] = step
+    return [results[index] for index in range(len(steps))]
 
 
 def add_sources(
@@ -85,15 +91,18 @@ def add_sources(
     bump: Bump | None,
     *,
     use_cache: bool = True,
+    republishing: Republishing = _NO_REPUBLISHING,
 ) -> Iterator[AddResult]:
     """Add the sources in `folder`, which is a registry's `sources/`, as `add_all` does.
 
-    A source is skipped with a warning if its release was taken down, or if it is a copy of a release
-    whose key was revoked. Both are urgent to publish, so a leftover source must not stop the build.
-    The build still checks the registry's own copy.
+    A source is skipped with a warning if its content was taken down, or if it is a copy of a release
+    that was withdrawn with its key. Both are urgent to publish, so a leftover source must not stop
+    the build. Any other source with one of those faults is refused.
     """
     sources = sources_inside(folder) if folder.is_dir() else ()
-    for result in add_all(registry, sources, signing, bump, use_cache=use_cache):
+    for result in add_all(
+        registry, sources, signing, bump, use_cache=use_cache, republishing=republishing
+    ):
         if _is_leftover(registry, result):
             as_warning = replace(result.findings[0], severity="warning")
             result = replace(result, action="skipped", findings=(as_warning,))
@@ -105,149 +114,14 @@ def _is_leftover(registry: Registry, result: AddResult) -> bool:
     if len(result.findings) != 1:
         return False
     if isinstance(result.refusal, KeyRevoked):
-        return _is_copy_of_release(registry, result.source)
+        return _is_copy_of_withdrawn_release(registry, result.source)
     return isinstance(result.refusal, TakenDown)
 
 
-def _is_copy_of_release(registry: Registry, source: Path) -> bool:
-    """Return whether `source` is a signed file that the registry holds, byte for byte."""
+def _is_copy_of_withdrawn_release(registry: Registry, source: Path) -> bool:
+    """Return whether `source` is the signed file of a release that is withdrawn or taken down."""
     if not source.is_file():
         return False
-    data = read_input(source)
-    coordinate = verify(data, registry.context).coordinate
-    if coordinate is None:
-        return False
-    path = registry.path_of(coordinate)
-    return path.is_file() and read_input(path) == data
-
-
-def _add_source(
-    registry: Registry,
-    ledger: Ledger,
-    source: Path,
-    packed: PackedSource | StoredRelease | Refused,
-    signing: SigningOptions,
-    bump: Bump | None,
-) -> AddResult:
-    """Add the source's release if it is new, and deprecate it if the source's settings say so."""
-    if isinstance(packed, Refused):
-        raise packed
-    if isinstance(packed, PackedSource):
-        result = _add_release(registry, ledger, source, packed, signing, bump)
-    elif ledger.is_taken_down(packed.coordinate):  # The cache knows nothing of takedowns.
-        repacked = pack_source(source, signing, registry.context)
-        result = _add_release(registry, ledger, source, repacked, signing, bump)
-    else:
-        result = AddResult(source, "unchanged", packed.coordinate, packed.digest)
-    coordinate = result.coordinate
-    if packed.deprecated and coordinate and coordinate not in ledger.entries:
-        record_status(registry, ledger, coordinate, "deprecated", packed.deprecated, signing.when)
-    return result
-
-
-def _add_release(
-    registry: Registry,
-    ledger: Ledger,
-    source: Path,
-    packed: PackedSource,
-    signing: SigningOptions,
-    bump: Bump | None,
-) -> AddResult:
-    """Write the artifact under an unused version, unless the registry already has its content."""
-    verified = admit(packed.data, registry.context)
-    coordinate = verified.coordinate
-    stored_versions = [
-        version
-        for version in registry.versions(coordinate)
-        if names.is_valid(names.VERSION, version)
-        and not ledger.is_taken_down(replace(coordinate, version=version))
-    ]
-    taken_down_versions = [
-        other.version
-        for other in ledger.entries
-        if other.series == coordinate.series and ledger.is_taken_down(other)
-    ]
-    used_versions = stored_versions + taken_down_versions
-    if coordinate.version.lower() in map(str.lower, used_versions):
-        to_compare = [coordinate.version] if coordinate.version in stored_versions else []
-        if packed.signed_here:
-            # After a bump the source still names the old version, so compare later ones as well.
-            oldest = precedence(coordinate.version)
-            to_compare += [version for version in stored_versions if precedence(version) >= oldest]
-        if result := _find_same_content(registry, source, verified, dict.fromkeys(to_compare)):
-            return result
-        if not (bump and packed.signed_here):
-            is_taken_down = coordinate.version in taken_down_versions
-            raise _version_in_use(coordinate, is_taken_down, can_bump=packed.signed_here)
-        next_version = Version.parse(max(used_versions, key=precedence)).next_version(bump)
-        packed = pack_source(source, signing, registry.context, str(next_version))
-        verified = admit(packed.data, registry.context)
-    return _check_and_write(registry, source, packed, verified, signing)
-
-
-def _check_and_write(
-    registry: Registry,
-    source: Path,
-    packed: PackedSource,
-    verified: Verified,
-    signing: SigningOptions,
-) -> AddResult:
-    """Check a new release's content, key and properties, and write it unless it is refused."""
-    coordinate = verified.coordinate
-    findings = list(packed.findings)
-    if not packed.signed_here:  # What was signed here was scanned for secrets at that time.
-        findings += refuse_errors(verified.artifact.scan())
-        if signing.publisher and signing.publisher != coordinate.publisher:
-            message = (
-                f"It is already signed as {coordinate.publisher}, and keeps that name. "
-                "--publisher applies only to unsigned sources."
-            )
-            findings.append(warning("publisher-mismatch", message))
-    if key_warning := _key_warning(registry, verified):
-        findings.append(key_warning)
-    # An unsigned source can be corrected where it is, so it is refused if a build would refuse it.
-    # A file that came signed is added with warnings.
-    properties = verified.artifact.properties(registry.context.limits)
-    faults = property_faults(properties, coordinate, registry.config)
-    if packed.signed_here:
-        refuse_errors(faults)
-    findings += [replace(fault, severity="warning") for fault in faults]
-    write_new(registry.path_of(coordinate), packed.data)
-    digest = verified.report.digest
-    return AddResult(source, "added", coordinate, digest, tuple(findings), key_warning=key_warning)
-
-
-def _key_warning(registry: Registry, verified: Verified) -> Finding | None:
-    """Return a warning if the registry lists keys for the publisher, but not the signing key."""
-    trust_registry, publisher = registry.keyring.registry, verified.coordinate.publisher
-    has_keys = any(entry.publisher_id == publisher for entry in trust_registry.keys)
-    if trust_registry.find(verified.report.keyid) or not has_keys:
-        return None
-    message = f"Its key is not among those accepted for {publisher}. See `cartex trust add`."
-    return warning("key-not-accepted", message)
-
-
-def _find_same_content(
-    registry: Registry, source: Path, new: Verified, versions: Iterable[str]
-) -> AddResult | None:
-    """Return an `unchanged` result for the first of `versions` that has the content of `new`."""
-    content = new.artifact.comparable()
-    for version in versions:
-        coordinate = replace(new.coordinate, version=version)
-        stored = read_artifact(read_input(registry.path_of(coordinate)))
-        if stored.comparable() == content:
-            return AddResult(source, "unchanged", coordinate, stored.digest)
-    return None
-
-
-def _version_in_use(coordinate: Coordinate, is_taken_down: bool, *, can_bump: bool) -> Refused:
-    """Return the refusal for new content under a version that is published or was taken down."""
-    if can_bump:
-        advice = "Give it a new version, or let --bump pick one."
-    else:
-        advice = "Give it a new version and sign it again."
-    if is_taken_down:
-        message = f"{coordinate} was taken down, and can't be used again. {advice}"
-        return TakenDown(error("coordinate-taken-down", message))
-    message = f"{coordinate} is published with other content, and a release never changes. {advice}"
-    return Refused(error("coordinate-taken", message))
+    report = verify(read_input(source), registry.context)
+    entry = Ledger(registry).entries.get(report.coordinate) if report.coordinate else None
+    return bool(entry and entry.status == "withdrawn" and entry.artifact.digest == report.digest)

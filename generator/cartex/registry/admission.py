@@ -63,3 +63,16 @@ def pinned_workflows(contents: Contents) -> Iterator[WorkflowPin]:
         if pin := loop.get("workflowRef"):
             coordinate = Coordinate(WORKFLOW.name, pin["publisherId"], pin["id"], pin["version"])
             yield WorkflowPin(loop["id"], coordinate, pin["digest"])
+
+
+def pin_fault(
+    pinned: Coordinate, pinned_digest: str, actual_digest: str | None, *, is_taken_down: bool
+) -> Finding | None:
+    """Return an error unless the pinned release has that digest. A missing one has None."""
+    if actual_digest is None:
+        cause = "was taken down" if is_taken_down else "is not in the registry"
+        return error("pin-missing", f"It pins the {pinned.kind} {pinned}, which {cause}.")
+    if actual_digest != pinned_digest:
+        message = f"It pins {pinned} at {pinned_digest}, but that is {actual_digest}."
+        return error("pin-mismatch", message)
+    return None

@@ -32,6 +32,15 @@ _PACKING_COST = 20
 """Packing one folder takes about this many milliseconds."""
 
 
+class Claim(NamedTuple):
+    """The release that a source asks to become."""
+
+    coordinate: Coordinate
+    """It has the version that the source names, which may be in use."""
+    content: str
+    """A digest of the content, without its date, version and key."""
+
+
 class StoredRelease(NamedTuple):
     """The release in the registry that holds a source's content."""
 
@@ -39,6 +48,7 @@ class StoredRelease(NamedTuple):
     digest: str
     deprecated: str | None
     """The reason, if the source's settings deprecate the release."""
+    claim: Claim
 
 
 class _CacheEntry(NamedTuple):

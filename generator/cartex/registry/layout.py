@@ -21,8 +21,8 @@ from cartex.core.signing.keys import PublicKey
 from cartex.core.signing.rotation import Rotation, of_exchange
 from cartex.core.trust.context import Context
 from cartex.core.trust.policy import TrustPolicy
-from cartex.registry.keyring import Keyring
-from cartex.registry.levels import LevelStore
+from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE, Keyring
+from cartex.registry.levels import LEVELS, LevelStore
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
 from cartex.system.settings import read_toml, refuse_misnamed
@@ -30,6 +30,11 @@ from cartex.system.settings import read_toml, refuse_misnamed
 CONFIG_FILE = "cartex.toml"
 SOURCES = "sources"
 TEMPLATES = "templates"
+_OWN_NAMES = (
+    *(CONFIG_FILE, SOURCES, TEMPLATES, TRUST_FILE, KEYS_FILE, ROTATIONS, LEVELS),
+    *("status.json", "cartex-status.json"),
+    *(kind.folder for kind in KINDS.values()),
+)
 
 
 Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
@@ -83,9 +88,14 @@ class Registry:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    def is_started(self) -> bool:
+        """Return whether the folder has any of a registry's files or folders."""
+        return any((self.root / name).exists() for name in _OWN_NAMES)
+
     def require_existing(self) -> None:
-        """Raise `Unreachable` if the folder doesn't exist."""
-        if not self.root.is_dir():
+        """Raise `Unreachable` if the folder doesn't exist, or holds only something else."""
+        if not self.root.is_dir() or (not self.is_started() and any(self.root.glob("[!.]*"))):
+            refuse_misnamed(self.root / CONFIG_FILE)
             raise Unreachable(f"There is no registry at {self.root}. `cartex init` makes one.")
 
     @cached_property

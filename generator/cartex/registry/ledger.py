@@ -111,6 +111,14 @@ class Ledger:
         """Return whether the release was taken down."""
         return coordinate in self.entries and bool(self.entries[coordinate].takedown)
 
+    def takedowns_in(self, series: tuple[str, str, str]) -> list[Coordinate]:
+        """Return the releases with this kind, publisher and id that were taken down."""
+        return [
+            coordinate
+            for coordinate, entry in self.entries.items()
+            if entry.takedown and coordinate.series == series
+        ]
+
     def is_withdrawn(self, coordinate: Coordinate) -> bool:
         """Return whether the release was withdrawn or taken down."""
         return coordinate in self.entries and self.entries[coordinate].status == "withdrawn"

@@ -131,3 +131,9 @@ def pack_source(
     identity = Identity(signing.publisher or claimed or signing.default_publisher, None, version)
     signed = sign(data, identity, signing.key(), signing.when)
     return PackedSource(signed.data, signed.findings)
+
+
+def sign_again(file: Path, signing: SigningOptions, version: str | None = None) -> PackedSource:
+    """Replace the signature of a signed file. It keeps its publisher and id."""
+    signed = sign(read_input(file), Identity(None, None, version), signing.key(), signing.when)
+    return PackedSource(signed.data, signed.findings)

@@ -1,7 +1,8 @@
 """Change the status of a release in a registry, for `cartex status`.
 
 A release can be deprecated, withdrawn, superseded, made active again or taken down. This module
-writes the registry's status files. A takedown also deletes the release's file, and can't be undone.
+writes the registry's status files. A takedown also records the digests of the release's content and
+deletes its file, and can't be undone.
 """
 
 from contextlib import suppress
@@ -17,11 +18,12 @@ from cartex.core.base.specs import Spec
 from cartex.core.base.timestamps import format_time
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger, StatusEntry
+from cartex.registry.takedowns import Takedowns
 from cartex.system.files import located, read_input
 
 
 class TakenDown(Refused):
-    """The release was taken down, so its version can never be used again."""
+    """The release, or the content that is to be released, was taken down."""
 
 
 def find_release(registry: Registry, ledger: Ledger, spec: Spec) -> Coordinate:
@@ -95,10 +97,14 @@ def record_status(
                 "takedown": takedown or None,
             }
         )
+    path = registry.path_of(coordinate)
+    if takedown and path.is_file():
+        takedowns = Takedowns(registry, ledger)
+        with suppress(Refused):  # A release that is too damaged to describe must still come down.
+            takedowns.record(coordinate, read_artifact(read_input(path)))
     ledger.save(when)
     if takedown:
         # The entry is saved first. If the run stops here, a build still leaves the file out.
-        path = registry.path_of(coordinate)
         path.unlink(missing_ok=True)
         with suppress(OSError):
             path.parent.rmdir()

@@ -28,7 +28,7 @@ from cartex.core.parsing.paths import collisions
 from cartex.core.reports import Report
 from cartex.core.trust.labels import is_key_out_of_date
 from cartex.core.verify import judged
-from cartex.registry.admission import pinned_workflows, property_faults
+from cartex.registry.admission import pin_fault, pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
@@ -211,14 +211,10 @@ def _pin_errors(
         if pin and not ledger.is_taken_down(pin.coordinate)
     ]
     for pinned, digest, where in pins:
-        if pinned in releases:
-            actual = releases[pinned].report.digest
-            if actual != digest:
-                message = f"It pins {pinned} at {digest}, but that is {actual}."
-                yield error("pin-mismatch", message, where)
-        elif pinned.registry_path not in refused_paths:  # A refused file has its own error.
-            cause = "was taken down" if ledger.is_taken_down(pinned) else "is not in the registry"
-            yield error("pin-missing", f"It pins the {pinned.kind} {pinned}, which {cause}.", where)
+        actual = releases[pinned].report.digest if pinned in releases else None
+        fault = pin_fault(pinned, digest, actual, is_taken_down=ledger.is_taken_down(pinned))
+        if fault and pinned.registry_path not in refused_paths:  # A refused file has its own error.
+            yield fault.within(where)
 
 
 def _private_key_errors(registry: Registry) -> Iterator[Finding]:

@@ -16,6 +16,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def is_fixed() -> bool:
+    """Return whether `SOURCE_DATE_EPOCH` is set, which asks for reproducible output."""
+    return bool(os.environ.get("SOURCE_DATE_EPOCH", "").strip())
+
+
 def stamp() -> datetime:
     """Return the time to record in output: `SOURCE_DATE_EPOCH` if it is set, or else now.
 

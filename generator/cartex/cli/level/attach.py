@@ -12,11 +12,11 @@ from cartex.author.rewrite import rewrite
 from cartex.author.unsigned_rows import with_credentials
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line
+from cartex.cli.shared.registries import open_registry
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.base.findings import UsageError
 from cartex.core.verify import Verified
 from cartex.registry.attach import attach, check_credential_content
-from cartex.registry.layout import Registry
 from cartex.registry.levels import read_document
 
 
@@ -49,7 +49,7 @@ def command(files: tuple[Path, ...], to: Path | None, registry: Path, as_json: b
         rewrite(to, None, add_credentials)
         destinations = [to] * len(files)
     else:
-        destinations = attach(Registry(registry), documents)
+        destinations = attach(open_registry(registry), documents)
     for file, path in zip(files, destinations, strict=True):
         if as_json:
             print_json({"path": str(path), "ok": True})

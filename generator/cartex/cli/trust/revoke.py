@@ -65,3 +65,7 @@ def command(
     for release in result.withdrawn:
         print_notice(f"Withdrew {release}")
     print_notice("Build and publish again, so that clients learn of it.")
+    if result.withdrawn:
+        print_notice(
+            "With a new key, `cartex add --resign` releases the publisher's own work again."
+        )

@@ -12,6 +12,7 @@ import click
 
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line
+from cartex.cli.shared.registries import open_registry
 from cartex.core.base import names
 from cartex.core.signing.keys import PublicKey
 from cartex.core.trust.registry import TrustedKey
@@ -29,8 +30,7 @@ publisher_option = click.option(
 @contextmanager
 def locked_registry(root: Path) -> Iterator[Registry]:
     """Yield the existing registry at `root`, locked so that other Cartex processes wait."""
-    registry = Registry(root)
-    registry.require_existing()
+    registry = open_registry(root)
     with locked(root):
         yield registry
 

@@ -97,7 +97,7 @@ def test_a_cartridge_stays_within_the_limit_with_all_its_text(runs, copies):
 
 
 @settings(max_examples=8)
-@given(st.integers(2, 150), st.integers(0, 3))
+@given(st.integers(2, 100), st.integers(0, 3))  # A plan with more arrows is never drawn.
 @example(130, 2)
 def test_a_diagram_stays_within_the_limit(count, long_arrows):
     steps = [(n, {*range(min(n, long_arrows)), n - 1} - {-1}) for n in range(count)]

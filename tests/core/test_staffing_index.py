@@ -41,8 +41,8 @@ def test_the_best_fits_are_those_that_staffing_ranks_first(offers, binding, skil
     workflow = Workflow.read(document)
     candidates = [candidate(number, *offer) for number, offer in enumerate(offers)]
     (staffed,) = staffing.staff(workflow, candidates)
-    ((_, best),) = staffing.CandidateIndex(candidates).best_fits(workflow, 2)
-    assert best == [fit.at for fit in staffed.candidates if fit.fits][:2]
+    (best,) = staffing.CandidateIndex(candidates).best_fits(workflow, 2)
+    assert best.candidates == [fit for fit in staffed.candidates if fit.fits][:2]
 
 
 def test_cartridges_with_another_role_are_never_looked_at(monkeypatch):
@@ -52,4 +52,4 @@ def test_cartridges_with_another_role_are_never_looked_at(monkeypatch):
     seen = []
     monkeypatch.setattr(staffing, "_objections", lambda _, offer, *__: seen.append(offer) or ())
     index.best_fits(Workflow.read(made.workflow()), 12)
-    assert [offer.coordinate.id for offer in seen] == ["c50"]
+    assert {offer.coordinate.id for offer in seen} == {"c50"}

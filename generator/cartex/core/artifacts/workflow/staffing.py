@@ -74,24 +74,22 @@ class CandidateIndex:
             (offer, candidate) for candidate in self._ranked for offer in set(_offers(candidate))
         )
 
-    def best_fits(
-        self, workflow: Workflow, most: int
-    ) -> list[tuple[Participant, list[Coordinate]]]:
-        """Return each participant with up to `most` candidates that fit, in the order of `staff`."""
+    def best_fits(self, workflow: Workflow, most: int) -> list[Staffed]:
+        """Return what `staff` does, but list only the first `most` of the candidates that fit."""
         return [
-            (participant, list(islice(self._fitting(participant, capabilities, skills), most)))
-            for participant, capabilities, skills in _needs_of_participants(workflow)
+            _choose_for(*needs, list(islice(self._fitting(*needs), most)))
+            for needs in _needs_of_participants(workflow)
         ]
 
     def _fitting(
         self, participant: Participant, capabilities: list[str], skills: list[str]
-    ) -> Iterator[Coordinate]:
+    ) -> Iterator[TeamCandidate]:
         """Only the candidates that meet the rarest of the needs are compared with the others."""
         wanted = _wanted_offers(participant, capabilities, skills)
         lists = (self._by_offer.get(offer, []) for offer in wanted)
         for candidate in min(lists, key=len, default=self._ranked):
             if not any(_objections(participant, candidate, capabilities, skills)):
-                yield candidate.coordinate
+                yield candidate
 
 
 def _offers(candidate: TeamCandidate) -> Iterator[tuple[str, str]]:

@@ -42,7 +42,8 @@ def command(
 ) -> None:
     """Download an Exchange from an OCI registry, and verify all of it.
 
-    To download one artifact, name it as oci://HOST/PREFIX/cartridges/PUBLISHER/ID:VERSION.
+    To download one artifact, name it as oci://HOST/PREFIX/cartridges/PUBLISHER/ID:VERSION, or
+    as oci://HOST/NAME:cartridge_PUBLISHER_ID_VERSION if it was pushed with --single-repository.
     """
     working_folder = Path.cwd()
     stat_before = working_folder.stat()

@@ -27,12 +27,29 @@ from cartex.oci.layout import write_layout
 from cartex.oci.push import push
 from cartex.oci.reference import Reference
 
+_NO_BUNDLES = (
+    "The OCI registry doesn't allow the media type of Sigstore bundles, so `cosign verify` will "
+    "find no signature there. `cartex pull` and `cartex verify` don't need them."
+)
+
 
 @click.command("push")
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.argument("target", metavar="[oci://HOST/PREFIX]", required=False)
 @click.option("--layout", type=options.PATH, metavar="DIR", help="Write an OCI image layout here.")
 @options.key
+@click.option(
+    "--single-repository",
+    is_flag=True,
+    help="Put everything in the one repository, told apart by tags. Docker Hub, ECR and GitLab "
+    "need this.",
+)
+@click.option(
+    "--standard-media-types",
+    is_flag=True,
+    help="Use only the media types of container images. Use this if the OCI registry allows no "
+    "others, as on GitLab.com.",
+)
 @click.option(
     "--no-referrers",
     is_flag=True,
@@ -45,6 +62,8 @@ def command(
     target: str | None,
     layout: Path | None,
     key: Path | None,
+    single_repository: bool,
+    standard_media_types: bool,
     no_referrers: bool,
     connection: ConnectionOptions,
     as_json: bool,
@@ -72,14 +91,23 @@ def command(
 
     with refusal_as_json(folder, as_json), TemporaryDirectory() as temporary_folder:
         exchange = ExchangeImages(
-            folder, Path(temporary_folder), signer_for, referrers=not no_referrers
+            folder,
+            Path(temporary_folder),
+            signer_for,
+            referrers=not no_referrers,
+            standard_media_types=standard_media_types,
         )
         total = len(exchange.artifacts) + 1
         if layout:
             _run_and_report(write_layout(exchange, layout), total, as_json)
         if reference:
             results = push(
-                exchange, reference, connection, lambda step: print_notice(describe_step(step))
+                exchange,
+                reference,
+                connection,
+                lambda step: print_notice(describe_step(step)),
+                single_repository=single_repository,
+                on_bundle_refused=lambda: print_notice(_NO_BUNDLES),
             )
             _run_and_report(results, total, as_json)
 

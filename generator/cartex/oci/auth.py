@@ -12,12 +12,12 @@ from functools import cache
 
 import httpx
 
-from cartex.core.base.findings import Refused, error
 from cartex.core.base.messages import quoted
 from cartex.core.parsing.jsontext import dig
 from cartex.oci.credentials import IDENTITY_TOKEN, Credentials
-from cartex.oci.replies import json_of
-from cartex.system import http
+from cartex.oci.failures import denied, temporary_failure
+from cartex.oci.rate_limits import RateLimitPolicy
+from cartex.oci.replies import error_text, json_of
 
 _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]*))')
 
@@ -32,12 +32,16 @@ class Authenticator:
         self,
         client: httpx.Client,
         find_credentials: Callable[[], Credentials | None],
+        rate_limits: RateLimitPolicy,
         *,
         plain_http: bool,
     ) -> None:
         self._client = client
         self._find_credentials = cache(find_credentials)
+        self._rate_limits = rate_limits
         self._plain_http = plain_http
+        self.was_accepted = False
+        """Whether the host has accepted the user's login for some request."""
         self._lock = threading.Lock()
         self._challenge: dict[str, str] = {}
         self._tokens: dict[str, str] = {}
@@ -102,11 +106,14 @@ class Authenticator:
             url = httpx.URL(realm).copy_merge_params(query)
             return self._client.build_request("GET", url, headers=headers)
 
-        response = http.send(self._client, request)
+        sender = "The OCI registry's token server"
+        response = self._rate_limits.send(self._client, request)
         if response.status_code != 200:
-            response.close()
-            raise denied(f"Its token server answered {response.status_code}. {self.advice()}")
-        answer = json_of(response, "The OCI registry's token server")
+            text = self.without_secrets(error_text(response))
+            raise temporary_failure(sender, response, text) or denied(
+                f"Its token server answered {response.status_code}. {self.advice()}"
+            )
+        answer = json_of(response, sender)
         token = dig(answer, "token") or dig(answer, "access_token")
         if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
             raise denied("Its token server sent no token.")
@@ -116,13 +123,12 @@ class Authenticator:
     def advice(self) -> str:
         """Return a sentence that tells the user what to do after access was denied."""
         if credentials := self.credentials:
+            if self.was_accepted:
+                return (
+                    f"It accepted the login, so check the rights of {quoted(credentials.username)}."
+                )
             return f"Check the password of {quoted(credentials.username)}, and that user's rights."
         return (
             "No credentials were found. Run `docker login`, "
             "or set CARTEX_REGISTRY_USERNAME and CARTEX_REGISTRY_PASSWORD."
         )
-
-
-def denied(message: str, where: str = "") -> Refused:
-    """Return the error to raise when an OCI registry denies access."""
-    return Refused(error("registry-denied", f"The OCI registry denied access. {message}", where))

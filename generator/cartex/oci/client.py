@@ -10,7 +10,7 @@ helper.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Self
 
@@ -18,12 +18,14 @@ import httpx
 import tenacity
 
 from cartex.core.base.digests import digest_of
-from cartex.core.base.findings import Refused, Unreachable, error
+from cartex.core.base.findings import Refused
 from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.oci import replies
-from cartex.oci.auth import Authenticator, denied
-from cartex.oci.credentials import Credentials, stored_credentials
+from cartex.oci.auth import Authenticator
+from cartex.oci.credentials import DOCKER_HUB_HOSTS, Credentials, stored_credentials
+from cartex.oci.failures import Rejected, RepositoryRejected, denied, rejection, temporary_failure
 from cartex.oci.manifests import INDEX_TYPE, MANIFEST_TYPE, Blob, copy_checked
+from cartex.oci.rate_limits import RateLimitPolicy
 from cartex.oci.reference import Reference
 from cartex.system import http
 
@@ -48,13 +50,7 @@ class ConnectionOptions:
     ca_file: Path | None = None
     credentials: Credentials | None = None
     """If this is None, the credentials in Docker's config are used."""
-
-
-class Rejected(Refused):
-    """The OCI registry rejected a request, for a reason other than access or a transient error."""
-
-    status: int = 0
-    """The response's HTTP status."""
+    rate_limits: RateLimitPolicy = field(default_factory=RateLimitPolicy)
 
 
 class Client:
@@ -65,13 +61,15 @@ class Client:
     """
 
     def __init__(self, host: str, connection: ConnectionOptions, *, pushing: bool = False) -> None:
-        api_host = "registry-1.docker.io" if host == "docker.io" else host
+        api_host = "registry-1.docker.io" if host in DOCKER_HUB_HOSTS else host
         self.host, self._actions = host, "pull,push" if pushing else "pull"
         self._base = httpx.URL(f"{'http' if connection.plain_http else 'https'}://{api_host}/v2/")
         self._http = http.new_client(connection.ca_file)
+        self._rate_limits = connection.rate_limits
         self._auth = Authenticator(
             self._http,
             lambda: connection.credentials or stored_credentials(host),
+            connection.rate_limits,
             plain_http=connection.plain_http,
         )
 
@@ -120,9 +118,11 @@ class Client:
             before_sleep=authenticate,
             retry_error_callback=http.last_result,
         )
-        response = retrying(http.send, self._http, request)
+        response = retrying(self._rate_limits.send, self._http, request)
         if response.status_code not in expected:
             raise self._failure(response, f"{method} {self.host}/{repository}")
+        if "Authorization" in response.request.headers:
+            self._auth.was_accepted = True
         return response
 
     def _should_authenticate(self, response: httpx.Response) -> bool:
@@ -137,15 +137,14 @@ class Client:
     def _failure(self, response: httpx.Response, where: str) -> Exception:
         """Return the error to raise for a response with an unexpected status."""
         status = response.status_code
-        answer = replies.explained(status, self._auth.without_secrets(replies.error_text(response)))
+        text = self._auth.without_secrets(replies.error_text(response))
+        if temporary := temporary_failure(f"{where}: The OCI registry", response, text):
+            return temporary
         if status in (401, 403):
             action = "pull" if response.request.method in ("GET", "HEAD") else "push"
+            answer = replies.explained(status, text)
             return denied(f"Asked to {action}, it {answer} {self._auth.advice()}", where)
-        if status >= 500 or status in (408, 429):
-            return Unreachable(f"{where}: The OCI registry {answer} Try again later.")
-        rejected = Rejected(error("registry-refused", f"The OCI registry {answer}", where))
-        rejected.status = status
-        return rejected
+        return rejection(status, text, where)
 
     def _drain(self, response: httpx.Response) -> httpx.Response:
         """Read and discard the body, so that the connection can be reused. Return `response`."""
@@ -173,6 +172,22 @@ class Client:
                 f"The manifest doesn't have the digest {expected_digest}.", str(reference)
             )
         return data
+
+    def manifest_digest(self, reference: Reference) -> str | None:
+        """Return the digest of a manifest, or None if the registry doesn't have it.
+
+        This asks with HEAD, which Docker Hub doesn't count as a pull. It downloads the manifest only
+        if that gives no digest.
+        """
+        path, headers = f"manifests/{reference.tag}", {"Accept": _ACCEPT}
+        response = self._send("HEAD", reference.repository, path, (200, 400, 404, 405), headers)
+        digest: str = self._drain(response).headers.get("Docker-Content-Digest", "")
+        if response.status_code == 404:
+            return None
+        if response.is_success and digest.startswith("sha256:"):
+            return digest
+        data = self.manifest(reference)
+        return None if data is None else digest_of(data)
 
     def put_manifest(
         self, reference: Reference, data: bytes, media_type: str = MANIFEST_TYPE
@@ -208,7 +223,7 @@ class Client:
         except Rejected as rejected:
             # If a reply was lost and the request was repeated, the registry rejects the repeat,
             # because the session is finished or half written.
-            if rejected.status not in (400, 404, 416):
+            if isinstance(rejected, RepositoryRejected) or rejected.status not in (400, 404, 416):
                 raise
             if not self.has_blob(repository, blob.digest):
                 self._upload(repository, blob)

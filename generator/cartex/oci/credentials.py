@@ -20,7 +20,8 @@ from cartex.system.files import read_input
 
 IDENTITY_TOKEN = "<token>"
 """Docker's user name for a password that is really an OAuth refresh token."""
-_DOCKER_HUB_HOSTS = ("docker.io", "index.docker.io", "registry-1.docker.io")
+DOCKER_HUB_HOSTS = ("docker.io", "index.docker.io", "registry-1.docker.io")
+_DOCKER_HUB_LOGIN = "https://index.docker.io/v1/"
 _HELPER_SECONDS = 60
 
 
@@ -64,15 +65,20 @@ def _advice(problem: Exception) -> str:
 
 
 def _entry_for_host(table: object, host: str) -> tuple[str, object]:
-    """Return the key and value for `host` in a table of the config, or `(host, None)`.
+    """Return the key and value for `host` in a table of the config. The value may be None.
 
-    A key may be a bare host or a URL, and Docker Hub has three names.
+    A key may be a bare host or a URL, and Docker Hub has three names. The key under which `docker`
+    and `oras` store a login is preferred, and is also the one returned if the table has no entry.
     """
-    wanted = _DOCKER_HUB_HOSTS if host in _DOCKER_HUB_HOSTS else (host.lower(),)
-    for key, value in table.items() if isinstance(table, dict) else ():
-        if re.sub(r"^https?://", "", key).partition("/")[0].lower() in wanted:
-            return key, value
-    return host, None
+    is_docker_hub = host in DOCKER_HUB_HOSTS
+    usual_key = _DOCKER_HUB_LOGIN if is_docker_hub else host
+    wanted = DOCKER_HUB_HOSTS if is_docker_hub else (host.lower(),)
+    entries = table if isinstance(table, dict) else {}
+    if usual_key not in entries:
+        for key, value in entries.items():
+            if re.sub(r"^https?://", "", key).partition("/")[0].lower() in wanted:
+                return key, value
+    return usual_key, entries.get(usual_key)
 
 
 def _inline_credentials(entry: object) -> Credentials | None:

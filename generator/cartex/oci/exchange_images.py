@@ -43,7 +43,7 @@ class ExchangeImages:
     Creating it verifies the Exchange in `path`, and raises `Refused` if that fails. With
     `referrers`, each image has its signatures and level credentials attached. `signer_for` is then
     called with the Exchange's public key, and returns the key with which to sign for `cosign`, or
-    None.
+    None. With `standard_media_types`, the images have the media types of container images.
     """
 
     def __init__(
@@ -53,12 +53,14 @@ class ExchangeImages:
         signer_for: Callable[[PublicKey], Signer | None],
         *,
         referrers: bool = True,
+        standard_media_types: bool = False,
     ) -> None:
         if not path.is_dir():
             raise Unreachable(f"There is no folder {path}. `cartex build` makes an Exchange.")
         folder, context = ExchangeFolder(path), device_context()
         refuse_errors(folder.verify(context).findings)
         self._path, self._temporary_folder, self._referrers = path, temporary_folder, referrers
+        self._standard_media_types = standard_media_types
         self.signed = read_root(folder.fetch(ROOT_FILE, context.limits.document_bytes), context)
         self._signer = signer_for(self.signed.signature.key) if referrers else None
         self._manifest = Manifest(self.signed.root.manifest, folder.fetch)
@@ -67,16 +69,16 @@ class ExchangeImages:
             if is_artifact_path(name):
                 data = self._manifest.read_entry(name, entry)
                 verified = load_listed(name, data, self._manifest, context)
-                self.artifacts[verified.coordinate] = self._with_referrers(
+                self.artifacts[verified.coordinate] = self._finish(
                     manifests.artifact_image(verified, entry, path / name),
                     verified.signature.envelope,
                     LevelsFile.of(self._manifest, verified.artifact.digest).credentials,
                 )
 
-    def _with_referrers(
-        self, image: Image, envelope: JsonObject, levels: list[JsonObject]
-    ) -> Image:
-        """Return `image` with its signatures and level credentials attached, if they are wanted."""
+    def _finish(self, image: Image, envelope: JsonObject, levels: list[JsonObject]) -> Image:
+        """Return `image` with the wanted media types, signatures and level credentials."""
+        if self._standard_media_types:
+            image = image.with_standard_types()
         if not self._referrers:
             return image
         image = image.with_envelope(envelope)
@@ -93,12 +95,18 @@ class ExchangeImages:
             file.seek(0)
             entry = Entry(PREFIX + hashlib.file_digest(file, "sha256").hexdigest(), size)
         image = manifests.exchange_image(self.signed, entry, archive)
-        return self._with_referrers(image, self.signed.signature.envelope, [])
+        return self._finish(image, self.signed.signature.envelope, [])
 
 
-def tag_taken(where: str) -> Refused:
-    """Return the error to raise when a version's tag already names different content."""
+def tag_taken(where: str, existing: bytes | None, image: Image) -> Refused:
+    """Return the error to raise when a version's tag names the manifest `existing`, not `image`."""
     message = "This version already exists with different content. Publish a new version."
+    if existing and dig(jsontext.parse(existing), "layers", 0, "digest") == image.layer.digest:
+        change = "without" if image.has_standard_types else "with"
+        message = (
+            "This version already exists with the same content, but other media types. "
+            f"Push {change} --standard-media-types, or push somewhere else."
+        )
     return Refused(error("coordinate-taken", message, where))
 
 

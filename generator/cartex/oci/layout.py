@@ -16,7 +16,7 @@ from cartex.core.base.findings import Refused, error
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.oci.exchange_images import ExchangeImages, PushResult, require_newer, tag_taken
-from cartex.oci.manifests import EMPTY_CONFIG, MANIFEST_TYPE, Blob, Image, descriptor_of, index_of
+from cartex.oci.manifests import MANIFEST_TYPE, Blob, Image, descriptor_of, index_of
 from cartex.oci.reference import LATEST
 from cartex.system.files import TEMPORARY, already_there, located, read_input, write_file
 from cartex.system.folders import locked
@@ -45,7 +45,8 @@ def write_layout(exchange: ExchangeImages, folder: Path) -> Iterator[PushResult]
         images = {layout_tag(coordinate): image for coordinate, image in exchange.artifacts.items()}
         for tag, image in images.items():
             if digest_by_tag.get(tag, image.digest) != image.digest:
-                raise tag_taken(f"{folder}:{tag}")
+                existing = read_input(_blob_path(folder, digest_by_tag[tag]))
+                raise tag_taken(f"{folder}:{tag}", existing, image)
         if LATEST in digest_by_tag:
             current = read_input(_blob_path(folder, digest_by_tag[LATEST]))
             require_newer(exchange.signed, current, f"{folder}:{LATEST}")
@@ -99,7 +100,7 @@ def _has_digest(path: Path, digest: str) -> bool:
 
 def _store(folder: Path, image: Image) -> JsonObject:
     """Write the image's missing blobs, and return the descriptor of its manifest."""
-    for blob in (EMPTY_CONFIG, image.layer, Blob.of(MANIFEST_TYPE, image.manifest)):
+    for blob in (image.config, image.layer, Blob.of(MANIFEST_TYPE, image.manifest)):
         path = _blob_path(folder, blob.digest)
         if not _has_digest(path, blob.digest):
             write_file(path, blob.chunks())

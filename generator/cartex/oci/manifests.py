@@ -34,6 +34,10 @@ LEVEL_TYPE = "application/vnd.acx.level-attestation.v1"
 TITLE = "org.opencontainers.image.title"
 CREATED = "org.opencontainers.image.created"
 SEQUENCE, ROOT_DIGEST = "vnd.cartex.exchange.sequence", "vnd.cartex.exchange.root"
+TYPE_ANNOTATION = "vnd.cartex.artifact-type"
+"""Holds the artifact type of an image that may use only the standard media types."""
+_TAR_LAYER = "application/vnd.oci.image.layer.v1.tar"
+_TAR_GZIP_LAYER = f"{_TAR_LAYER}+gzip"
 _CARTRIDGE_LAYER = "application/vnd.acx.cartridge.layer.v1+sqlite"
 _CHUNK_BYTES = 1 << 20
 
@@ -69,6 +73,10 @@ class Blob:
 
 
 EMPTY_CONFIG = Blob.of("application/vnd.oci.empty.v1+json", b"{}")
+_IMAGE_CONFIG = Blob.of(
+    "application/vnd.oci.image.config.v1+json",
+    b'{"architecture":"unknown","os":"unknown","config":{},"rootfs":{"type":"layers","diff_ids":[]}}',
+)
 
 
 def copy_checked(chunks: Iterable[bytes], target: IO[bytes]) -> Entry:
@@ -101,6 +109,7 @@ class Image:
     description: str
     """What messages call this image, such as "the DSSE signature"."""
     referrers: tuple["Image", ...] = ()
+    config: Blob = EMPTY_CONFIG
 
     @classmethod
     def of(
@@ -127,12 +136,33 @@ class Image:
         """The digest of the manifest, which identifies the image."""
         return digest_of(self.manifest)
 
+    @property
+    def has_standard_types(self) -> bool:
+        """Whether the manifest uses only the media types of an ordinary container image."""
+        return self.config == _IMAGE_CONFIG
+
+    def with_standard_types(self) -> "Image":
+        """Return a copy that uses only the media types of an ordinary container image.
+
+        The layer keeps its bytes, and the artifact type moves to an annotation. Attach referrers
+        afterwards, because the digest changes.
+        """
+        manifest = jsontext.parse_object(self.manifest)
+        manifest.setdefault("annotations", {})[TYPE_ANNOTATION] = manifest.pop("artifactType")
+        manifest["config"] = _IMAGE_CONFIG.descriptor()
+        if self.layer.media_type != _TAR_GZIP_LAYER:
+            manifest["layers"][0]["mediaType"] = _TAR_LAYER  # `oras push` labels any file so.
+        return replace(self, manifest=jsontext.compact(manifest), config=_IMAGE_CONFIG)
+
     def _with_referrer(
         self, description: str, artifact_type: str, layer: Blob, title: str
     ) -> "Image":
         """Return a copy with one more referrer, whose layer is saved under the name `title`."""
         subject = Blob.of(MANIFEST_TYPE, self.manifest).descriptor()
         referrer = Image.of(description, artifact_type, layer, {TITLE: title}, subject=subject)
+        # `cosign` finds a bundle only by its media type.
+        if self.has_standard_types and artifact_type != BUNDLE_TYPE:
+            referrer = referrer.with_standard_types()
         return replace(self, referrers=(*self.referrers, referrer))
 
     def with_envelope(self, envelope: JsonObject) -> "Image":
@@ -191,7 +221,7 @@ def exchange_image(signed: SignedRoot, entry: Entry, file: Path) -> Image:
 
     The layer's annotations make `oras pull` unpack the archive into its output folder.
     """
-    layer = Blob.from_file("application/vnd.oci.image.layer.v1.tar+gzip", entry, file)
+    layer = Blob.from_file(_TAR_GZIP_LAYER, entry, file)
     layer_annotations = {TITLE: ".", "io.deis.oras.content.unpack": "true"}
     annotations = {
         CREATED: signed.root.issued_at,

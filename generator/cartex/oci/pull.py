@@ -23,8 +23,8 @@ from cartex.core.trust.context import Context
 from cartex.core.trust.labels import judge
 from cartex.oci.archive import unpack
 from cartex.oci.client import Client, ConnectionOptions
-from cartex.oci.manifests import EXCHANGE_TYPE
-from cartex.oci.reference import Reference
+from cartex.oci.manifests import EXCHANGE_TYPE, TYPE_ANNOTATION
+from cartex.oci.reference import RELEASE_TAG, Reference, release_tag
 from cartex.oci.replies import bad_reply
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import located, write_once
@@ -47,7 +47,9 @@ class RemoteImage:
         if data is None:
             raise Unreachable(f"The OCI registry has no {reference}.")
         manifest = jsontext.parse(data)
-        self.artifact_type = dig(manifest, "artifactType")
+        self.artifact_type = dig(manifest, "artifactType") or dig(
+            manifest, "annotations", TYPE_ANNOTATION
+        )
         self.digest, self.size = (dig(manifest, "layers", 0, key) for key in ("digest", "size"))
         if self.artifact_type not in (EXCHANGE_TYPE, *(k.media_type for k in KINDS.values())):
             actual_type = quoted(
@@ -105,15 +107,22 @@ class RemoteImage:
         """
         refuse_errors(names.check_name(names.DOCUMENT_ID, coordinate.id, "id"))
         refuse_errors(names.check_name(names.VERSION, coordinate.version, "version"))
-        match = _ARTIFACT_REPOSITORY.fullmatch(self._reference.repository)
-        version = self._reference.tag.replace("_", "+")
-        if match and (
-            match.groups() != (KINDS[coordinate.kind].folder, coordinate.publisher, coordinate.id)
-            or (names.is_valid(names.VERSION, version) and version != coordinate.version)
-        ):
+        if not _may_name(self._reference, coordinate):
             raise Refused(
                 error("path-mismatch", f"It is signed as the {coordinate.kind} {coordinate}.")
             )
+
+
+def _may_name(reference: Reference, coordinate: Coordinate) -> bool:
+    """Return false if `reference` has a form that `push` gives, but names another release."""
+    if RELEASE_TAG.fullmatch(reference.tag):
+        return reference.tag == release_tag(coordinate)
+    match = _ARTIFACT_REPOSITORY.fullmatch(reference.repository)
+    version = reference.tag.replace("_", "+")
+    return not match or (
+        match.groups() == (KINDS[coordinate.kind].folder, coordinate.publisher, coordinate.id)
+        and (version == coordinate.version or not names.is_valid(names.VERSION, version))
+    )
 
 
 def pull(

@@ -10,6 +10,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Refused, UsageError, error
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.messages import quoted
@@ -22,6 +23,23 @@ _REFERENCE = re.compile(
     rf"oci://({_HOST})/({_REPOSITORY})/?(?::({_TAG})|@(sha256:[0-9a-f]{{64}}))?"
 )
 LATEST = "latest"
+_MAX_TAG_LENGTH = 128
+RELEASE_TAG = re.compile(rf"(?:{'|'.join(KINDS)})_(?:[^_]+_[^_]+_[0-9].*|.*__[0-9a-f]{{32}})")
+"""Matches the tags that `release_tag` returns."""
+
+
+def release_tag(coordinate: Coordinate) -> str:
+    """Return the tag of a release in a repository that holds a whole Exchange.
+
+    It is `KIND_PUBLISHER_ID_VERSION`, with `_` for a `+`. If that is too long for a tag, or could
+    also be the tag of another release, it ends in a hash of the release's full name.
+    """
+    parts = (coordinate.kind, coordinate.publisher, coordinate.id, coordinate.version)
+    tag = re.sub("[+/]", "_", "_".join(parts))
+    if len(tag) <= _MAX_TAG_LENGTH and not re.search("[_/]", "".join(parts)):
+        return tag
+    ending = "__" + sha256_hex(" ".join(parts).encode())[:32]
+    return tag[: _MAX_TAG_LENGTH - len(ending)] + ending
 
 
 def _is_host(text: str) -> bool:
@@ -63,12 +81,16 @@ class Reference:
             )
         return cls(match[1], match[2], match[3] or match[4] or LATEST)
 
-    def of_artifact(self, coordinate: Coordinate) -> "Reference":
+    def of_artifact(
+        self, coordinate: Coordinate, *, single_repository: bool = False
+    ) -> "Reference":
         """Return the reference of a release that belongs to the Exchange at this reference.
 
         A tag can't hold `+` and a version can't hold `_`, so the tag has `_` for each `+`. Raise
         `Refused` if OCI doesn't allow the resulting name.
         """
+        if single_repository:
+            return Reference(self.host, self.repository, release_tag(coordinate))
         kind_folder = KINDS[coordinate.kind].folder
         repository = f"{self.repository}/{kind_folder}/{coordinate.publisher}/{coordinate.id}"
         tag = coordinate.version.replace("+", "_")
@@ -79,7 +101,7 @@ class Reference:
         ):
             message = (
                 f"OCI doesn't allow the name {repository}:{tag}. "
-                "Publish it under a shorter name, or one with less punctuation."
+                "Push with --single-repository, or publish it under a shorter or plainer name."
             )
             raise Refused(error("oci-name-invalid", message, coordinate.registry_path))
         return Reference(self.host, repository, tag)

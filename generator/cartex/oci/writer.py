@@ -5,22 +5,24 @@ registry with the Referrers API keeps the list of them itself. With any other re
 must keep that list, as an index under a fallback tag, and can't update it atomically. Two pushes at
 once could then drop each other's entries.
 
-So each referrer also gets a tag of its own, which no other push changes. After every write of the
-index, the writer compares the index with those tags again. The push that writes last therefore
-finds and restores any entry that its write dropped.
+So each referrer also gets a tag of its own, which no other push changes. After writing indexes, the
+writer compares them with those tags again. The push that writes last therefore finds and restores
+any entry that its write dropped.
 """
 
+import threading
+from collections import defaultdict
+from concurrent.futures import Executor
 from dataclasses import replace
-
-import tenacity
 
 from cartex.core.base.digests import bare, digest_of
 from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject, dig
-from cartex.oci.client import Client, Rejected
+from cartex.oci.client import Client
+from cartex.oci.failures import MediaTypeRejected, Rejected
 from cartex.oci.journal import Journal, JournalEntry
-from cartex.oci.manifests import EMPTY_CONFIG, INDEX_TYPE, Blob, Image, descriptor_of, index_of
+from cartex.oci.manifests import INDEX_TYPE, Blob, Image, descriptor_of, index_of
 from cartex.oci.reference import Reference
 
 _MAX_INDEX_WRITES = 20
@@ -43,10 +45,19 @@ class Writer:
         self._client, self._journal = client, journal
         self._has_referrers_api = True
         """This is true until the registry shows that it has no Referrers API."""
-        self._repositories_with_config: set[str] = set()
-        self._config_source: str | None = None
-        """A repository from which the empty config blob can be mounted."""
+        self._stored_configs: set[tuple[str, str]] = set()
+        """Pairs of a repository and the digest of a config blob that it is known to have."""
+        self._config_sources: dict[str, str] = {}
+        """For the digest of each config blob, a repository from which it can be mounted."""
         self._can_mount = True
+        self._tags: dict[str, dict[str, set[str]]] = {}
+        """The tags of each repository that was listed, grouped by what precedes `.ref-`."""
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        """A lock for each repository, so that one thread lists its tags or uploads a config."""
+        self._unconfirmed: dict[Reference, Image] = {}
+        """The images whose fallback index was written, and has not been read back since."""
+        self.bundle_was_refused = False
+        """Whether the registry refused the one referrer that can't have standard media types."""
 
     def reconcile(self) -> list[JournalEntry]:
         """Ask the registry about each UNKNOWN step, record the results, and return those steps.
@@ -66,42 +77,58 @@ class Writer:
             return self._client.has_blob(step.repository, step.digest)
         if step.step == "listing":
             return any(item.get("digest") == step.digest for item in self._read_index(reference))
-        return digest_of(self._client.manifest(reference) or b"") == step.digest
+        return self._client.manifest_digest(reference) == step.digest
 
     def put(self, reference: Reference, image: Image, *, is_referrer: bool = False) -> bool:
         """Upload the image's missing blobs and its manifest, but not its referrers.
 
         Return whether the registry recorded the image as a referrer, through the Referrers API.
         """
-        if reference.repository not in self._repositories_with_config:
-            self._put_config(reference)
+        with self._locks[reference.repository]:
+            if (reference.repository, image.config.digest) not in self._stored_configs:
+                self._put_config(reference, image.config)
         # A new referrer's layer is small and nearly always new too, so it is sent without asking.
         if is_referrer or not self._client.has_blob(reference.repository, image.layer.digest):
             self._put_blob(reference, image.layer)
         with self._journal.attempt(_step("manifest", reference, image.digest)):
             return self._client.put_manifest(reference, image.manifest)
 
-    def _put_config(self, reference: Reference) -> None:
-        """Make sure that the repository has the empty config blob, which every image names.
+    def _put_config(self, reference: Reference, config: Blob) -> None:
+        """Make sure that the repository has a config blob, which many images share.
 
         Mounting it (linking it from another repository) takes one request, and uploading takes
         three.
         """
-        source = self._config_source if self._can_mount else None
-        if not (source and self._client.mount(reference.repository, EMPTY_CONFIG.digest, source)):
+        source = self._config_sources.get(config.digest) if self._can_mount else None
+        if not (source and self._client.mount(reference.repository, config.digest, source)):
             if source:  # The mount failed, so later ones would too.
                 self._can_mount = False
-            if not self._client.has_blob(reference.repository, EMPTY_CONFIG.digest):
-                self._put_blob(reference, EMPTY_CONFIG)
-        self._repositories_with_config.add(reference.repository)
-        self._config_source = self._config_source or reference.repository
+            if not self._client.has_blob(reference.repository, config.digest):
+                self._put_blob(reference, config)
+        self._stored_configs.add((reference.repository, config.digest))
+        self._config_sources.setdefault(config.digest, reference.repository)
 
     def _put_blob(self, reference: Reference, blob: Blob) -> None:
         with self._journal.attempt(_step("blob", replace(reference, tag=blob.digest), blob.digest)):
             self._client.put_blob(reference.repository, blob)
 
     def attach(self, reference: Reference, image: Image) -> bool:
-        """Make sure that the registry lists the image's referrers. Return whether it lacked any."""
+        """Make sure that the registry lists the image's referrers. Return whether it lacked any.
+
+        Call `confirm_indexes` afterwards. If the image has standard media types and the registry
+        refuses those of its Sigstore bundle, the bundle is left out.
+        """
+        if not self.bundle_was_refused:
+            try:
+                return self._attach(reference, image)
+            except MediaTypeRejected:
+                if not image.has_standard_types:
+                    raise
+                self.bundle_was_refused = True
+        accepted = tuple(referrer for referrer in image.referrers if referrer.has_standard_types)
+        return self._attach(reference, replace(image, referrers=accepted))
+
+    def _attach(self, reference: Reference, image: Image) -> bool:
         if not image.referrers:
             return False
         subject = replace(reference, tag=image.digest)
@@ -117,12 +144,14 @@ class Writer:
             if all_recorded:
                 return bool(missing)
         self._has_referrers_api = False
-        return self._attach_by_tags(reference, subject, image.referrers)
+        return self._update_index(reference, image)
 
     def _put_referrer(self, parent: Reference, reference: Reference, referrer: Image) -> bool:
         """Upload a referrer like `put`. If it is rejected, the error names the image `parent`."""
         try:
             return self.put(reference, referrer, is_referrer=True)
+        except MediaTypeRejected:
+            raise
         except Rejected as rejected:
             message = (
                 f"It was pushed without {referrer.description}. {rejected.findings[0].message} "
@@ -130,34 +159,40 @@ class Writer:
             )
             raise Refused(error("referrer-refused", message, str(parent))) from None
 
-    def _attach_by_tags(
-        self, reference: Reference, subject: Reference, referrers: tuple[Image, ...]
-    ) -> bool:
-        """Update the fallback index until it is found complete. Return whether it lacked any."""
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_result(lambda was_written: was_written),
-            stop=tenacity.stop_after_attempt(_MAX_INDEX_WRITES),
-        )
-        try:
-            retrying(self._update_index, reference, subject, referrers)
-        except tenacity.RetryError:
-            raise Unreachable(
-                f"{_fallback_tag(subject)} keeps losing what is written to it. Push again later."
-            ) from None
-        attempts: int = retrying.statistics["attempt_number"]
-        return attempts > 1
+    def confirm_indexes(self, pool: Executor) -> None:
+        """Read back the fallback indexes that were written, and mend them until none lacks an entry.
 
-    def _update_index(
-        self, reference: Reference, subject: Reference, referrers: tuple[Image, ...]
-    ) -> bool:
-        """Add what the fallback index lacks, and return whether it had to be written.
-
-        That covers `referrers`, and the referrers that other pushes have tagged.
+        Each round lists a repository's tags once, however many images the repository holds.
         """
-        ours = {_referrer_tag(subject, referrer.digest).tag: referrer for referrer in referrers}
-        fallback, prefix = _fallback_tag(subject), _referrer_tag(subject, "").tag
-        tags = {tag for tag in self._client.tags(reference.repository) if tag.startswith(prefix)}
-        index = self._read_index(fallback)
+        for _ in range(_MAX_INDEX_WRITES - 1):
+            written, self._unconfirmed, self._tags = self._unconfirmed, {}, {}
+            if not any(list(pool.map(self._update_index, written, written.values()))):
+                return
+        raise Unreachable(
+            f"The list of what is attached to {next(iter(self._unconfirmed))} keeps losing what "
+            "is written to it. Push again later."
+        )
+
+    def _referrer_tags(self, subject: Reference) -> set[str]:
+        """Return the tags that pushes have given to the referrers of `subject`."""
+        with self._locks[subject.repository]:
+            if subject.repository not in self._tags:
+                groups: dict[str, set[str]] = {}
+                for tag in self._client.tags(subject.repository):
+                    if ".ref-" in tag:
+                        groups.setdefault(tag.partition(".ref-")[0], set()).add(tag)
+                self._tags[subject.repository] = groups
+        return self._tags[subject.repository].get(_fallback_tag(subject).tag, set())
+
+    def _update_index(self, reference: Reference, image: Image) -> bool:
+        """Add what the image's fallback index lacks, and return whether it had to be written.
+
+        That covers the image's referrers, and those that other pushes have tagged.
+        """
+        subject = replace(reference, tag=image.digest)
+        ours = {_referrer_tag(subject, each.digest).tag: each for each in image.referrers}
+        fallback, tags = _fallback_tag(subject), self._referrer_tags(subject)
+        index = self._current_index(fallback, image)
         listed = {_referrer_tag(subject, item.get("digest")).tag for item in index}
         added = []
         for tag in sorted((tags | ours.keys()) - listed):
@@ -169,11 +204,20 @@ class Writer:
                 added.append(descriptor_of(manifest))
         if not added:
             return False
-        merged = index_of(sorted(index + added, key=lambda item: str(item.get("digest"))))
         steps = [_step("listing", fallback, item["digest"]) for item in added]
         with self._journal.attempt(*steps):
-            self._client.put_manifest(fallback, jsontext.compact(merged), INDEX_TYPE)
+            self._client.put_manifest(fallback, _index_bytes(index + added), INDEX_TYPE)
+        self._unconfirmed[reference] = image
         return True
+
+    def _current_index(self, fallback: Reference, image: Image) -> list[JsonObject]:
+        """Return the descriptors in a fallback index, without a download if its digest tells."""
+        digest = self._client.manifest_digest(fallback)
+        if digest is None:
+            return []
+        expected = [descriptor_of(referrer.manifest) for referrer in image.referrers]
+        is_expected = digest == digest_of(_index_bytes(expected))
+        return expected if is_expected else self._read_index(fallback)
 
     def _read_index(self, fallback: Reference) -> list[JsonObject]:
         """Return the descriptors in the index under a fallback tag, which may not exist yet."""
@@ -183,6 +227,11 @@ class Writer:
             message = "This tag should hold an index of referrers, but holds something else."
             raise Refused(error("output-exists", message, str(fallback)))
         return items
+
+
+def _index_bytes(descriptors: list[JsonObject]) -> bytes:
+    """Return a fallback index. The same descriptors give the same bytes, in whatever order."""
+    return jsontext.compact(index_of(sorted(descriptors, key=lambda item: str(item.get("digest")))))
 
 
 def _step(kind: str, reference: Reference, digest: str) -> JournalEntry:

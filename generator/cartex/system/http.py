@@ -129,7 +129,7 @@ def _is_transient(result: httpx.Response | _SendFailure) -> bool:
 def _pause_seconds(state: tenacity.RetryCallState) -> float:
     """Return the pause that the server asked for, or else one that doubles with each attempt."""
     result = last_result(state)
-    requested = _retry_after(result) if isinstance(result, httpx.Response) else 0
+    requested = retry_after(result) if isinstance(result, httpx.Response) else 0
     return requested or _BACKOFF(state)
 
 
@@ -142,7 +142,7 @@ def _should_give_up(state: tenacity.RetryCallState) -> bool:
     return state.attempt_number >= _MAX_ATTEMPTS or state.upcoming_sleep > _MAX_PAUSE_SECONDS
 
 
-def _retry_after(response: httpx.Response) -> float:
+def retry_after(response: httpx.Response) -> float:
     """Return the seconds that the Retry-After header asks for, or 0 if it is absent or invalid."""
     value = response.headers.get("Retry-After", "")
     with suppress(ValueError, TypeError):

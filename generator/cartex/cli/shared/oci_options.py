@@ -15,13 +15,16 @@ from typing import Any
 import click
 
 from cartex.cli.shared import options
+from cartex.cli.shared.output import print_notice
 from cartex.core.base.findings import UsageError
 from cartex.core.parsing.text import BOM
 from cartex.oci.client import ConnectionOptions
 from cartex.oci.credentials import Credentials
+from cartex.oci.rate_limits import RateLimitPolicy
 
 _USERNAME_VARIABLE = "CARTEX_REGISTRY_USERNAME"
 _PASSWORD_VARIABLE = "CARTEX_REGISTRY_PASSWORD"
+_RATE_LIMIT_SECONDS = 15 * 60
 
 
 def with_connection_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -63,6 +66,12 @@ def with_connection_options(command: Callable[..., None]) -> Callable[..., None]
                 f"(--password-stdin or {_PASSWORD_VARIABLE}), or neither."
             )
         credentials = Credentials(username, password) if username else None
-        command(connection=ConnectionOptions(plain_http, ca_file, credentials), **other_options)
+        rate_limits = RateLimitPolicy(_RATE_LIMIT_SECONDS, _announce_wait)
+        connection = ConnectionOptions(plain_http, ca_file, credentials, rate_limits)
+        command(connection=connection, **other_options)
 
     return wrapper
+
+
+def _announce_wait(host: str, seconds: float) -> None:
+    print_notice(f"The rate limit of {host} was reached. Waiting for {seconds:.0f} s.")

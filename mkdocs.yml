@@ -52,6 +52,7 @@ nav:
       - reference/trust.md
       - reference/threat-model.md
       - reference/plan-semantics.md
+      - reference/facts.md
       - reference/secret-scan.md
       - reference/site.md
       - reference/oci.md

@@ -31,7 +31,7 @@ MOVED = {
     "core.document": "core.artifacts.json_artifact",
     "core.drafts": "core.review.drafts",
     "core.dsse": "core.signing.dsse",
-    "core.facts": "core.review.facts",
+    "core.facts": "core.review.facts.text",
     "core.findings": "core.base.findings",
     "core.graph": "core.artifacts.graph",
     "core.jsontext": "core.parsing.jsontext",

@@ -3,12 +3,30 @@
 import sys
 import time
 
-from cartex.core.review.facts import text_facts
+from cartex.core.review.facts.text import text_facts
 from cartex.core.review.secrets.rules import secrets_in
 
 UNITS = (
     *("a/", "a=b ", "sudo -x ", "curl ", "curl$", "curl |", "iex ", "exec(", "base64 -d "),
     *("eyJ", "token=", "://a:", "--token "),
+    *(
+        "a=$(curl $a)\n",
+        "curl -o a.sh a.b/\nsh a.sh\n",
+        "x = fetch(x)\n",
+        "git clone a ",
+        "npx -a ",
+    ),
+    *(
+        "pip install a ",
+        "ssh -a ",
+        "://a@",
+        "://a.b/ ",
+        "\\\n",
+        "\u200b ",
+        "api_key ",
+        "password:\n",
+    ),
+    *('["npx",', "buffer.from(", "urlretrieve(", "mysql ", "import ", " ", "a", "\n"),
 )
 
 

@@ -17,7 +17,6 @@ from cartex.core.base.messages import count
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Identity
-from cartex.core.review.facts import in_order, text_facts
 from cartex.core.signing.dsse import Signature
 from cartex.core.signing.signed_json import SignedJson
 from cartex.core.trust.context import Context
@@ -82,12 +81,15 @@ class JsonArtifact(SignedJson, Artifact):
         return self.body
 
     def facts(self) -> list[Fact]:
-        """Return the facts in every string, each located by its JSON path."""
+        """Return the facts in every key and string, each located by its JSON path."""
+        from cartex.core.review.facts.text import in_order, text_facts
+
         return in_order(
             replace(fact, line=None)
-            for where, _, value in jsontext.walk(self.readable())
-            if isinstance(value, str)
-            for fact in text_facts(where, value)
+            for where, key, value in jsontext.walk(self.readable())
+            for text in (key if where.endswith(key) else "", value)
+            if isinstance(text, str)
+            for fact in text_facts(where, text)
         )
 
     def comparable(self) -> dict[str, bytes]:

@@ -24,7 +24,7 @@ def check_record(record: Record) -> list[Finding]:
     return [
         *record.schema_faults,
         *hash_findings(record),
-        *leak_findings(record),
+        *leak_findings(record, base_rules_only=True),
         *_type_specific_findings(record),
     ]
 

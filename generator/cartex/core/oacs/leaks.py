@@ -28,8 +28,11 @@ _LABELLED_ENDING = re.compile(
 _SECRET_WORD = re.compile(r"secret|token|passw|key\b|credential|\bcard\b", re.I)
 
 
-def leak_findings(record: Record) -> Iterator[Finding]:
-    """Yield an error for each field of the record that holds a secret, or part of a masked one."""
+def leak_findings(record: Record, *, base_rules_only: bool = False) -> Iterator[Finding]:
+    """Yield an error for each field of the record that holds a secret, or part of a masked one.
+
+    The base rules never change, so a record that passed them once always does.
+    """
     if record.type == EXPORT:
         return  # The capsule inside an export is checked as a separate record.
     for where, key, value in jsontext.walk(record.data, record.where):
@@ -37,7 +40,8 @@ def leak_findings(record: Record) -> Iterator[Finding]:
             continue
         # A value that isn't text is not skipped, because its key may itself be a secret.
         text = value if isinstance(value, str) else ""
-        rule = "oacs-sentinel" if _TEST_SECRET in text else next(secrets_in_field(key, text), None)
+        rules = secrets_in_field(key, text, base_rules_only=base_rules_only)
+        rule = "oacs-sentinel" if _TEST_SECRET in text else next(rules, None)
         if rule:
             message = (
                 f"The field holds a secret in plain text (rule {rule}). Use a ProtectedRef instead."

@@ -1,9 +1,10 @@
 """Tell a reviewer what an artifact holds, beyond whether its signature is valid.
 
 `inspect` describes an artifact, with the network hosts, commands and hidden text that `facts`
-finds. `lint` decides whether it is fit to publish, and runs the scan in `secrets`. `diff` compares
-two versions, with the patches that `line_diff` makes. `diagrams` draws SVG, `sarif` writes results
-for CI systems, and `drafts` serves the editor in the browser.
+finds. `lint` decides whether it is fit to publish, and runs the scan in `secrets`. Both read files
+through `readings`. `diff` compares two versions, with the patches that `line_diff` makes.
+`diagrams` draws SVG, `sarif` writes results for CI systems, and `drafts` serves the editor in the
+browser.
 """
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "inspect",
     "line_diff",
     "lint",
+    "readings",
     "sarif",
     "secrets",
 ]

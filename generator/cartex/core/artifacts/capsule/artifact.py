@@ -16,6 +16,7 @@ from cartex.core.oacs import records
 from cartex.core.oacs.capsule_contents import CapsuleContents, explain
 from cartex.core.oacs.checks import check_record, expiry_findings
 from cartex.core.oacs.hashes import hash_findings
+from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.models import ContextCapsule
 from cartex.core.oacs.records import Record
 from cartex.core.parsing import jsontext
@@ -88,8 +89,14 @@ class CapsuleBundle(JsonArtifact):
         return findings + self._missing_records()
 
     def scan(self) -> list[Finding]:
-        """Scan everything but the capsule and its records for secrets. `rules` scans those."""
-        return scan_json({k: v for k, v in self.body.items() if k not in ("capsule", "records")})
+        """Scan for secrets, leaving out those in the records that `rules` already reports."""
+        rest = {key: value for key, value in self.body.items() if key not in ("capsule", "records")}
+        findings = scan_json(rest)
+        for record in self.records:
+            if leaks := list(leak_findings(record)):
+                reported = set(leak_findings(record, base_rules_only=True))
+                findings += (leak for leak in leaks if leak not in reported)
+        return findings
 
     def remarks(self, now: datetime) -> list[Finding]:
         """Return findings about lint errors, the capsule's expiry and missing records."""

@@ -6,7 +6,7 @@ examined in the form in which `cartex install` would write them. Nothing is run.
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from cartex.core.artifacts.cartridge.file import CartridgeFile
@@ -14,37 +14,20 @@ from cartex.core.artifacts.cartridge.frontmatter import as_text, read_skill_text
 from cartex.core.artifacts.cartridge.scan import recorded_waivers
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.findings import Refused
-from cartex.core.parsing.text import decode_any, is_binary
-from cartex.core.review.facts import in_order, text_facts
+from cartex.core.parsing import jsontext
+from cartex.core.review.facts.files import content_facts, file_texts
+from cartex.core.review.facts.text import in_order, not_yet_listed, text_facts
 
-_SUFFIXES_BY_LANGUAGE = {
-    "shell": "sh bash zsh fish command",
-    "Python": "py pyw",
-    "JavaScript": "js mjs cjs",
-    "TypeScript": "ts mts",
-    "Ruby": "rb",
-    "Perl": "pl",
-    "PHP": "php",
-    "Lua": "lua",
-    "PowerShell": "ps1 psm1",
-    "Windows": "bat cmd vbs",
-    "AppleScript": "applescript",
+_TOOL = re.compile(r"[^\s,()]+(?:\((?:[^()]|\([^()]{0,400}+\)){0,400}+\))?")
+# Claude Code runs a fence that opens with ```! and an inline !`command` when it loads a skill.
+_COMMAND_ON_LOAD = re.compile(r"```!((?:[^`]|`(?!``))*+)|!`(?<!\S!`)([^`]++)`")
+_HOOKS_BY_FILE = {
+    "hooks.json": "a file of hooks",
+    "mcp.json": "a file of MCP servers",
+    ".mcp.json": "a file of MCP servers",
 }
-_LANGUAGE_BY_SUFFIX = {
-    suffix: name for name, suffixes in _SUFFIXES_BY_LANGUAGE.items() for suffix in suffixes.split()
-}
-_MAGIC_BYTES_BY_FORMAT = {
-    "Linux program": (b"\x7fELF",),
-    "macOS program": (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
-    "Windows program": (b"MZ",),
-    "WebAssembly": (b"\0asm",),
-    "archive, not looked into": (b"PK\3\4", b"\x1f\x8b", b"\xfd7zXZ", b"BZh", b"7z\xbc\xaf"),
-    "image": (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"),
-    "PDF": (b"%PDF",),
-    "font": (b"\0\1\0\0\0", b"OTTO", b"wOF"),
-}
-_TOOL = re.compile(r"[^\s,()]+(?:\([^)]{0,400}+\))?")
-_INLINE_COMMAND = re.compile(r"!`(?<!\S!`)([^`\n]+)`")
+_SETTINGS_FILES = ("settings.json", "settings.local.json", "plugin.json")
+_HOOKS_IN_SETTINGS = re.compile(r'"(hooks|mcpServers)"\s*+:')
 
 
 def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
@@ -52,7 +35,7 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
     executable = {f"{s.name}/{f.path}" for s in cartridge.skills for f in s.files if f.executable}
     facts: list[Fact] = []
     for path, data in cartridge.parts():
-        facts_of = _cached_file_facts if len(data) < 4096 else _file_facts
+        facts_of = _cached_file_facts if len(data) < 4096 else file_facts
         facts += facts_of(path, data, path in executable)
     for waiver in recorded_waivers(cartridge):
         facts.append(
@@ -69,54 +52,66 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
 @lru_cache(256)
 def _cached_file_facts(path: str, data: bytes, executable: bool) -> tuple[Fact, ...]:
     """Return a small file's facts from a cache, since one exporter's cartridges share many."""
-    return tuple(_file_facts(path, data, executable))
+    return tuple(file_facts(path, data, executable))
 
 
-def _file_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
-    name = path.rpartition("/")[2].lower()
-    language = _LANGUAGE_BY_SUFFIX.get(name.rpartition(".")[2]) if "." in name else None
-    mode = ", executable" if executable else ""
-    if is_binary(data):
-        file_format = next(
-            (
-                kind
-                for kind, magic_bytes in _MAGIC_BYTES_BY_FORMAT.items()
-                if data.startswith(magic_bytes)
-            ),
-            "unknown format",
-        )
-        yield Fact("binary", file_format + mode, path)
-        if not (language or name.endswith(".md") or data.startswith(b"#!")):
-            return  # Scripts and Markdown are still read, so that a zero byte can't hide them.
-    text = decode_any(data)
-    if text.startswith("#!"):
-        yield Fact("script", text.partition("\n")[0].strip()[:80] + mode, path, 1)
-    elif language or executable:
-        yield Fact("script", f"{language or 'text'}{mode}", path, 1)
-    elif name == "hooks.json":
-        yield Fact("hook", "a file of hooks", path, 1)
-    if name == "skill.md":
-        yield from _tools_and_hooks(path, data, text)
-    yield from text_facts(path, text)
+def file_facts(path: str, data: bytes, executable: bool) -> list[Fact]:
+    """Return every fact about one file. `path` starts with the name of the file's skill."""
+    facts = list(content_facts(path, data, executable))
+    *folders, name = path.lower().split("/")
+    is_prompt = name.endswith(".md") and not {"commands", "agents"}.isdisjoint(folders[1:])
+    if name in _HOOKS_BY_FILE:
+        facts.append(Fact("hook", _HOOKS_BY_FILE[name], path, 1))
+    elif name == "skill.md" or is_prompt or name in _SETTINGS_FILES:
+        for text in file_texts(data):
+            if name in _SETTINGS_FILES:
+                found = list(_hooks_in_settings(path, text))
+            else:
+                found = [*_commands_on_load(path, text), *_frontmatter_facts(path, text, facts)]
+            facts += not_yet_listed(found, facts)
+    return facts
 
 
-def _tools_and_hooks(path: str, data: bytes, text: str) -> Iterator[Fact]:
-    """Yield the tools that a SKILL.md asks its host to allow, and the commands it runs unasked."""
+def _hooks_in_settings(path: str, text: str) -> Iterator[Fact]:
+    if match := _HOOKS_IN_SETTINGS.search(text.replace("\0", "")):
+        line = text.count("\n", 0, match.start()) + 1
+        yield Fact("hook", f"settings with {match[1]}", path, line)
+
+
+def _commands_on_load(path: str, text: str) -> Iterator[Fact]:
+    """Yield the commands that a host runs, without asking, when it loads the file."""
+    text = text.replace("\0", "")
     line, position = 1, 0
-    for match in _INLINE_COMMAND.finditer(text):
+    for match in _COMMAND_ON_LOAD.finditer(text) if "!`" in text or "`!" in text else ():
         line, position = line + text.count("\n", position, match.start()), match.start()
-        yield Fact("hook", f"runs when the skill loads: {match[1][:200]}", path, line)
-    with suppress(Refused):
-        skill = read_skill_text(data)
-        for key, value in skill.fields.items():
-            if key.lower().replace("_", "-") in ("allowed-tools", "tools"):
-                yield from (
-                    Fact("tool", tool, path, skill.lines[key])
-                    for tool in _TOOL.findall(as_text(value))
-                )
-            elif key.lower() == "hooks":
-                hooks = value if isinstance(value, dict) else {"hooks": value}
-                for event, action in hooks.items():
-                    yield Fact("hook", f"{event}: {as_text(action)}"[:400], path, skill.lines[key])
+        lines = (match[1] or match[2] or "").strip().splitlines()
+        if command := "; ".join(filter(None, map(str.strip, lines))):
+            yield Fact("hook", f"runs when the skill loads: {command[:200]}", path, line)
+
+
+def _frontmatter_facts(path: str, text: str, listed: list[Fact]) -> Iterator[Fact]:
+    """Yield the tools that the frontmatter asks a host to allow, and the hooks that it sets."""
+    try:
+        skill = read_skill_text(text.encode())
+    except Refused:
+        yield Fact("hook", "frontmatter that can't be read, which may hold tools or hooks", path, 1)
         return
-    yield Fact("hook", "frontmatter that can't be read, which may hold tools or hooks", path, 1)
+    for key, value in skill.fields.items():
+        line = skill.lines[key]
+        if re.sub("[-_]", "", key.lower()) in ("allowedtools", "tools"):
+            tools = _TOOL.findall(as_text(list(value) if isinstance(value, dict) else value))
+            yield from (Fact("tool", tool, path, line) for tool in tools)
+        elif key.lower() == "hooks" and value:
+            for event, action in (value if isinstance(value, dict) else {key: value}).items():
+                yield Fact("hook", f"{event}: {as_text(action)}"[:400], path, line)
+            # YAML can fold a command over lines or escape its letters, so it is read as parsed too.
+            strings = [item for _, _, item in jsontext.walk(value) if isinstance(item, str)]
+            last_line = skill.head.count("\n")
+            known = {
+                fact.kind
+                for fact in listed
+                if fact.kind != "host" and (fact.line or 0) <= last_line
+            }
+            for fact in text_facts(path, "\n".join(strings)):
+                if fact.kind not in known:
+                    yield replace(fact, line=line)

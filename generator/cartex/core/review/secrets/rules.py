@@ -1,18 +1,22 @@
-"""The patterns and heuristics that find secrets in a text.
+"""The patterns that find secrets in a text.
 
 A secret is a token in a vendor's known format, a private key, or a real-looking value that is given
 as a password, key or token. A random string on its own is not one: hashes, ids and test vectors
 look the same, and people turn off a scan that refuses those. No match is ever tried against a
 service.
+
+The patterns here are the base rules. What they match must never change, because stored waivers and
+stored capsules depend on it. New forms go in `assignments`, and stop only new releases.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
-from cartex.core.review.secrets.acx_scan import entropy
-from cartex.core.review.secrets.words import reads_as_words
+from cartex.core.review.readings import ascii_lower, offsets_of
+from cartex.core.review.secrets.assignments import HARMLESS_NAME_ENDING, VALUE, assigned_secrets
+from cartex.core.review.secrets.values import PLACEHOLDER, looks_real
 
 _B64 = r"[A-Za-z0-9_-]"
 FORMATS = {
@@ -47,39 +51,18 @@ _SECRET_NAME = (
     r"(?:secret(?! key)|token(?<!publickeytoken)|passw(?:or)?d|passphrase|pwd|credential|(?<=[a-z]_)pass(?![a-z_])"
     r"|(?:api|access|private|account|auth|signing|encryption|master|secret)[_ -]?key)"
 )
-# A value also ends at a closing tag, or at the next pair of a query or connection string.
-_VALUE = r"""(?P<value>(?:(?![&;,][\w-]{1,40}=|</)[^\s"'`\\]){6,500}+)"""
+_NAME_KEYWORDS = ("secret", "token", "pass", "pwd", "credential")
+_KIND_OF_KEY = re.compile(r"(?:api|access|private|account|auth|signing|encryption|master)[_ -]?\Z")
 _ASSIGNED = re.compile(
     rf"""(?P<name>{_SECRET_NAME}(?P<rest>[\w-]{{0,40}}+))\\?["'`\]*]{{0,3}}[ \t]*+"""
     rf"""(?::[ \t]*+&?str(?:ing)?[ \t]*+=|=>|:=|[=:>]|(?<= )\||\|(?= ))\*{{0,2}}"""
-    rf"""(?:[ \t]*+[|>]-?\r?\n)?[ \t]*+(?:[br](?=["']))?\\?["'`]?{_VALUE}"""
+    rf"""(?:[ \t]*+[|>]-?\r?\n)?[ \t]*+(?:[br](?=["']))?\\?["'`]?{VALUE}"""
 )
-_FLAG = re.compile(rf"""--(?:[a-z]{{1,20}}-){{0,3}}?(?P<name>{_SECRET_NAME}) ["']?(?!-){_VALUE}""")
-_BEARER = re.compile(rf"(?P<name>bearer) {_VALUE}")
+_FLAG = re.compile(rf"""--(?:[a-z]{{1,20}}-){{0,3}}?(?P<name>{_SECRET_NAME}) ["']?(?!-){VALUE}""")
+_BEARER = re.compile(rf"(?P<name>bearer) {VALUE}")
 _URL = re.compile(r"://[^/\s:@]{0,100}+:(?P<value>[^/\s@]{6,200}+)@")
 # Most JSON fields are short words. If this pattern finds nothing, the rules are skipped.
 _MAY_HOLD_SECRET = re.compile(r"\S{14}|(?i:pass|pwd|://|private key)")
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
-
-_PLACEHOLDER = re.compile(
-    r"example|placeholder|redacted|changeme|your[-_]|[-_]here\b|[-_]token\b|x{6}|0{10}|"
-    r"123456789|abcdefghi|\.\.\.|\*\*\*",
-    re.I,
-)
-_SAMPLE_PASSWORD = re.compile(
-    r"passw|secret|token|sample|dummy|your|\bmy|(?:^|[-_])(?:test|fake|mock|demo)|abc123|123456",
-    re.I,
-)
-# This matches a variable, a template, a call or a URL, none of which is a literal secret.
-_CODE = re.compile(
-    r"^[$%<{\[(@&*!~.]|[({\[<]\w*[\])}>]?$|\$\{|\{\{|://|^[A-Za-z_][\w.]*[(\[<]|^[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+!?$"
-)
-# A name such as `token_url` or `secretId` holds something about a secret, not the secret itself.
-_HARMLESS_NAME_ENDING = re.compile(
-    r"(?:^|(?<=[_-])|(?<=[a-z])(?=[A-Z]))"  # A whole last word: `SENDGRID` doesn't end in `ID`.
-    r"(?i:hash|sha\d*|digest|checksum|(?:uu)?id|(?:file)?(?:name|path)|ur[il]|file|type|arn|ref"
-    r"|address|izer)s?$"
-)
 
 
 class SecretSpan(NamedTuple):
@@ -99,20 +82,37 @@ class _Candidate(NamedTuple):
     rule: str
 
 
-def secrets_in(text: str) -> Iterator[SecretSpan]:
-    """Yield each secret in `text`, in order of position. No two overlap."""
-    previous_end = 0
+def secrets_in(text: str) -> list[SecretSpan]:
+    """Return each secret in `text`, in order of position. No two overlap."""
+    base = base_secrets_in(text)
+    return sorted(base + further_secrets_in(text, base), key=lambda secret: secret.start)
+
+
+def base_secrets_in(text: str) -> list[SecretSpan]:
+    """Return the secrets that the base rules find, in order of position."""
+    secrets: list[SecretSpan] = []
     for start, _, end, rule in sorted(_candidates(text)):
-        if start >= previous_end:
-            yield SecretSpan(rule, start, end)
-            previous_end = end
+        if not secrets or start >= secrets[-1].end:
+            secrets.append(SecretSpan(rule, start, end))
+    return secrets
 
 
-def secrets_in_field(key: str, value: str) -> Iterator[str]:
+def further_secrets_in(text: str, base: list[SecretSpan]) -> list[SecretSpan]:
+    """Return the secrets that only the forms in `assignments` find, in order of position."""
+    secrets: list[SecretSpan] = []
+    for start, end in sorted(assigned_secrets(text)):
+        following = bisect_right(base, start, key=lambda secret: secret.end)
+        overlaps_base = following < len(base) and base[following].start < end
+        if not overlaps_base and (not secrets or start >= secrets[-1].end):
+            secrets.append(SecretSpan("assigned-secret", start, end))
+    return secrets
+
+
+def secrets_in_field(key: str, value: str, *, base_rules_only: bool = False) -> Iterator[str]:
     """Yield the name of the rule for each secret in one JSON key and its string value."""
     text = f"{key}: {value}"
-    secrets = secrets_in(text) if _MAY_HOLD_SECRET.search(text) else ()
-    return (secret.rule for secret in secrets)
+    find = base_secrets_in if base_rules_only else secrets_in
+    return (secret.rule for secret in (find(text) if _MAY_HOLD_SECRET.search(text) else ()))
 
 
 def _candidates(text: str) -> Iterator[_Candidate]:
@@ -121,77 +121,33 @@ def _candidates(text: str) -> Iterator[_Candidate]:
         for match in pattern.finditer(text):
             before = text[max(0, match.start() - 2) : match.start()]
             inside_word = before[-1:].isascii() and before[-1:].isalnum() and before[:1] != "\\"
-            if not inside_word and (rule == "private-key" or not _PLACEHOLDER.search(match[0])):
+            if not inside_word and (rule == "private-key" or not PLACEHOLDER.search(match[0])):
                 yield _Candidate(match.start(), 0, match.end(), rule)
-    lowered = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
+    lowered = ascii_lower(text)
     for rule, pattern in (
         ("assigned-secret", _ASSIGNED),
         ("assigned-secret", _FLAG),
         ("bearer-token", _BEARER),
         ("url-password", _URL),
     ):
-        for match in pattern.finditer(lowered):
+        for match in _assignments(lowered) if pattern is _ASSIGNED else pattern.finditer(lowered):
             name = match.groupdict().get("name", "password")
             start, end = match.span("value")
             value = text[start:end]
-            is_password = name.startswith(("pass", "pwd")) and not name.endswith("s")
+            is_password = name in ("password", "passwd", "passphrase", "pwd")
             rest = text[slice(*match.span("rest"))] if pattern is _ASSIGNED else ""
-            if not _HARMLESS_NAME_ENDING.search(rest) and _looks_real(value, is_password):
+            if not HARMLESS_NAME_ENDING.search(rest) and looks_real(value, is_password):
                 yield _Candidate(start, 1, end, rule)
 
 
-def _looks_real(value: str, is_password: bool) -> bool:
-    """Return whether an assigned value looks like a secret, and not a placeholder or code."""
-    if not value.isascii() or _PLACEHOLDER.search(value):
-        return False
-    value = value.rstrip(",;.)}")
-    if _is_hex_key(value) or _looks_random(value):
-        return True
-    if _CODE.search(value):
-        return False
-    has_digit_and_letter = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
-    is_placeholder = _SAMPLE_PASSWORD.search(value) or re.fullmatch(
-        r"[A-Z0-9]++(?:_[A-Z0-9]*+)+", value
-    )
-    if is_password and has_digit_and_letter and not is_placeholder:
-        return True  # People choose passwords, so they needn't look random.
-    return _is_gibberish(max(re.split(r"[.:]", value), key=len))
-
-
-def _is_hex_key(value: str) -> bool:
-    """Return whether `value` is a long, varied hex string, such as a UUID.
-
-    If it has only decimal digits, it needs 20, which is more than an id or a timestamp has.
-    """
-    digits = value.replace("-", "").removeprefix("0x")
-    return (
-        re.fullmatch("[0-9]{20,}|(?!\\d+$)[0-9a-fA-F]{16,}", digits) is not None
-        and len(set(digits)) >= 5
-        and not _is_sequential(digits)
-    )
-
-
-def _is_sequential(value: str) -> bool:
-    """Return whether `value` mostly follows the alphabet or the digits, as `abcdef123456` does."""
-    codes = value.lower().encode()
-    steps = [second - first for first, second in pairwise(codes)]
-    alternating = [second - first for first, second in zip(codes, codes[2:], strict=False)]
-    return max(steps.count(1), alternating.count(1)) >= 0.6 * len(value)
-
-
-def _looks_random(value: str) -> bool:
-    """Return whether `value` is gibberish that often switches between cases and digits."""
-    classes = [(char.isupper(), char.isdigit()) for char in value if char.isalnum()]
-    switches = sum(first != second for first, second in pairwise(classes))
-    is_code = re.search(r"://|\$\{|\{\{|[a-z]{3}\.[a-z]{3}", value)
-    return switches >= 0.4 * len(value) and not is_code and _is_gibberish(value)
-
-
-def _is_gibberish(value: str) -> bool:
-    """Return whether `value` is long and varied, and is neither a sequence nor words."""
-    return (
-        len(value) >= 16
-        and entropy(value) >= 2.5
-        and not _is_sequential(value)
-        and not reads_as_words(value)
-    )
+def _assignments(lowered: str) -> Iterator[re.Match[str]]:
+    """Yield what `_ASSIGNED.finditer` would, but try the pattern only where a name can start."""
+    starts = list(offsets_of(_NAME_KEYWORDS, lowered))
+    for offset in offsets_of(["key"], lowered):
+        if kind := _KIND_OF_KEY.search(lowered, max(0, offset - 11), offset):
+            starts.append(kind.start())
+    end = 0
+    for start in sorted(starts):
+        if start >= end and (match := _ASSIGNED.match(lowered, start)):
+            end = match.end()
+            yield match

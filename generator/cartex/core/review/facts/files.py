@@ -1,0 +1,121 @@
+"""Find the facts in a file's bytes: whether it is a script or a binary, and what its text holds.
+
+A file is read in every encoding that a program could take it for, whatever its name. This module
+does no I/O.
+"""
+
+import re
+from collections.abc import Iterator
+
+from cartex.core.artifacts.description import Fact
+from cartex.core.review.facts.text import not_yet_listed, text_facts
+from cartex.core.review.readings import as_utf8, as_utf16_or_32, without_zero_bytes
+
+_SUFFIXES_BY_LANGUAGE = {
+    "shell": "sh bash zsh ksh csh fish nu command bats",
+    "Python": "py pyw ipynb",
+    "JavaScript": "js mjs cjs jsx",
+    "TypeScript": "ts mts cts tsx",
+    "Ruby": "rb",
+    "Perl": "pl",
+    "PHP": "php",
+    "Lua": "lua",
+    "R": "r",
+    "Julia": "jl",
+    "Tcl": "tcl",
+    "AWK": "awk",
+    "Groovy": "groovy",
+    "PowerShell": "ps1 psm1",
+    "Windows": "bat cmd vbs vbe wsf hta",
+    "AppleScript": "applescript scpt",
+    "make": "makefile gnumakefile mk justfile",
+}
+_LANGUAGE_BY_SUFFIX = {
+    suffix: name for name, suffixes in _SUFFIXES_BY_LANGUAGE.items() for suffix in suffixes.split()
+}
+_SCRIPT_FOLDERS = ("scripts", "bin", "hooks")
+_LINE_OF_A_SCRIPT = re.compile(
+    r"^(?:set -[eux]|export \w++=|if \[|(?:curl|wget|rm|chmod) -|import \w++$|from \S++ import )",
+    re.MULTILINE,
+)
+_MAGIC_BYTES_BY_FORMAT = {
+    "Linux program": (b"\x7fELF",),
+    "macOS program": (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"),
+    "Windows program": (b"MZ",),
+    "WebAssembly": (b"\0asm",),
+    "archive, not looked into": (
+        *(b"PK\3\4", b"\x1f\x8b", b"\xfd7zXZ", b"BZh", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"),
+        b"Rar!\x1a",
+    ),
+    "image": (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"),
+    "PDF": (b"%PDF",),
+    "font": (b"\0\1\0\0\0", b"OTTO", b"wOF"),
+}
+# The hosts in these formats are those of their makers and licences, which nothing contacts.
+_MEDIA_FORMATS = ("image", "font")
+_CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32), 127])
+# Bytes that aren't UTF-8 text give these hidden characters by chance.
+_CHANCE_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\r]+")
+
+
+def file_texts(data: bytes) -> list[str]:
+    """Return each text that the file could be read as, the likeliest first."""
+    wide = as_utf16_or_32(data)
+    if wide is None:
+        return [as_utf8(data)]
+    return [wide, _CHANCE_CHARACTERS.sub(" ", without_zero_bytes(data))]
+
+
+def content_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
+    """Yield the facts about a file, apart from the tools and hooks that it may ask a host for."""
+    texts = file_texts(data)
+    mode = ", executable" if executable else ""
+    file_format = _binary_format(data, texts[0])
+    if file_format:
+        yield Fact("binary", file_format + mode, path)
+    is_text = not file_format or _is_mostly_text(data)
+    script = _script_kind(path, texts, executable, is_text)
+    if script:
+        yield Fact("script", script + mode, path, 1)
+    if is_text or script or path.lower().endswith(".md"):
+        facts: list[Fact] = []
+        for text in texts:
+            facts += not_yet_listed(text_facts(path, text), facts)
+        yield from facts
+        return
+    for fact in text_facts(path, _CHANCE_CHARACTERS.sub(" ", without_zero_bytes(data))):
+        is_chance = fact.kind == "hidden-text" and "spelling" not in fact.detail
+        if not is_chance and not (fact.kind == "host" and file_format in _MEDIA_FORMATS):
+            yield fact
+
+
+def _binary_format(data: bytes, text: str) -> str | None:
+    """Return the name of the file's format, or None if it is a text file."""
+    formats = (name for name, magic in _MAGIC_BYTES_BY_FORMAT.items() if data.startswith(magic))
+    known = next(formats, None)
+    # A text may start with the same letters as a format does, but then it has no odd bytes.
+    if known and (known == "PDF" or not data[:4].isascii() or not _is_mostly_text(data)):
+        return known
+    return (known or "unknown format") if "\0" in text else None
+
+
+def _is_mostly_text(data: bytes) -> bool:
+    """Return whether under 2% of the bytes are control characters, not counting zero bytes."""
+    data = data.replace(b"\0", b"")
+    return len(data) - len(data.translate(None, _CONTROL_BYTES)) < 0.02 * len(data)
+
+
+def _script_kind(path: str, texts: list[str], executable: bool, is_text: bool) -> str | None:
+    """Return the script's first line or its language, or None if the file is no script."""
+    *folders, name = path.lower().split("/")
+    for text in texts:
+        if (start := text[:200].replace("\0", "")).startswith("#!"):
+            return start.splitlines()[0].strip()[:80]
+    suffix = name.rpartition(".")[2]
+    if suffix in _LANGUAGE_BY_SUFFIX and ("." in name or name.endswith("file")):
+        return _LANGUAGE_BY_SUFFIX[suffix]
+    if is_text and "." not in name and len(folders) > 0:
+        is_among_scripts = len(folders) > 1 and folders[-1] in _SCRIPT_FOLDERS and name != "readme"
+        if is_among_scripts or any(map(_LINE_OF_A_SCRIPT.search, texts)):
+            return "text"
+    return "text" if executable and is_text else None

@@ -90,7 +90,11 @@ MOVED = {
     "exchange.stamper": "builder.pages.writer",
     "exchange.static_files": "builder.pages.static_files",
     "exchange.templates": "builder.pages.templates",
+    "registry.gate": "gate.check",
+    "registry.gate:Arrival": "gate.check:NewRelease",
+    "registry.proposal": "gate.pull_request",
     "registry.reading": "registry.release_summary",
+    "registry.review": "gate.summary",
 }
 """Old path -> new path, both below `cartex`.
 

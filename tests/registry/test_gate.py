@@ -127,7 +127,7 @@ def test_a_branch_that_is_behind_deletes_nothing_but_cannot_reuse_a_version(gate
     assert gate() == []
     shutil.rmtree(team.folder / "work")
     team.release("1.1.0", body="Mine.")
-    assert gate() == ["published-changed"]
+    assert set(gate()) == {"published-changed", "merge-conflict"}  # Its source in work/ conflicts.
 
 
 def test_an_unknown_base_is_wrong_usage(gate, team):

@@ -35,6 +35,7 @@ from cartex.core.parsing import jsontext
 from cartex.core.signing.keys import Signer
 from cartex.registry.layout import SOURCES, TEMPLATES, Registry
 from cartex.registry.survey import Survey, survey_registry
+from cartex.system import clock
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.folders import staging_for
 from cartex.system.renames import remove_file
@@ -55,6 +56,8 @@ class RootSettings:
     """The build's number. By default it is `when` in seconds, or more if an earlier build had that."""
     lifetime: timedelta | None = None
     """How long clients accept the build. By default it never expires."""
+    is_trial: bool = False
+    """Whether the output will be thrown away. Then any key may sign, and nothing is remembered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,8 +142,10 @@ def build(
         signed_files = job_files | output.entries  # Step 4
         manifest_digest, manifest_files = build_tree(signed_files)
         root = _make_root(registry, settings, {"manifest": manifest_digest, **index_digests})
-        old_root = ExchangeFolder(out).signed_root(registry.context)
-        root, findings = sequenced(root, old_root, is_fixed=settings.sequence is not None)
+        findings: list[Finding] = []
+        if not settings.is_trial:
+            old_root = ExchangeFolder(out).signed_root(registry.context)
+            root, findings = sequenced(root, old_root, is_fixed=settings.sequence is not None)
         document = RootDocument(root.to_json())
         operator = settings.operator or registry.config.publisher or UNNAMED_OPERATOR
         root_file = jsontext.pretty(document.signed(settings.signer, operator, settings.when))
@@ -149,7 +154,8 @@ def build(
         entry = BuildCacheEntry(
             loader.entries_to_cache(), cached_results, output.entries, stat_hashes
         )
-        cache.save(root_file, entry)
+        if not settings.is_trial:
+            cache.save(root_file, entry)
     return BuildResult(
         root,
         document.digest,
@@ -158,6 +164,11 @@ def build(
         len(loader.spooled),
         tuple(findings),
     )
+
+
+def try_build(registry: Registry, out: Path, signer: Signer) -> None:
+    """Build into the temporary folder `out`, only to raise whatever a real build would."""
+    build(registry, out, RootSettings(signer, clock.stamp(), is_trial=True), [])
 
 
 def _plan_jobs(
@@ -226,7 +237,7 @@ def _make_root(registry: Registry, settings: RootSettings, digests: dict[str, st
     """Return the unsigned root. Refuse if the Exchange was handed over to another key."""
     key, when = settings.signer.public, settings.when
     recovery, handovers = registry.recovery_key(), registry.handovers()
-    if handovers and handovers[-1].new != key:
+    if handovers and handovers[-1].new != key and not settings.is_trial:
         message = f"The Exchange was handed to {handovers[-1].new.keyid}. Build with that key."
         raise Refused(error("signer-mismatch", message))
     return Root.read(

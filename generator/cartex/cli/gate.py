@@ -11,10 +11,11 @@ from pathlib import Path
 import click
 
 from cartex.cli.shared import options
+from cartex.cli.shared.checking import read_public_key
 from cartex.cli.shared.output import print_json, print_line
+from cartex.gate.check import gate
+from cartex.gate.summary import annotation, job_summary, summary
 from cartex.registry.add import Bump
-from cartex.registry.gate import gate
-from cartex.registry.gate_summary import annotation, summary
 from cartex.registry.layout import Registry
 from cartex.system.git import Git
 
@@ -26,19 +27,34 @@ from cartex.system.git import Git
 @options.registry
 @options.bump
 @click.option(
+    "--pipeline-key",
+    type=options.PATH,
+    metavar="KEY.pub",
+    help="The key that the pipeline signs with.  [default: the last that signed a source]",
+)
+@click.option(
     "--annotations/--no-annotations",
     envvar="GITHUB_ACTIONS",
     help="Print findings as GitHub annotations.  [default: on in GitHub Actions]",
 )
 @options.as_json
-def command(base: str, registry: Path, bump: Bump | None, annotations: bool, as_json: bool) -> None:
-    """Check the working tree as a pull request, and print what a reviewer must look at.
+def command(
+    base: str,
+    registry: Path,
+    bump: Bump | None,
+    pipeline_key: Path | None,
+    annotations: bool,
+    as_json: bool,
+) -> None:
+    """Check the working tree as a pull request, and print what merging it would change.
 
-    Keys and settings are read from the --base commit, so a pull request can't approve itself.
+    It tries the merge and the build in a temporary folder, and compares the result with the base's.
+    It judges by the keys and settings of the --base commit, so a pull request can't approve itself.
     """
     opened_registry = Registry(registry)
     opened_registry.require_existing()
-    report = gate(opened_registry, base, bump)
+    keyid = read_public_key(pipeline_key).keyid if pipeline_key else None
+    report = gate(opened_registry, base, bump, keyid)
     if as_json:
         print_json({"path": str(registry), **report.to_json()})
     else:
@@ -50,5 +66,5 @@ def command(base: str, registry: Path, bump: Bump | None, annotations: bool, as_
         click.echo(summary(report), nl=False)
     if summary_path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(summary_path, "a", encoding="utf-8") as file:
-            file.write(summary(report))
+            file.write(job_summary(report))
     sys.exit(int(not report.ok))

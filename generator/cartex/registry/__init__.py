@@ -5,8 +5,7 @@ Exchange is the static site that publishes it. The folder is a valid registry of
 specification that Cartex follows, and what ACX's files can't hold is in Cartex's files beside them.
 
 Start with `layout`, which opens the folder. `create` makes one, `add` puts releases in it, and
-`status` withdraws them. `keyring` holds the accepted keys, and `gate` checks a pull request. Only
-`proofs` contacts a server.
+`status` withdraws them. `keyring` holds the accepted keys. Only `proofs` contacts a server.
 """
 
 __all__ = [
@@ -17,15 +16,12 @@ __all__ = [
     "batch",
     "commit",
     "create",
-    "gate",
-    "gate_summary",
     "keyring",
     "layout",
     "ledger",
     "levels",
     "pipelines",
     "proofs",
-    "pull_request",
     "release_checks",
     "release_summary",
     "resign",

@@ -103,10 +103,17 @@ class Survey:
         return self.versions[coordinate.series][0] == coordinate
 
 
-def summarise_all(registry: Registry) -> dict[str, ReleaseSummary | Refused]:
-    """Read every release, and return its summary or its refusal, by its path in the registry."""
-    paths = list(registry.artifact_paths())
-    return dict(zip(paths, map_in_processes(_summarise, registry, paths), strict=True))
+def summarise_all(
+    registry: Registry, known: Mapping[str, ReleaseSummary] | None = None
+) -> dict[str, ReleaseSummary | Refused]:
+    """Return the summary or the refusal of every release, by its path in the registry.
+
+    Those in `known` are not read again.
+    """
+    paths, known = list(registry.artifact_paths()), known or {}
+    unread = [path for path in paths if path not in known]
+    read = dict(zip(unread, map_in_processes(_summarise, registry, unread), strict=True))
+    return {path: known.get(path) or read[path] for path in paths}
 
 
 def _summarise(registry: Registry, path: str) -> ReleaseSummary | Refused:
@@ -127,7 +134,16 @@ def survey_registry(
 
     Raise `Refused` with all the errors if there are any, starting with `earlier_errors`.
     """
-    errors = [*earlier_errors, *_private_key_errors(registry)]
+    survey, errors = examine_registry(registry, summaries)
+    refuse_errors([*earlier_errors, *errors])
+    return survey
+
+
+def examine_registry(
+    registry: Registry, summaries: Mapping[str, ReleaseSummary | Refused]
+) -> tuple[Survey, list[Finding]]:
+    """Return a survey of what passes the checks, and the errors of the rest."""
+    errors = list(_private_key_errors(registry))
     ledger, releases, refused_paths = Ledger(registry), {}, set()
     for path, summary in summaries.items():
         try:
@@ -146,7 +162,6 @@ def survey_registry(
         )
     errors += _pin_errors(releases, ledger, refused_paths)
     templates, template_errors = read_templates(registry)
-    refuse_errors([*errors, *template_errors])
 
     ordered = sorted(releases, key=lambda coordinate: (*coordinate.series, coordinate.version))
     versions = adjacency((coordinate.series, coordinate) for coordinate in ordered)
@@ -154,7 +169,7 @@ def survey_registry(
         if len(series) > 1:
             series.sort(key=lambda coordinate: precedence(coordinate.version), reverse=True)
     releases_in_order = {coordinate: releases[coordinate] for coordinate in ordered}
-    return Survey(releases_in_order, ledger, templates, versions)
+    return Survey(releases_in_order, ledger, templates, versions), [*errors, *template_errors]
 
 
 def _verify_release(

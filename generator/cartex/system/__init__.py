@@ -15,6 +15,7 @@ __all__ = [
     "files",
     "folders",
     "git",
+    "git_merge",
     "http",
     "parallel",
     "records",

@@ -1,7 +1,6 @@
 """Run the `git` program to read a local repository, and to commit files to it.
 
-Only `Git.commit` adds to the repository's history. Nothing here fetches or pushes, although
-`Git.read` runs the repository's checkout filters, and Git LFS may then download a file.
+Only `Git.commit` adds to the repository's history. Nothing here fetches or pushes.
 """
 
 import os
@@ -29,14 +28,22 @@ class Git:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.environment: dict[str, str] = {}
+        """Variables to set for git, besides those of this process."""
+        self.settings: tuple[str, ...] = ()
+        """Settings, as NAME=VALUE, that override the user's and the repository's."""
 
     def _run_unchecked(
         self, *arguments: str, stdin: bytes = b""
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git and return the finished process, whatever its exit status."""
-        command = ["git", "--literal-pathspecs", *arguments]
+        settings = [word for setting in self.settings for word in ("-c", setting)]
+        command = ["git", "--literal-pathspecs", *settings, *arguments]
+        environment = os.environ | self.environment
         try:
-            return subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True)
+            return subprocess.run(
+                command, cwd=self.folder, env=environment, input=stdin, capture_output=True
+            )
         except FileNotFoundError:
             raise Unreachable("This needs git, which is not installed.") from None
 
@@ -132,15 +139,6 @@ class Git:
     def tracked(self, commit: str) -> set[str]:
         """Return the paths of the files under this folder in `commit`."""
         return set(self._run_for_fields("ls-tree", "-r", "-z", "--name-only", commit))
-
-    def read(self, commit: str, path: str) -> bytes | None:
-        """Return a file's bytes at `commit`, or None if that commit doesn't have it.
-
-        The bytes are what a checkout would write, so filters such as Git LFS are applied.
-        """
-        if not self._run("ls-tree", commit, "--", path):
-            return None
-        return self._run("cat-file", "--filters", f"{commit}:./{path}")
 
     def commit(self, paths: Iterable[str], message: str) -> None:
         """Commit these files, even ignored ones, and nothing else that is staged.

@@ -6,7 +6,9 @@ signed statement that names the next key. If the Exchange has a recovery key, on
 a handover. This module does no I/O; the caller stores the `Anchor`.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.base.messages import quoted
@@ -14,6 +16,24 @@ from cartex.core.exchange.root import ROOT_FILE, SignedRoot
 from cartex.core.parsing.models import CamelModel, Digest, KeyId, Natural, Time
 from cartex.core.signing.keys import Ed25519Verify, PublicKey
 from cartex.core.signing.rotation import Rotation, of_exchange
+
+
+class ExchangeKeys(NamedTuple):
+    """An Exchange's signing key and recovery key, and the time of its last handover."""
+
+    keyid: str
+    recovery: str | None
+    handed_over_at: str | None
+
+    def after(self, handovers: Iterable[Rotation]) -> "ExchangeKeys":
+        """Follow each handover that is later than the last and is signed by the right key."""
+        keys = self
+        for handover in handovers:
+            is_later = _is_later(handover.signed_at, keys.handed_over_at)
+            if is_later and handover.old.keyid == (keys.recovery or keys.keyid):
+                recovery = handover.recovery.keyid if handover.recovery else None
+                keys = ExchangeKeys(handover.new.keyid, recovery, handover.signed_at)
+        return keys
 
 
 class Anchor(CamelModel):
@@ -48,12 +68,8 @@ class Anchor(CamelModel):
         Raise `Refused` if the id changed, if a key changed without a valid handover, or if it is an
         older build.
         """
-        keyid, recovery, last_handover_at = self.keyid, self.recovery, self.handed_over_at
-        for handover in _handovers(signed, ed25519):
-            is_later = _is_later(handover.signed_at, last_handover_at)
-            if is_later and handover.old.keyid == (recovery or keyid):
-                keyid, last_handover_at = handover.new.keyid, handover.signed_at
-                recovery = handover.recovery.keyid if handover.recovery else None
+        keys = ExchangeKeys(self.keyid, self.recovery, self.handed_over_at)
+        keyid, recovery, last_handover_at = keys.after(_handovers(signed, ed25519))
         new = Anchor.of(signed, last_handover_at)
         if new.keyid != keyid:
             raise _identity_changed(

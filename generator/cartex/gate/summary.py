@@ -7,11 +7,16 @@ file. Text from the pull request is untrusted, and is escaped in both. This modu
 import re
 from collections.abc import Iterator
 
+from cartex.core.base.digraph import adjacency
 from cartex.core.base.findings import Finding
 from cartex.core.base.messages import count, printable
-from cartex.registry.gate import GateReport, NewRelease
+from cartex.gate.check import GateReport, NewRelease
+from cartex.gate.effects import TITLES, Effect
 
 _MAX_BULLETS = 50
+"""The limit for lists that no decision depends on. What needs review is never left out."""
+_MAX_JOB_SUMMARY_BYTES = 1_000_000
+"""GitHub drops a job's summary altogether if it is over 1 MiB."""
 
 
 def _code_span(value: object) -> str:
@@ -47,21 +52,64 @@ def _release_section(release: NewRelease) -> Iterator[str]:
     yield f"From {_code_span(release.path)}, {signer}. {since}, with {count(len(release.facts), 'new fact')}."
     yield ""
     facts = [f"**{f.kind}** {_code_span(f.detail)} in {_code_span(f.where)}" for f in release.facts]
-    if lines := facts + list(map(_code_span, release.changes)):
-        yield from _bullets(lines)
+    yield from (f"- {fact}" for fact in facts)
+    if facts or release.changes:
+        yield from _bullets(list(map(_code_span, release.changes)))
+
+
+def _effect_sections(report: GateReport) -> Iterator[str]:
+    # A new release has a section of its own.
+    by_kind = adjacency(
+        (effect.kind, effect)
+        for effect in report.effects
+        if (effect.kind, effect.change) != ("release", "added")
+    )
+    for kind, effects in by_kind.items():
+        yield from (f"### {TITLES[kind]}", "")
+        yield from (f"- {_effect_line(effect)}" for effect in effects if effect.needs_review)
+        yield from _bullets([_effect_line(each) for each in effects if not each.needs_review])
+
+
+def _effect_line(effect: Effect) -> str:
+    place = f", in {_code_span(effect.where)}" if effect.where and effect.kind != "file" else ""
+    return _code_span(effect.message) + place
+
+
+def _closing_lines(report: GateReport) -> Iterator[str]:
+    if not report.compared:
+        yield "The gate stopped early, so the effects on the registry are not known."
+    elif report.pipeline_keyid:
+        yield (
+            f"The pipeline is taken to sign with {_code_span(report.pipeline_keyid)}. "
+            "If it uses another key, name that with `--pipeline-key`."
+        )
+    else:
+        yield "The pipeline's own key was not checked. To check it, name it with `--pipeline-key`."
+    yield ""
 
 
 def summary(report: GateReport) -> str:
-    """Return Markdown that lists the errors, the warnings and each new release."""
+    """Return Markdown that lists the errors, the warnings, the effects and each new release."""
     lines = [f"## Cartex gate: {'passed' if report.ok else 'failed'}", ""]
+    others = [finding for finding in report.findings if finding.code != "needs-review"]
     for title, severity in (("Must be fixed", "error"), ("Look at", "warning")):
-        if findings := [_finding_line(f) for f in report.findings if f.severity == severity]:
+        if findings := [_finding_line(f) for f in others if f.severity == severity]:
             lines += [f"### {title}", "", *_bullets(findings)]
+    lines += _effect_sections(report)
     for release in report.arrivals:
         lines += _release_section(release)
     if report.ok and not report.arrivals:
         lines += ["It publishes no new release.", ""]
-    return "\n".join(lines)
+    return "\n".join([*lines, *_closing_lines(report)])
+
+
+def job_summary(report: GateReport) -> str:
+    """Return the summary within GitHub's size limit. If it is cut short, it starts by saying so."""
+    data = summary(report).encode()
+    if len(data) <= _MAX_JOB_SUMMARY_BYTES:
+        return data.decode()
+    whole_lines = data[: data.rindex(b"\n", 0, _MAX_JOB_SUMMARY_BYTES) + 1].decode()
+    return f"**This summary is incomplete. The job's log has all of it.**\n\n{whole_lines}"
 
 
 def annotation(finding: Finding, folder: str) -> str:

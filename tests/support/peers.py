@@ -42,6 +42,14 @@ def _lacks(what):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
 
 
+def python_peer(package):
+    """The Python of the virtual environment that tools/install_peers.sh made for `package`."""
+    python = PEERS.parents[1] / package / "bin/python"
+    if not python.exists():
+        _lacks(f"{package}: tools/install_peers.sh")
+    return python
+
+
 class Peer:
     """One of `claude`, `codex`, `gemini` and `mcp-inspector`, with `home` as its home folder.
 

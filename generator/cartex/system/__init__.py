@@ -9,6 +9,7 @@ the core. `http` is the only module here that opens network connections. `git` r
 __all__ = [
     "atomic_swap",
     "authenticated_cache",
+    "certificates",
     "clock",
     "context",
     "exchange_folder",
@@ -21,5 +22,6 @@ __all__ = [
     "records",
     "renames",
     "settings",
+    "signed_folder",
     "windows",
 ]

@@ -17,6 +17,7 @@ __all__ = [
     "output",
     "progress",
     "registries",
+    "signed_folders",
     "signing",
     "tables",
 ]

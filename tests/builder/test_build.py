@@ -225,7 +225,8 @@ def test_an_expired_exchange_is_refused(cli, registry, monkeypatch):
 def test_verify_finds_any_change_to_an_exchange(cli, starter, tmp_path, damage, code, where):
     damage(shutil.copytree(starter, tmp_path / "copy"))
     report = cli("verify", "copy", "--json", status=1).json
-    assert report["integrity"] == "tampered"
+    assert report["integrity"] == ("incomplete" if code == "file-missing" else "tampered")
+    assert (report["trust"] == "tampered") == (code != "file-missing")
     assert [(f["code"], f["where"][: len(where)]) for f in report["findings"]] == [(code, where)]
 
 

@@ -22,6 +22,8 @@ class Integrity(StrEnum):
     TAMPERED = "tampered"
     UNSIGNED = "unsigned"
     MALFORMED = "malformed"
+    INCOMPLETE = "incomplete"
+    """An Exchange lacks files, and nothing was found to be changed."""
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ it first, to check that nothing would be lost.
 from collections.abc import Collection
 from pathlib import Path
 
-from cartex.core.base.findings import Refused, error, refuse_errors
+from cartex.core.base.findings import Refused, Unreachable, error, refuse_errors
 from cartex.core.base.messages import listing
 from cartex.core.exchange.merkle import Manifest, changed, missing, node_path
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
@@ -16,6 +16,14 @@ from cartex.core.exchange.verification import verify_exchange
 from cartex.core.reports import Report
 from cartex.core.trust.context import Context
 from cartex.system.files import files_under
+
+MAX_REBUILDS = 5
+"""How often a reader starts again because the Exchange was rebuilt while it was reading."""
+
+
+def keeps_changing(location: str) -> Unreachable:
+    """Return the error for an Exchange that was rebuilt during each attempt to read it."""
+    return Unreachable(f"{location} keeps being rebuilt while it is read. Try again later.")
 
 
 class ExchangeFolder:
@@ -30,15 +38,38 @@ class ExchangeFolder:
         Raise `Refused` if it is missing, is a symbolic link, or is larger than `max_bytes`.
         """
         path = self.path / name
-        if path.is_symlink() or not path.is_file():
-            raise missing(name)
-        if path.stat().st_size > max_bytes:
-            raise changed(name)
-        return path.read_bytes()
+        try:
+            if path.is_symlink() or not path.is_file():
+                raise missing(name)
+            if path.stat().st_size > max_bytes:
+                raise changed(name)
+            return path.read_bytes()
+        except FileNotFoundError:  # A new build has just removed it.
+            raise missing(name) from None
 
     def verify(self, context: Context) -> Report:
-        """Check the root's signature and every file in the folder, and return the report."""
-        return verify_exchange(self.fetch, files_under(self.path), context)
+        """Check the root's signature and every file in the folder, and return the report.
+
+        If the check fails because a new build replaced the folder meanwhile, it starts again. Raise
+        `Unreachable` if that keeps happening.
+        """
+        for _ in range(MAX_REBUILDS):
+            root_before = self._root_file(context)
+            try:
+                report = verify_exchange(self.fetch, list(files_under(self.path)), context)
+            except FileNotFoundError:  # A new build removed a folder while it was being listed.
+                if self.path.is_dir():
+                    continue
+                raise
+            if report.ok or self._root_file(context) == root_before:
+                return report
+        raise keeps_changing(str(self.path))
+
+    def _root_file(self, context: Context) -> bytes | None:
+        try:
+            return self.fetch(ROOT_FILE, context.limits.document_bytes)
+        except Refused:
+            return None
 
     def signed_root(self, context: Context) -> SignedRoot | None:
         """Return the folder's root, or None if it is missing or fails verification."""

@@ -101,7 +101,7 @@ def build_tree(files: Mapping[str, Entry]) -> ManifestTree:
 Fetch = Callable[[str, int], bytes]
 """Takes a path in the Exchange and the most bytes to accept, and returns the file's content.
 
-It raises `Refused` if there is no such file.
+It raises `FileMissing` if there is no such file.
 """
 
 
@@ -192,20 +192,27 @@ class Manifest:
         return files
 
 
-def changed(path: str) -> Tampered:
+class FileChanged(Tampered):
+    """A file's content is not what the manifest lists."""
+
+
+class FileMissing(Refused):
+    """A file that the Exchange should have isn't there. That is no sign of tampering."""
+
+
+def changed(path: str) -> FileChanged:
     """Return the error for a file whose content is not what the manifest lists."""
     message = (
         "It differs from what the Exchange's operator signed. "
         "If a new build is being uploaded, try again; otherwise get a fresh copy."
     )
-    return Tampered(error("file-changed", message, path))
+    return FileChanged(error("file-changed", message, path))
 
 
-def missing(path: str) -> Tampered:
-    """Return the error for a file that the manifest needs, but that isn't there."""
-    return Tampered(
-        error("file-missing", "The signed manifest needs it, but it isn't there.", path)
-    )
+def missing(path: str) -> FileMissing:
+    """Return the error for a file that the Exchange should have, but that isn't there."""
+    message = "It is missing. The upload or the copy of the Exchange may be incomplete."
+    return FileMissing(error("file-missing", message, path))
 
 
 def uncovered(path: str) -> Tampered:

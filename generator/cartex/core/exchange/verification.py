@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from cartex.core.artifacts.cartridge.signature import KeyMissing
-from cartex.core.base.findings import Finding, Refused, passes
+from cartex.core.base.findings import Finding, Refused, errors_in, passes
 from cartex.core.base.kinds import KINDS
-from cartex.core.exchange.merkle import Fetch, Manifest, node_path, uncovered
+from cartex.core.exchange.merkle import Fetch, FileMissing, Manifest, node_path, uncovered
 from cartex.core.exchange.publishers import PublisherKeys
-from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, read_root
+from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE, SignedRoot, read_root
 from cartex.core.reports import Integrity, Report
 from cartex.core.signing.dsse import Tampered
 from cartex.core.trust.context import Context
@@ -47,10 +47,13 @@ def verify_exchange(fetch: Fetch, present_paths: Iterable[str], context: Context
 
     `present_paths` lists every file in the copy being checked, so that an added file is found too.
     """
+    signed = None
     try:
         signed = read_root(fetch(ROOT_FILE, context.limits.document_bytes), context)
         manifest = Manifest(signed.root.manifest, fetch)
         entries = dict(manifest.entries())
+    except FileMissing as refusal:
+        return _incomplete(signed, refusal.findings, context)
     except Refused as refusal:
         integrity = Integrity.TAMPERED if isinstance(refusal, Tampered) else Integrity.MALFORMED
         return _not_intact(integrity, refusal.findings)
@@ -62,9 +65,13 @@ def verify_exchange(fetch: Fetch, present_paths: Iterable[str], context: Context
     # revocations, applies to the artifacts too.
     artifact_context = replace(context, policy=TrustPolicy(context.policy.registry))
     artifact_findings: list[Finding] = []
+    missing_files: list[Finding] = []
     for path, entry in sorted(entries.items()):
         try:
             data = manifest.read_entry(path, entry)
+        except FileMissing as refusal:
+            missing_files += refusal.findings
+            continue
         except Refused as refusal:
             file_findings += refusal.findings
             continue
@@ -74,7 +81,9 @@ def verify_exchange(fetch: Fetch, present_paths: Iterable[str], context: Context
         except Refused as refusal:
             artifact_findings += refusal.within(path).findings
     if file_findings:
-        return _not_intact(Integrity.TAMPERED, tuple(file_findings))
+        return _not_intact(Integrity.TAMPERED, (*file_findings, *missing_files))
+    if missing_files:
+        return _incomplete(signed, (*missing_files, *artifact_findings), context)
 
     assessment = judge(signed.signature, context.policy, context.now)
     findings = (*assessment.findings, *signed.root.expiry_faults(context.now), *artifact_findings)
@@ -92,6 +101,19 @@ def verify_exchange(fetch: Fetch, present_paths: Iterable[str], context: Context
         signed_at=signed.root.issued_at,
         findings=findings,
     )
+
+
+def _incomplete(
+    signed: SignedRoot | None, findings: tuple[Finding, ...], context: Context
+) -> Report:
+    """Return the report for an Exchange that lacks files. `signed` is None if it lacks its root."""
+    label, reason = Trust.LEGACY, f"It has no {ROOT_FILE}, so there is no signature to check."
+    if signed:
+        assessment = judge(signed.signature, context.policy, context.now)
+        label, reason = assessment.label, assessment.reason
+        findings += tuple(errors_in(assessment.findings))
+    report = _not_intact(Integrity.INCOMPLETE, findings)
+    return replace(report, trust=label, trust_reason=reason)
 
 
 def _not_intact(integrity: Integrity, findings: tuple[Finding, ...]) -> Report:

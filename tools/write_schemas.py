@@ -10,7 +10,7 @@ from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.client.install.lock import LockFile
 from cartex.client.install.placements import PlacementsFile
 from cartex.client.install.receipts import Receipts
-from cartex.client.sources.device import Device
+from cartex.client.sources.device import HistoryFile, SourcesFile
 from cartex.core.artifacts.capsule.model import Bundle
 from cartex.core.artifacts.cartridge.harness import Host
 from cartex.core.artifacts.cartridge.scan import Waivers
@@ -36,6 +36,7 @@ MODELS: dict[str, type[Model]] = {
     "catalog-1": CatalogTop,
     "catalog-shard-1": CatalogShard,
     "exchange-1": Root,
+    "history-1": HistoryFile,
     "host-1": Host,
     "installed-1": Receipts,
     "keys-1": KeysFile,
@@ -49,7 +50,7 @@ MODELS: dict[str, type[Model]] = {
     "publisher-keys-1": PublisherKeys,
     "registry-status-1": StatusFile,
     "rotation-1": RotationFile,
-    "sources-1": Device,
+    "sources-1": SourcesFile,
     "takedowns-1": TakedownsFile,
     "waivers-1": Waivers,
 }

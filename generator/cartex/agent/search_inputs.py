@@ -4,7 +4,7 @@ An Exchange is a static site of signed artifacts. It and every artifact are veri
 `acs`, the command line of the OACS memory store, is plain JSON records with no signature to check.
 
 This module reads local files, and downloads index files and artifacts from Exchanges. It installs
-nothing and pins no new Exchange, but it does update the pin of one that this device already knows.
+nothing and pins no new Exchange, but this device remembers each build that it has seen.
 For a cartridge with unsigned memories it calls `cartex.agent.memory`, which may run git.
 """
 
@@ -22,6 +22,7 @@ from cartex.core.artifacts.capsule.artifact import CapsuleBundle
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.records import Memory
 from cartex.core.artifacts.reading import UnknownKind
+from cartex.core.base.findings import passes
 from cartex.core.oacs.records import Record, find_records
 from cartex.core.parsing import jsontext
 from cartex.core.search import corpus
@@ -54,10 +55,10 @@ class SearchInputs:
     @classmethod
     def open(cls, locations: Iterable[str], context: Context) -> "SearchInputs":
         """Open each Exchange and read each file. Raise `Refused` if one fails verification."""
-        inputs = cls()
+        inputs, sources = cls(), Sources()
         for location in locations:
             if is_exchange(location):
-                inputs.exchanges.append(Sources().open(location, pin=False))
+                inputs.exchanges.append(sources.open(location, pin=False))
             else:
                 with located(location):
                     inputs._add_file(read_input(Path(location)), context)
@@ -68,22 +69,26 @@ class SearchInputs:
 
         Each Exchange is searched in its own index, and all the files together in one more.
         """
-        indexes = [exchange.index for exchange in self.exchanges]
-        indexes.append(SearchIndex.from_documents(self.documents + self.memories))
-        hits = [
-            hit for index in indexes for hit in index.search(query, limit, include=tuple(include))
-        ]
+        include = tuple(include)
+        hits = [hit for each in self.exchanges for hit in each.search(query, limit, include)]
+        files = SearchIndex.from_documents(self.documents + self.memories)
+        hits += files.search(query, limit, include=include)
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     def download_best_matches(self, query: str, kinds: Iterable[str], limit: int) -> None:
-        """Download up to `limit` matching artifacts from each Exchange, and add their content."""
+        """Download up to `limit` matching artifacts from each Exchange, and add their content.
+
+        One that this device knows to be withdrawn, or signed by a revoked key, is left out.
+        """
         # The final space stops the search from treating the last word as unfinished.
         filtered_query = " ".join([*(f"kind:{kind}" for kind in kinds), query, ""])
         for exchange in self.exchanges:
-            for hit in exchange.index.search(filtered_query, limit):
+            for hit in exchange.search(filtered_query, limit):
                 about = hit.document.about
-                for release in exchange.catalog.versions(str(about.get("publisher")), str(hit.id)):
-                    if (release.kind, release.version) == (about.get("kind"), about.get("version")):
+                wanted = (about.get("kind"), about.get("version"))
+                for release in exchange.versions(str(about.get("publisher")), str(hit.id)):
+                    is_hit = (release.kind, release.version) == wanted
+                    if is_hit and passes(exchange.objections(release)):
                         _, verified = exchange.download(release)
                         self._add_artifact(verified.artifact)
 

@@ -4,7 +4,7 @@ A cartridge is a packaged agent. A workflow can ask that one has certain skills,
 is an independent verifier's signed rating. `cartex.core.artifacts.workflow.staffing` then chooses.
 
 This module reads local files, and downloads catalogs and cartridges from Exchanges. It installs and
-runs nothing. It pins no new Exchange, but it does update the pin of one that this device knows.
+runs nothing. It pins no new Exchange, but this device remembers each build that it has seen.
 """
 
 from contextlib import suppress
@@ -78,6 +78,7 @@ class CandidatePool:
         assert entry.profile
         with located(str(coordinate)):
             context = self.context.with_spare_keys(exchange.keys_of(coordinate.publisher).registry)
+            refuse_errors(exchange.objections(entry))
             data, _ = exchange.download(entry)
             verified = verify.load(data, context)
             actual = _candidate(verified, LevelStore([]), self.context, "active").profile
@@ -120,10 +121,16 @@ class CandidatePool:
                 )
 
     def _add_exchange(self, exchange: OpenExchange) -> None:
-        for entry in exchange.catalog:
-            if entry.profile:  # Only a cartridge has a profile.
-                self._listings[entry.coordinate] = _Listing(exchange, entry)
-                self.candidates.append(self._listed_candidate(exchange, entry, entry.profile))
+        def read() -> list[tuple[CatalogEntry, TeamCandidate]]:
+            return [
+                (entry, self._listed_candidate(exchange, entry, entry.profile))
+                for entry in exchange.catalog
+                if entry.profile  # Only a cartridge has a profile.
+            ]
+
+        for entry, candidate in exchange.reading(read):
+            self._listings[entry.coordinate] = _Listing(exchange, entry)
+            self.candidates.append(candidate)
 
     def _listed_candidate(
         self, exchange: OpenExchange, entry: CatalogEntry, profile: Profile

@@ -69,7 +69,7 @@ def command(
         skills_folders = installing.chosen_folders(project, hosts, folders)
         obtainer = Obtainer(sources, context, accept_key)
         if files:
-            result = install_files(project, files, skills_folders, context)
+            result = install_files(project, files, skills_folders, obtainer)
         elif requested:
             result = install_named(
                 project, obtainer, map(Spec.parse, requested), source, skills_folders

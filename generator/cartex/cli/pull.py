@@ -1,7 +1,7 @@
 """`cartex pull`: download an Exchange or one artifact from an OCI (container image) registry.
 
-What is downloaded is verified before it reaches the output folder. An Exchange replaces the earlier
-copy in that folder.
+What is downloaded is verified, and checked against what this device remembers, before it reaches the
+output folder. An Exchange replaces the earlier copy in that folder.
 """
 
 import os
@@ -9,12 +9,14 @@ from pathlib import Path
 
 import click
 
-from cartex.cli.shared import options
+from cartex.cli.shared import installing, options
 from cartex.cli.shared.checking import show_report, verification_context
 from cartex.cli.shared.oci_options import with_connection_options
 from cartex.cli.shared.output import print_json, print_notice, refusal_as_json
+from cartex.client.sources.obtain import Obtainer
+from cartex.client.sources.pinning import Sources
+from cartex.client.sources.pull import pull
 from cartex.oci.client import ConnectionOptions
-from cartex.oci.pull import pull
 from cartex.oci.reference import Reference
 
 
@@ -28,6 +30,7 @@ from cartex.oci.reference import Reference
     metavar="DIR",
     help="The folder to write to.",
 )
+@installing.accept_key_option
 @options.trust
 @options.signer
 @with_connection_options
@@ -35,6 +38,7 @@ from cartex.oci.reference import Reference
 def command(
     reference: str,
     output: Path,
+    accept_key: bool,
     trust: tuple[Path, ...],
     signer: tuple[Path, ...],
     connection: ConnectionOptions,
@@ -48,9 +52,8 @@ def command(
     working_folder = Path.cwd()
     stat_before = working_folder.stat()
     with refusal_as_json(output, as_json):
-        path, report = pull(
-            Reference.parse(reference), output, connection, verification_context(trust, signer)
-        )
+        obtainer = Obtainer(Sources(print_notice), verification_context(trust, signer), accept_key)
+        path, report = pull(Reference.parse(reference), output, connection, obtainer)
     if working_folder.exists() and not os.path.samestat(stat_before, working_folder.stat()):
         print_notice(
             'The folder that you are in was replaced by a new one. Run `cd "$PWD"` to see its files.'

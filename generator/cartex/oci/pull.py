@@ -5,6 +5,7 @@ site) replaces that folder, and an artifact is added to it as one file. Nothing 
 """
 
 import re
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,7 +23,7 @@ from cartex.core.reports import Report
 from cartex.core.trust.context import Context
 from cartex.core.trust.labels import judge
 from cartex.oci.archive import unpack
-from cartex.oci.client import Client, ConnectionOptions
+from cartex.oci.client import Client
 from cartex.oci.manifests import EXCHANGE_TYPE, TYPE_ANNOTATION
 from cartex.oci.reference import RELEASE_TAG, Reference, release_tag
 from cartex.oci.replies import bad_reply
@@ -60,11 +61,14 @@ class RemoteImage:
         if not names.is_valid(names.DIGEST, self.digest) or type(self.size) is not int:
             raise bad_reply("The manifest names no layer.", str(reference))
 
-    def save_exchange(self, out: Path, context: Context) -> Report:
+    def save_exchange(
+        self, out: Path, context: Context, check: Callable[[ExchangeFolder], object] | None = None
+    ) -> Report:
         """Download and verify the Exchange, replace `out` with it, and return the report.
 
         Raise `Refused`, leaving `out` as it was, if verification or the trust policy fails, or if
-        `out` holds a later build or files that are not part of an Exchange.
+        `out` holds a later build or files that are not part of an Exchange. `check` is given the
+        verified download before it replaces `out`, and may refuse it too.
         """
         target = ExchangeFolder(out)
         context.limits.enforce("exchange_bytes", self.size, "The Exchange's size")
@@ -81,12 +85,17 @@ class RemoteImage:
                 unpack(archive, folder, context, accept)
                 report = ExchangeFolder(folder).verify(context)
                 refuse_errors(errors_in(report.findings))
+                if check:
+                    check(ExchangeFolder(folder))
         return report
 
-    def save_artifact(self, folder: Path, context: Context) -> tuple[Path, Report]:
+    def save_artifact(
+        self, folder: Path, context: Context, check: Callable[[verify.Verified], object]
+    ) -> tuple[Path, Report]:
         """Download and verify the artifact, save it in `folder`, and return its path and report.
 
         Raise `Refused` if verification fails, or if the folder has a different file of that name.
+        `check` is given the verified artifact before it is saved, and may refuse it too.
         """
         context.limits.enforce("cartridge_bytes", self.size, "The artifact's size")
         buffer = BytesIO()
@@ -95,6 +104,7 @@ class RemoteImage:
         with located(str(self._reference)):
             verified = verify.load(data, context)
             self._require_matching_name(verified.coordinate)
+            check(verified)
         # The file is named after its signed content, because the manifest's title is not signed.
         path = folder / verified.coordinate.file_name
         write_once(path, data)
@@ -123,14 +133,3 @@ def _may_name(reference: Reference, coordinate: Coordinate) -> bool:
         match.groups() == (KINDS[coordinate.kind].folder, coordinate.publisher, coordinate.id)
         and (version == coordinate.version or not names.is_valid(names.VERSION, version))
     )
-
-
-def pull(
-    reference: Reference, out: Path, connection: ConnectionOptions, context: Context
-) -> tuple[Path, Report]:
-    """Download and verify what `reference` names into `out`, and return its path and the report."""
-    with Client(reference.host, connection) as client:
-        remote = RemoteImage(client, reference)
-        if remote.artifact_type == EXCHANGE_TYPE:
-            return out, remote.save_exchange(out, context)
-        return remote.save_artifact(out, context)

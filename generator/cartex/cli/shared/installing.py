@@ -7,7 +7,7 @@ that has `cartex.lock`.
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
@@ -120,8 +120,11 @@ def exit_on_failure(failures: list[Failure], *, has_other_results: bool) -> None
 @contextmanager
 def open_sources() -> Iterator[Sources]:
     """Yield a `Sources` that prints its notices, and shows a progress bar while it downloads."""
-    with progress_bar("Downloading") as report_progress:
-        yield Sources(print_notice, report_progress)
+    with (
+        progress_bar("Downloading") as report_progress,
+        closing(Sources(print_notice, report_progress)) as sources,
+    ):
+        yield sources
 
 
 def obtained_json(obtained: Obtained) -> JsonObject:

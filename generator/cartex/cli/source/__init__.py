@@ -15,7 +15,7 @@ command = LazyGroup(
         "Commands": {
             "add": "Add an Exchange as a source, and pin its key.",
             "list": "Show the sources and their pinned keys.",
-            "remove": "Forget a source and its pinned key.",
+            "remove": "Remove a source.",
         }
     },
 )

@@ -11,7 +11,7 @@ import click
 from cartex.cli.shared import options
 from cartex.cli.shared.checking import read_public_key
 from cartex.cli.shared.output import print_notice
-from cartex.cli.source.shared import show_source
+from cartex.cli.source.shared import forget_history_option, show_source
 from cartex.client.sources.locations import Connection
 from cartex.client.sources.pinning import Sources
 
@@ -27,6 +27,7 @@ from cartex.client.sources.pinning import Sources
 )
 @options.ca_file
 @options.plain_http
+@forget_history_option
 @options.as_json
 def command(
     name: str,
@@ -35,6 +36,7 @@ def command(
     token_env: str | None,
     ca_file: Path | None,
     plain_http: bool,
+    forget_history: bool,
     as_json: bool,
 ) -> None:
     """Add an Exchange as a source called NAME, and pin its key.
@@ -48,5 +50,7 @@ def command(
     # The notice on first use asks the user to compare the key, which --signer has already done.
     sources = Sources() if signer else Sources(print_notice)
     expected_keys = [read_public_key(path) for path in signer]
-    location, source = sources.add(name, location, connection, expected_keys)
+    location, source = sources.add(
+        name, location, connection, expected_keys, forget_history=forget_history
+    )
     show_source(location, source, as_json)

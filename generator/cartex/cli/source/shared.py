@@ -1,7 +1,18 @@
-"""Print a source: an Exchange that this device installs from, with the key remembered for it."""
+"""What the `cartex source` commands share. A source is an Exchange that this device installs from."""
+
+import click
 
 from cartex.cli.shared.output import print_json, print_line, show_fields
 from cartex.client.sources.device import PinnedSource
+from cartex.core.exchange.root import FORGET_FLAG
+
+forget_history_option = click.option(
+    FORGET_FLAG,
+    "forget_history",
+    is_flag=True,
+    help="Forget the Exchange's key, builds, withdrawals and revocations. "
+    "What it withdrew can then be installed again.",
+)
 
 
 def show_source(location: str, source: PinnedSource, as_json: bool) -> None:

@@ -21,6 +21,7 @@ from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.project import Project, load_from_cache, require_matches_lock
 from cartex.client.install.receipts import Receipt, ReleasePin, compare_skill
 from cartex.client.sources import cache
+from cartex.client.sources.device import Device
 from cartex.client.sources.obtain import pinned_release
 from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
@@ -100,6 +101,7 @@ class _Auditor:
     ) -> None:
         self.project, self.sources, self.context, self.source = project, sources, context, source
         self.evidence = Evidence(project, sources, source)
+        self.device = sources.device if sources else Device.load()
         self.dropped = set(project.dropped_from_lock())
         self.checked: dict[ReleasePin, _ReleaseCheck] = {}
 
@@ -152,7 +154,24 @@ class _Auditor:
         for failure in failures:
             findings += failure.findings
             has_status &= not isinstance(failure.problem, Unreachable)
+        codes = {finding.code for finding in findings}
+        findings += [each for each in self._remembered_objections(pin) if each.code not in codes]
         return _ReleaseCheck(findings, has_status)
+
+    def _remembered_objections(self, pin: ReleasePin) -> list[Finding]:
+        """Return what this device has learnt against a release, in any project or command."""
+        entry = self.project.entries.get(pin.owner)
+        findings = self.device.objections(
+            pin.coordinate,
+            pin.digest,
+            pin.keyid,
+            entry.exchange if entry and entry.pin == pin else None,
+            {pin.keyid},
+        )
+        if self.project.is_inherited and entry is None:
+            # The first release passed a cartridge that came from a file, whatever was known of it.
+            return [replace(finding, severity="warning") for finding in findings]
+        return findings
 
     def _check_with_source(
         self, entry: LockEntry, sources: Sources, findings: list[Finding]

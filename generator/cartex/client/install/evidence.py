@@ -15,7 +15,6 @@ from cartex.client.install.content import InstallContent, content_of
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import Receipt, Receipts, ReleasePin
 from cartex.client.sources import cache
-from cartex.client.sources.device import Device
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.pinning import Sources
 from cartex.core.artifacts.reading import read_artifact
@@ -107,7 +106,7 @@ class Evidence:
         """Yield each of the project's and the device's sources that lists exactly this release."""
         for exchange in self._exchanges:
             with suppress(CartexError):
-                for release in exchange.catalog.versions(pin.publisher, pin.id):
+                for release in exchange.versions(pin.publisher, pin.id):
                     listed = (release.version, release.digest, release.keyid)
                     if listed == (pin.version, pin.digest, pin.keyid):
                         yield exchange, release
@@ -119,7 +118,9 @@ class Evidence:
             return []
         project = self._project
         anchors = {project.source_of(entry): entry.exchange for entry in project.entries.values()}
-        locations = [self._source] if self._source else [*anchors, *Device.load().named.values()]
+        locations = (
+            [self._source] if self._source else [*anchors, *self._sources.device.named.values()]
+        )
         exchanges = []
         for location in dict.fromkeys(locations):
             with suppress(CartexError):

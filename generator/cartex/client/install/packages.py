@@ -16,7 +16,12 @@ from cartex.client.install.content import InstallContent, content_of
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, as_warnings, recording_failure
 from cartex.client.install.lock import LOCK_FILE, LockEntry
-from cartex.client.install.project import Project, load_from_cache, require_matches_lock
+from cartex.client.install.project import (
+    Project,
+    load_from_cache,
+    lock_mismatch,
+    require_matches_lock,
+)
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
 from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
@@ -33,7 +38,6 @@ from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.base.messages import suggestion
 from cartex.core.base.specs import Spec
 from cartex.core.exchange.catalog import CatalogEntry
-from cartex.core.trust.context import Context
 from cartex.core.verify import load_cartridge
 from cartex.system.files import located, read_input
 
@@ -132,7 +136,7 @@ def _one_release_each(cartridges: list[Placed]) -> list[Placed]:
 
 
 def install_files(
-    project: Project, files: list[Path], folders: list[Path], context: Context
+    project: Project, files: list[Path], folders: list[Path], obtainer: Obtainer
 ) -> InstallResult:
     """Install local cartridge files in `folders`.
 
@@ -144,14 +148,15 @@ def install_files(
     for file in files:
         with recording_failure(file, result.failures):
             with located(file):
-                verified, _ = load_cartridge(read_input(file), context)
+                verified, _ = load_cartridge(read_input(file), obtainer.context)
+                notes = obtainer.admit(verified, project.keys_of(verified.coordinate.publisher))
             owner = verified.coordinate.owner
-            obtained = Obtained(data=b"", verified=verified, file_digest="", findings=[])
+            obtained = Obtained(data=b"", verified=verified, file_digest="", findings=notes)
             contents = _in_each(folders, obtained)
             wanted.append(OwnerChange(owner, contents, names_unlocked=owner not in project.entries))
             result.cartridges.append(Placed(obtained, folders, str(file)))
     result.cartridges = _one_release_each(result.cartridges)
-    _carry_out(project, wanted, result, Evidence(project))
+    _carry_out(project, wanted, result, Evidence(project), obtainer)
     return result
 
 
@@ -221,14 +226,14 @@ def restore(
         targets, removals = folders or project.folders_of(entry), contents.pop(owner, {})
         with recording_failure(owner, result.failures):
             if offline:
-                obtained = _obtain_from_cache(entry, obtainer)
+                obtained = _obtain_from_cache(project, entry, obtainer)
             else:
                 obtained = _obtain_from_source(project, entry, obtainer, source)
             contents[owner] = removals | _in_each(targets, obtained)
             result.cartridges.append(Placed(obtained, targets, entry.source))
     wanted = [OwnerChange(owner, by_folder) for owner, by_folder in contents.items()]
     evidence = Evidence(project, None if offline else obtainer.sources, source)
-    done = _carry_out(project, wanted, result, evidence)
+    done = _carry_out(project, wanted, result, evidence, obtainer)
     for folder, owner in to_remove:
         if owner in done:
             message = f"Removed {owner}, which {LOCK_FILE} no longer has here."
@@ -236,9 +241,11 @@ def restore(
     return result
 
 
-def _obtain_from_cache(entry: LockEntry, obtainer: Obtainer) -> Obtained:
+def _obtain_from_cache(project: Project, entry: LockEntry, obtainer: Obtainer) -> Obtained:
     verified = load_from_cache(entry, obtainer.context)
-    return Obtained(data=b"", verified=verified, file_digest=entry.file, findings=[])
+    with located(str(entry.coordinate)):
+        notes = obtainer.admit(verified, project.keys_of(entry.publisher), entry.exchange)
+    return Obtained(data=b"", verified=verified, file_digest=entry.file, findings=notes)
 
 
 def _obtain_from_source(
@@ -252,10 +259,9 @@ def _obtain_from_source(
         raise Unreachable(f"{problem} With --offline, the cache alone is used.") from None
     release = pinned_release(exchange, entry.coordinate, entry.digest)
     require_not_withdrawn(entry, release)
-    obtained = obtainer.obtain(exchange, release, [release.keyid])
-    with located(str(entry.coordinate)):
-        require_matches_lock(entry, obtained.verified)
-    return obtained
+    if release.keyid != entry.keyid:
+        raise lock_mismatch().within(str(entry.coordinate))
+    return obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
 
 
 def require_not_withdrawn(entry: LockEntry, release: CatalogEntry) -> None:

@@ -73,8 +73,13 @@ def require_matches_lock(entry: LockEntry, verified: Verified) -> None:
     """Raise `Refused` unless the cartridge has the name, version, digest and key in `entry`."""
     actual = (verified.coordinate, verified.report.digest, verified.report.keyid)
     if actual != (entry.coordinate, entry.digest, entry.keyid):
-        message = f"Its content or its key is not what {LOCK_FILE} pins. Don't use it."
-        raise Refused(error("pin-mismatch", message))
+        raise lock_mismatch()
+
+
+def lock_mismatch() -> Refused:
+    """Return the error for a cartridge that is not the one in the lock file."""
+    message = f"Its content or its key is not what {LOCK_FILE} pins. Don't use it."
+    return Refused(error("pin-mismatch", message))
 
 
 class Project:

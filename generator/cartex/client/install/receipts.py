@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.parsing.models import CamelModel, Digest, KeyId
 from cartex.system.files import entries_under, file_digest
 
@@ -30,6 +32,11 @@ class ReleasePin(NamedTuple):
     def owner(self) -> str:
         """The cartridge's name without a version, as PUBLISHER/ID."""
         return f"{self.publisher}/{self.id}"
+
+    @property
+    def coordinate(self) -> Coordinate:
+        """The full name of the release, with its version."""
+        return Coordinate(CARTRIDGE.name, self.publisher, self.id, self.version)
 
     def __str__(self) -> str:
         return f"{self.owner}@{self.version}"

@@ -1,22 +1,28 @@
-"""Read and write `sources.json`, the file in the user's config folder that records trusted keys.
+"""Load and save all that this device trusts, in two files in the user's config folder.
 
-It lists the sources, which are the Exchanges that this device has used, each with the key that is
-pinned for it. It also lists the keys that each publisher has been seen to sign with.
+`sources.json` lists the sources, which are the addresses of Exchanges, each with the key that is
+pinned for it. It also lists each publisher's accepted keys. `history.json` holds what the device
+has learnt from each Exchange, whatever its address. Earlier versions of Cartex wrote only the first
+file, and can still use it. The rules are in `cartex.core.exchange.trust_state`.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict
-
 from cartex.client.sources.locations import Connection, normalize_location
+from cartex.core.base.coordinates import Coordinate
+from cartex.core.base.findings import Finding, Refused, Unreachable, passes
 from cartex.core.exchange.anchor import Anchor
+from cartex.core.exchange.history import ExchangeHistory
+from cartex.core.exchange.trust_state import TrustState
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import CamelModel, KeyId
+from cartex.system.context import ed25519_verify
 from cartex.system.files import read_as, write_file
 from cartex.system.folders import config_folder, locked
+
+_SOURCES_FILE, _HISTORY_FILE = "sources.json", "history.json"
 
 
 class PinnedSource(CamelModel):
@@ -28,10 +34,8 @@ class PinnedSource(CamelModel):
     anchor: Anchor
 
 
-class Device(CamelModel):
+class SourcesFile(CamelModel):
     """The content of `sources.json` in the user's config folder."""
-
-    model_config = ConfigDict(frozen=False)
 
     schema_version: Literal["cartex.sources/1"] = "cartex.sources/1"
     sources: dict[str, PinnedSource] = {}
@@ -39,22 +43,110 @@ class Device(CamelModel):
     publishers: dict[str, list[KeyId]] = {}
     """The keys that each publisher has been seen to use."""
 
-    @classmethod
-    def load(cls) -> "Device":
-        """Read the file, or return an empty state if it does not exist."""
-        return read_as(cls, _path()) if _path().exists() else cls()
+
+class HistoryFile(CamelModel):
+    """The content of `history.json` in the user's config folder."""
+
+    schema_version: Literal["cartex.history/1"] = "cartex.history/1"
+    exchanges: list[ExchangeHistory] = []
+    publishers: dict[str, dict[KeyId, KeyId | None]] = {}
+    """Each publisher's accepted keys, with the key that each was trusted through, if any."""
+
+
+Update = Callable[["Device"], bool]
+"""Changes a device's state, and returns whether it did. It may run again, on a fresher state."""
+
+
+class Device:
+    """The sources and the `TrustState` of this device. Change them only through `update`."""
+
+    def __init__(self, sources: SourcesFile, history: HistoryFile) -> None:
+        self.sources = dict(sources.sources)
+        """The sources, by their normalized locations."""
+        publishers = {
+            name: dict.fromkeys(sources.publishers.get(name, ())) | history.publishers.get(name, {})
+            for name in sorted({*sources.publishers, *history.publishers})
+        }
+        self.trust = TrustState(history.exchanges, publishers, ed25519_verify)
+        self.trust.include_pins(source.anchor for source in self.sources.values())
+        for source in self.sources.values():
+            if source.name and (known := self.trust.history_of(source.anchor)):
+                known.added = True
+        self.on_save_failure: Callable[[Exception], None] | None = None
+        """If this is set, it is told of a failure to save, which is then no error."""
+        self._unsaved: list[Update] = []
 
     @classmethod
-    @contextmanager
-    def editing(cls) -> Iterator["Device"]:
-        """Load the state under a lock, and save any changes if the block ends without an error."""
-        config_folder().mkdir(parents=True, exist_ok=True)
-        with locked(config_folder()):
-            device = cls.load()
-            before = device.to_json()
-            yield device
-            if device.to_json() != before:
-                write_file(_path(), jsontext.pretty(device.to_json()))
+    def load(cls) -> "Device":
+        """Read the state. It is empty if the files don't exist."""
+        sources, history = config_folder() / _SOURCES_FILE, config_folder() / _HISTORY_FILE
+        return cls(
+            read_as(SourcesFile, sources) if sources.exists() else SourcesFile(),
+            read_as(HistoryFile, history) if history.exists() else HistoryFile(),
+        )
+
+    def update(self, change: Update, *, save: bool = True) -> None:
+        """Make a change, and save it. With `save=False`, it is saved along with the next one."""
+        if change(self):
+            self._unsaved.append(change)
+            if save:
+                self.save()
+
+    def save(self) -> None:
+        """Write the changes that are not saved yet, if there are any.
+
+        Another process may have learnt something meanwhile. So the files are read again under a
+        lock, and the changes are repeated on that state.
+        """
+        changes, self._unsaved = self._unsaved, []
+        if not changes:
+            return
+        try:
+            config_folder().mkdir(parents=True, exist_ok=True)
+            with locked(config_folder()):
+                current = Device.load()
+                for change in changes:
+                    change(current)
+                current._write()
+        except (OSError, Unreachable) as problem:
+            if self.on_save_failure is None:
+                raise
+            self.on_save_failure(problem)
+        else:
+            self.sources, self.trust = current.sources, current.trust
+
+    def _write(self) -> None:
+        """Write both files. The history goes first, so an interruption makes it forget nothing."""
+        publishers = self.trust.publishers
+        keyids = {name: sorted(keys) for name, keys in publishers.items()}
+        history = HistoryFile(exchanges=self.trust.exchanges, publishers=publishers)
+        _write_if_changed(config_folder() / _HISTORY_FILE, history)
+        sources = SourcesFile(sources=self.sources, publishers=keyids)
+        _write_if_changed(config_folder() / _SOURCES_FILE, sources)
+
+    def objections(
+        self,
+        coordinate: Coordinate,
+        digest: str,
+        keyid: str,
+        source: Anchor | None = None,
+        locked_keys: Collection[str] = (),
+    ) -> list[Finding]:
+        """Return all that this device knows against a release, as an audit reports it.
+
+        That is any revocation of its key, its withdrawal or takedown, and a key that is unexplained
+        for its publisher. `source` and `locked_keys` are the Exchange and the publisher's keys that
+        a lock file gives. Nothing is fetched or remembered.
+        """
+        publisher = coordinate.publisher
+        findings = self.trust.revocation_findings(publisher, keyid, None, source)
+        if passes(findings):
+            try:
+                self.trust.keys_to_remember(publisher, keyid, source, locked_keys=locked_keys)
+            except Refused as refusal:
+                findings += refusal.findings
+        findings += self.trust.release_findings(coordinate, digest, source)
+        return [finding.within(str(coordinate)) for finding in findings]
 
     @property
     def named(self) -> dict[str, str]:
@@ -69,5 +161,7 @@ class Device(CamelModel):
         return self.named.get(name_or_location) or normalize_location(name_or_location)
 
 
-def _path() -> Path:
-    return config_folder() / "sources.json"
+def _write_if_changed(path: Path, content: CamelModel) -> None:
+    data = jsontext.pretty(content.to_json())
+    if not path.exists() or path.read_bytes() != data:
+        write_file(path, data)

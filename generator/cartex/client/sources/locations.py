@@ -7,17 +7,20 @@ folder. The network libraries are imported only when a location needs them.
 
 import os
 import re
-import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
+from cartex.client.sources import cache
 from cartex.core.base.digests import bare, sha256_hex
 from cartex.core.base.findings import Unreachable, UsageError
-from cartex.core.exchange.merkle import Fetch, changed, missing
+from cartex.core.exchange.merkle import changed, missing
 from cartex.core.exchange.root import ARTIFACTS, ROOT_FILE
 from cartex.core.parsing.models import CamelModel
+from cartex.core.reports import Integrity
 from cartex.system.context import device_context
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.folders import cache_folder, locked
@@ -65,47 +68,89 @@ def normalize_location(location: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}{path}/"
 
 
+class Fetcher(ABC):
+    """Fetches the files of the Exchange at one location."""
+
+    @abstractmethod
+    def fetch(self, path: str, max_bytes: int, /) -> bytes:
+        """Return a file. Raise `Refused` if it is missing, or longer than `max_bytes`."""
+
+    def repair(self) -> bool:
+        """Replace the cached copy of the Exchange if it is damaged, and return whether it was."""
+        return False
+
+
 def make_fetcher(
     location: str, connection: Connection, on_progress: ProgressCallback | None = None
-) -> Fetch:
-    """Return a function that fetches files from the Exchange at a normalized location.
+) -> Fetcher:
+    """Return the fetcher for the Exchange at a normalized location.
 
     `on_progress` is given byte counts while an artifact is downloaded from a web address.
     """
     if location.startswith("oci://"):
-        return ExchangeFolder(_pull_into_cache(location, connection)).fetch
+        return _OciFetcher(location, connection)
     if is_remote(location):
-        return _WebFetcher(location, connection, on_progress).fetch
+        return _WebFetcher(location, connection, on_progress)
     if not Path(location, ROOT_FILE).is_file():
         raise Unreachable(f"There is no Exchange at {location}: it has no {ROOT_FILE}.")
-    return ExchangeFolder(Path(location)).fetch
+    return _FolderFetcher(Path(location))
 
 
-def _pull_into_cache(location: str, connection: Connection) -> Path:
-    """Return the cache folder that holds the current build of an Exchange in an OCI registry.
+class _FolderFetcher(ExchangeFolder, Fetcher):
+    """Reads an Exchange's files from a local folder."""
+
+
+class _OciFetcher(Fetcher):
+    """Reads an Exchange in an OCI registry, through a copy of it in the user's cache folder.
 
     The registry stores an Exchange as one layer, so each build is downloaded whole, and only once.
     """
-    from cartex.oci.client import Client, ConnectionOptions
-    from cartex.oci.pull import RemoteImage
-    from cartex.oci.reference import Reference
 
-    reference = Reference.parse(location)
-    ca_file = Path(connection.ca_file) if connection.ca_file else None
-    options = ConnectionOptions(connection.plain_http, ca_file)
-    builds = cache_folder() / "oci" / sha256_hex(location.encode())[:16]
-    (builds / "kept").mkdir(parents=True, exist_ok=True)
-    with Client(reference.host, options) as client, locked(builds):
-        remote = RemoteImage(client, reference)
-        folder = builds / "kept" / bare(remote.digest)[:16]
-        if not folder.is_dir():
-            remote.save_exchange(folder, device_context())
-            for older in set(folder.parent.iterdir()) - {folder}:
-                shutil.rmtree(older, ignore_errors=True)
-    return folder
+    def __init__(self, location: str, connection: Connection) -> None:
+        self._location, self._connection = location, connection
+        self._builds = cache_folder() / "oci" / sha256_hex(location.encode())[:16]
+        self._copy = self._pull(is_damaged=False)
+
+    def fetch(self, path: str, max_bytes: int) -> bytes:
+        """Return a file of the cached copy. One that can't be read counts as missing."""
+        try:
+            return self._copy.fetch(path, max_bytes)
+        except OSError:
+            raise missing(path) from None
+
+    def repair(self) -> bool:
+        """Download the Exchange again unless the copy is intact, and return whether it was not.
+
+        The copy is also gone if another process has replaced it with a newer build.
+        """
+        with suppress(OSError):
+            if self._copy.verify(device_context()).integrity is Integrity.INTACT:
+                return False
+        self._copy = self._pull(is_damaged=True)
+        return True
+
+    def _pull(self, *, is_damaged: bool) -> ExchangeFolder:
+        """Return the cached copy of the registry's current build, downloading it if necessary."""
+        from cartex.oci.client import Client, ConnectionOptions
+        from cartex.oci.pull import RemoteImage
+        from cartex.oci.reference import Reference
+
+        reference = Reference.parse(self._location)
+        ca_file = Path(self._connection.ca_file) if self._connection.ca_file else None
+        options = ConnectionOptions(self._connection.plain_http, ca_file)
+        cache.make_folder(self._builds / "kept")
+        with Client(reference.host, options) as client, locked(self._builds):
+            remote = RemoteImage(client, reference)
+            folder = self._builds / "kept" / bare(remote.digest)[:16]
+            if is_damaged or not folder.is_dir():
+                cache.discard(folder)
+                remote.save_exchange(folder, device_context())
+                for older in set(folder.parent.iterdir()) - {folder}:
+                    cache.discard(older)
+        return ExchangeFolder(folder)
 
 
-class _WebFetcher:
+class _WebFetcher(Fetcher):
     """Fetches an Exchange's files over HTTP or HTTPS."""
 
     def __init__(

@@ -4,30 +4,38 @@ An Exchange's manifest lists its files. It is a tree of nodes that are named by 
 only the nodes that the copy lacks are fetched, and then only the files whose entries changed.
 
 Downloads go to a staging folder beside the mirror, where the next run finds them if this one is
-interrupted. When all have been verified they are renamed into place, the signed root last. A file
+interrupted. When all have been verified, `mirror_update` moves them into place. A file
 that the mirror's own manifest does not list is never replaced or removed.
 """
 
+import errno
+import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from cartex.client.sources.exchange import OpenExchange
+from cartex.client.sources.learning import learn_from_copy
 from cartex.client.sources.locations import ProgressCallback
+from cartex.client.sources.mirror_update import MirrorUpdate
 from cartex.client.sources.pinning import Sources
 from cartex.core.base.digests import digest_of, sha256_hex
-from cartex.core.base.findings import CartexError, Refused, UsageError, refuse_errors
+from cartex.core.base.findings import CartexError, Refused, Unreachable, UsageError, refuse_errors
 from cartex.core.exchange.anchor import Anchor
+from cartex.core.exchange.build import SignedBuild
+from cartex.core.exchange.catalog import CATALOG_FOLDER
 from cartex.core.exchange.merkle import Entry, Manifest, node_path
-from cartex.core.exchange.root import ROOT_FILE
+from cartex.core.exchange.publishers import KEYS_FOLDER
+from cartex.core.exchange.root import ROOT_FILE, SignedRoot
 from cartex.core.exchange.verification import is_artifact_path, load_listed
 from cartex.core.reports import Reportable
-from cartex.system import renames, windows
+from cartex.system import windows
 from cartex.system.context import device_context
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import already_there, located
-from cartex.system.folders import locked
+from cartex.system.folders import cache_folder, locked
 from cartex.system.parallel import threads
 
 _ASSUMED_NODE_BYTES = 64 * 1024
@@ -63,7 +71,7 @@ def mirror(
     context = device_context()
     with _ensure_folder(out), locked(out):
         local = _LocalMirror(out)
-        local.finish_interrupted_update()
+        MirrorUpdate(out).recover()
         local_root = local.folder.signed_root(context)
         if local_root is None and any(out.iterdir()):
             raise already_there(out, "Choose an empty folder, or one that is a mirror.")
@@ -71,8 +79,8 @@ def mirror(
         exchange = sources.open(source, expected=expected)
         if out.is_relative_to(exchange.location):
             raise UsageError("A mirror can't be the Exchange itself, or lie inside it.")
-        old_manifest_digest = local_root.root.manifest if local_root else None
-        return local.update(exchange, old_manifest_digest, on_progress, repair)
+        with local.staging():
+            return exchange.reading(lambda: local.update(exchange, local_root, on_progress, repair))
 
 
 @contextmanager
@@ -96,17 +104,42 @@ class _LocalMirror:
         self.folder = ExchangeFolder(out)
         self._out = out
         self._staging = out.with_name(f".{out.name}.cartex-mirror")
+        if os.path.ismount(out):  # The folder in which drives are mounted is rarely the user's.
+            self._staging = cache_folder() / "mirrors" / sha256_hex(os.fsencode(out))[:32]
         self._staged_names: dict[str, str] = {}  # Path in the mirror -> name in the staging folder.
+
+    @contextmanager
+    def staging(self) -> Iterator[None]:
+        """Create the staging folder, and remove it if the block succeeds or fills the drive."""
+        if self._staging.is_symlink():
+            raise already_there(self._staging, "Move it away.")
+        try:
+            self._staging.mkdir(parents=True, exist_ok=True)
+            yield
+        except OSError as problem:
+            if problem.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            shutil.rmtree(self._staging, ignore_errors=True)
+            message = f"There is no room to download to {self._staging}. The mirror is as it was."
+            raise Unreachable(message) from None
+        shutil.rmtree(self._staging, ignore_errors=True)
 
     def _stage(self, path: str, digest: str, fetch: Callable[[], bytes]) -> bytes:
         """Fetch a file into the staging folder, unless an earlier run did, and return its bytes."""
         staged = self._staging / sha256_hex(f"{digest} {path}".encode())
-        data = staged.read_bytes() if staged.is_file() else None
+        data = staged.read_bytes() if staged.is_file() and not staged.is_symlink() else None
         if data is None or digest_of(data) != digest:
             data = fetch()
+            staged.unlink(missing_ok=True)  # It could be a link to someone's file.
             staged.write_bytes(data)
         self._staged_names[path] = staged.name
         return data
+
+    def _fetch_staged(self, path: str, max_bytes: int) -> bytes:
+        """Return a file of the new build, from the staging folder or else from the mirror."""
+        if path in self._staged_names:
+            return (self._staging / self._staged_names[path]).read_bytes()
+        return self.folder.fetch(path, max_bytes)
 
     def _fetch_manifest(self, exchange: OpenExchange) -> Manifest:
         """Load the Exchange's whole manifest, level by level, staging the nodes that are new."""
@@ -155,21 +188,27 @@ class _LocalMirror:
     def update(
         self,
         exchange: OpenExchange,
-        old_manifest_digest: str | None,
+        old_root: SignedRoot | None,
         on_progress: ProgressCallback,
         repair: bool,
     ) -> MirrorReport:
         """Fetch and verify what the mirror lacks, then move it into place."""
-        self._staging.mkdir(exist_ok=True)
+        self._staged_names.clear()
         manifest = self._fetch_manifest(exchange)
         fetched_nodes = len(self._staged_names)
-        old_files = self._replaceable_files(old_manifest_digest)
+        old_files = self._replaceable_files(old_root.root.manifest if old_root else None)
         new_files = manifest.inventory(exchange.context.limits)
         refuse_errors(windows.unwritable(new_files))
+
+        def needs_hash(path: str, entry: Entry) -> bool:
+            """Return whether the size is not enough, as for the files that are read afterwards."""
+            is_read = path.startswith((CATALOG_FOLDER, KEYS_FOLDER))
+            return repair or is_read or old_files.get(path) != entry
+
         to_fetch = {
             path: entry
             for path, entry in new_files.items()
-            if not self._has_file(path, entry, by_hash=repair or old_files.get(path) != entry)
+            if not self._has_file(path, entry, by_hash=needs_hash(path, entry))
         }
         for path in to_fetch.keys() - old_files.keys():
             if (self._out / path).exists():
@@ -189,7 +228,13 @@ class _LocalMirror:
                 on_progress(done, len(to_fetch))
         self._stage(ROOT_FILE, digest_of(exchange.root_file), lambda: exchange.root_file)
         to_remove = old_files.keys() - {ROOT_FILE, *new_files, *map(node_path, manifest.nodes)}
-        renames.commit(self._staging, self._out, self._staged_names.items(), to_remove)
+        learn_from_copy(
+            exchange.device,
+            SignedBuild(exchange.signed, self._fetch_staged),
+            SignedBuild(old_root, self.folder.fetch) if old_root else None,
+        )
+        staged = {path: self._staging / name for path, name in self._staged_names.items()}
+        MirrorUpdate(self._out).apply(staged, to_remove)
         return MirrorReport(
             sequence=exchange.root.sequence,
             digest=exchange.signed.digest,
@@ -199,7 +244,3 @@ class _LocalMirror:
             bytes=sum(entry.size for entry in to_fetch.values()),
             removed=sum(old_files[path] is not None for path in to_remove),
         )
-
-    def finish_interrupted_update(self) -> None:
-        """Carry out the renames that an earlier run committed to, if it was killed among them."""
-        renames.finish(self._staging, self._out)

@@ -1,12 +1,14 @@
-"""Find a release by name in an Exchange, download it, and decide whether to accept its key.
+"""Find a release by name in an Exchange, download it, and decide whether this device accepts it.
 
-The first key that this device sees for a publisher is remembered. Another key is accepted only if a
-known key signed a rotation to it, or if the user asks for it. This module stores downloads in the
-user's cache, and publishers' keys in `sources.json`. It writes nothing to a project.
+Every artifact that is installed or saved passes through `Obtainer.admit`, whether it comes from an
+Exchange, the cache or a file. That applies what the device has learnt: withdrawals, takedowns,
+revocations, and the keys of its publisher. This module stores downloads in the user's cache, and
+accepted keys in the device's state. It writes nothing to a project.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from cartex.client.sources import cache
 from cartex.client.sources.device import Device
@@ -20,6 +22,7 @@ from cartex.core.base.messages import listing
 from cartex.core.base.specs import Spec
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.catalog import CatalogEntry
+from cartex.core.exchange.trust_state import KeyChain
 from cartex.core.trust.context import Context
 from cartex.core.verify import Verified
 from cartex.system.files import located
@@ -42,20 +45,13 @@ class Obtained:
 
 def _releases_named(exchange: OpenExchange, spec: Spec) -> list[CatalogEntry]:
     """Return every version of the artifact that `spec` names, whatever its range."""
-    releases = exchange.catalog.versions(spec.publisher, spec.id)
+    releases = exchange.versions(spec.publisher, spec.id)
     return [release for release in releases if spec.kind in (None, release.kind)]
 
 
 def pinned_release(exchange: OpenExchange, coordinate: Coordinate, digest: str) -> CatalogEntry:
     """Return a release's catalog entry. Raise `Refused` if it is gone, or has another digest."""
-    for release in exchange.catalog.versions(coordinate.publisher, coordinate.id):
-        if release.coordinate == coordinate:
-            if release.digest != digest:
-                message = f"It is pinned at {digest}, but the Exchange now has other content there."
-                raise Refused(error("pin-mismatch", message, str(coordinate)))
-            return release
-    message = "The Exchange no longer lists it. It may have been taken down: stop using it."
-    raise Refused(error("release-withdrawn", message, str(coordinate)))
+    return exchange.pinned(coordinate, digest)
 
 
 @dataclass
@@ -67,7 +63,8 @@ class Obtainer:
     """Holds the user's own trust policy, which applies in addition to the Exchange's keys."""
     accept_key: bool = False
     """Whether the user passed --accept-key, to allow a key that is new for its publisher."""
-    _new_keys: dict[str, set[str]] = field(default_factory=dict)
+    _new_keys: dict[str, KeyChain] = field(default_factory=dict)
+    _key_sources: list[tuple[str, KeyChain, Anchor | None]] = field(default_factory=list)
 
     def find(
         self, spec: Spec, source: str | None, expected: Anchor | None = None
@@ -77,7 +74,7 @@ class Obtainer:
         Without a `source`, every named source is searched, and exactly one must have the artifact.
         `expected` is what a lock file recorded of the Exchange, which must still hold.
         """
-        names = [source] if source else sorted(Device.load().named)
+        names = [source] if source else sorted(self.sources.device.named)
         if not names:
             raise UsageError("Name a source with --from, or add one with `cartex source add`.")
         exchanges = {name: self.sources.open(name, expected=expected) for name in names}
@@ -101,11 +98,13 @@ class Obtainer:
     ) -> Obtained:
         """Download, verify and cache a release.
 
-        Raise `Refused` if it is withdrawn, or if its key is not accepted. `pinned_keys` are the
-        keyids that a lock file lists for the publisher. They count as known keys.
+        Raise `Refused` if it is withdrawn, or if `admit` refuses it. `pinned_keys` is as there.
         """
-        findings = refuse_errors(status_findings(release))
+        refuse_errors(status_findings(release))
         data, verified = exchange.download(release)
+        # The Exchange may have been rebuilt during the download, so look at the status again.
+        release = exchange.pinned(release.coordinate, release.digest)
+        findings = refuse_errors(status_findings(release))
         policy = self.context.policy
         exchange_keys = exchange.keys_of(release.publisher).registry
         with located(str(release.coordinate)):
@@ -114,44 +113,58 @@ class Obtainer:
                     policy, registry=policy.registry or exchange_keys, spare_keys=exchange_keys
                 )
                 verified = verify.load(data, replace(self.context, policy=combined_policy))
-            findings += self._check_key_continuity(exchange, release, set(pinned_keys))
+            findings += self.admit(verified, pinned_keys, exchange.anchor)
         if listed_key := exchange_keys.find(release.keyid):
             cache.store_key(listed_key)
         vouched_by = exchange.root.name if listed_key and not policy.registry else None
         return Obtained(data, verified, cache.store_artifact(data), findings, exchange, vouched_by)
 
-    def _check_key_continuity(
-        self, exchange: OpenExchange, release: CatalogEntry, pinned_keys: set[str]
+    def admit(
+        self, verified: Verified, pinned_keys: Iterable[str] = (), source: Anchor | None = None
     ) -> list[Finding]:
-        """Refuse an unexplained change of the publisher's key, and return a note on any new key.
+        """Check an artifact against all that this device has learnt, and return notes for the user.
 
-        It is not enough that the Exchange lists the new key. Whoever broke into the Exchange could
-        otherwise replace any publisher's key.
+        `obtain` calls this. Call it directly for an artifact from a file or from the cache. Raise
+        `Refused` if the release was withdrawn or taken down, if its key was revoked, or if that key
+        is new for its publisher and neither a rotation nor the user explains it.
+
+        `pinned_keys` are the publisher's keyids in a lock file. They count only if the device
+        remembers no key for the publisher. `source` is the Exchange that the artifact came from,
+        or that the lock file names.
         """
-        publisher, keyid = release.publisher, release.keyid
-        known_keys = pinned_keys.union(
-            Device.load().publishers.get(publisher, ()), self._new_keys.get(publisher, ())
+        trust, signature = self.sources.device.trust, verified.signature
+        publisher, keyid, locked_keys = signature.publisher, signature.key.keyid, set(pinned_keys)
+        findings = refuse_errors(
+            trust.revocation_findings(publisher, keyid, signature.signed_at, source)
+            + trust.release_findings(verified.coordinate, verified.artifact.digest, source)
         )
-        if keyid in known_keys:
-            return []
-        publisher_keys = exchange.keys_of(publisher)
-        is_rotation = keyid in publisher_keys.successors(
-            publisher, known_keys, self.context.ed25519
+        accepted = self._new_keys.setdefault(publisher, {})
+        is_first = not (accepted or trust.publishers.get(publisher))
+        chain = trust.keys_to_remember(
+            publisher,
+            keyid,
+            source,
+            locked_keys=locked_keys,
+            accepted=accepted,
+            has_consent=self.accept_key or bool(self.context.policy.signers),
         )
-        is_accepted_by_user = self.accept_key or self.context.policy.signer is not None
-        if known_keys and not is_rotation and not is_accepted_by_user:
-            message = (
-                f"It is signed by {keyid}, but {publisher} has used {listing(sorted(known_keys), 2)}, "
-                "which never signed for that key. Confirm it with the publisher, then pass --accept-key."
-            )
-            raise Refused(error("key-new", message))
-        self._new_keys.setdefault(publisher, set()).add(keyid)
+        if not chain:
+            return findings
+        accepted |= chain
+        self._key_sources.append((publisher, chain, source))
+        if keyid in locked_keys and not trust.publishers.get(publisher):
+            return findings
+        is_rotation = chain[keyid] and (locked_keys or not is_first)
         remark = "An earlier key signed for it" if is_rotation else "It is remembered from now on"
-        return [info("key-new", f"This key is new here for {publisher}. {remark}.")]
+        return [*findings, info("key-new", f"This key is new here for {publisher}. {remark}.")]
 
     def remember_keys(self) -> None:
         """Save the new keys on this device. Call this only once the command has succeeded."""
-        with Device.editing() as device:
-            for publisher, keyids in self._new_keys.items():
-                known_keys = device.publishers.get(publisher, ())
-                device.publishers[publisher] = sorted(keyids.union(known_keys))
+        for publisher, chain, source in self._key_sources:
+            self.sources.device.update(partial(_remember, publisher, chain, source), save=False)
+        self._key_sources.clear()
+        self.sources.device.save()
+
+
+def _remember(publisher: str, chain: KeyChain, source: Anchor | None, device: Device) -> bool:
+    return device.trust.remember_keys(publisher, chain, source)

@@ -2,9 +2,21 @@
 
 `root` reads its one signed file, `exchange.json`. That holds the digest of the manifest (`merkle`),
 which in turn holds the digest of every other file, such as the list of releases (`catalog`) and
-their signers' keys (`publishers`). `verification` checks a whole Exchange, and `anchor` checks a
-new root against the last one that a client saw. The caller supplies the function that fetches a
-file.
+their signers' keys (`publishers`). `build` reads those two, and `verification` checks a whole
+Exchange. The caller supplies the function that fetches a file.
+
+`trust_state` holds all that a device trusts. It keeps a `history` of each Exchange, whose `anchor`
+checks a new root against the last one seen.
 """
 
-__all__ = ["anchor", "catalog", "merkle", "publishers", "root", "verification"]
+__all__ = [
+    "anchor",
+    "build",
+    "catalog",
+    "history",
+    "merkle",
+    "publishers",
+    "root",
+    "trust_state",
+    "verification",
+]

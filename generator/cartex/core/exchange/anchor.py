@@ -6,16 +6,23 @@ signed statement that names the next key. If the Exchange has a recovery key, on
 a handover. This module does no I/O; the caller stores the `Anchor`.
 """
 
+import math
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from cartex.core.base.digraph import adjacency, reachable
 from cartex.core.base.findings import Refused, error, refuse_errors
 from cartex.core.base.messages import quoted
-from cartex.core.exchange.root import ROOT_FILE, SignedRoot
+from cartex.core.exchange.root import FORGET_FLAG, ROOT_FILE, SignedRoot
 from cartex.core.parsing.models import CamelModel, Digest, KeyId, Natural, Time
 from cartex.core.signing.keys import Ed25519Verify, PublicKey
 from cartex.core.signing.rotation import Rotation, of_exchange
+
+FORGET_ADVICE = (
+    f"If you have reason to disbelieve that Exchange, `cartex source remove ID {FORGET_FLAG}` "
+    "drops all that this device has learnt from it."
+)
 
 
 class ExchangeKeys(NamedTuple):
@@ -62,14 +69,27 @@ class Anchor(CamelModel):
         handovers = _handovers(signed, ed25519)
         return cls.of(signed, handovers[-1].signed_at if handovers else None)
 
+    @property
+    def age_order(self) -> tuple[float, int]:
+        """A sort key that puts the anchors of one Exchange in the order of their builds."""
+        time = self.handed_over_at
+        return datetime.fromisoformat(time).timestamp() if time else -math.inf, self.sequence
+
+    def leads_to(self, signed: SignedRoot, ed25519: Ed25519Verify) -> bool:
+        """Return whether this anchor's key signed the root, or was handed over to the key that did."""
+        return self._after_handovers(signed, ed25519).keyid == signed.signature.key.keyid
+
+    def _after_handovers(self, signed: SignedRoot, ed25519: Ed25519Verify) -> ExchangeKeys:
+        keys = ExchangeKeys(self.keyid, self.recovery, self.handed_over_at)
+        return keys.after(_handovers(signed, ed25519))
+
     def follow(self, signed: SignedRoot, ed25519: Ed25519Verify) -> "Anchor":
         """Return the anchor that replaces this one after `signed` is accepted.
 
         Raise `Refused` if the id changed, if a key changed without a valid handover, or if it is an
         older build.
         """
-        keys = ExchangeKeys(self.keyid, self.recovery, self.handed_over_at)
-        keyid, recovery, last_handover_at = keys.after(_handovers(signed, ed25519))
+        keyid, recovery, last_handover_at = self._after_handovers(signed, ed25519)
         new = Anchor.of(signed, last_handover_at)
         if new.keyid != keyid:
             raise _identity_changed(
@@ -90,6 +110,17 @@ class Anchor(CamelModel):
         return new
 
 
+def keyids_behind(signed: SignedRoot, ed25519: Ed25519Verify) -> set[str]:
+    """Return the key that signed a root, and the keys that signed the handovers which led to it."""
+    predecessors = adjacency(
+        (successor.keyid, handover.old.keyid)
+        for handover in _handovers(signed, ed25519)
+        for successor in (handover.new, handover.recovery)
+        if successor
+    )
+    return reachable([signed.signature.key.keyid], predecessors)
+
+
 def _is_later(time: str, other: str | None) -> bool:
     return other is None or datetime.fromisoformat(time) > datetime.fromisoformat(other)
 
@@ -103,6 +134,6 @@ def _handovers(signed: SignedRoot, ed25519: Ed25519Verify) -> list[Rotation]:
 def _identity_changed(change: str) -> Refused:
     message = (
         f"{change}. Someone else may be answering for it. Ask its operator; if the change is theirs, "
-        "`cartex source remove` it, and add it again with --signer."
+        f"run `cartex source add NAME LOCATION --signer KEY.pub {FORGET_FLAG}`."
     )
     return Refused(error("exchange-key-changed", message, ROOT_FILE))

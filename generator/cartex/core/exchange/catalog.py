@@ -13,6 +13,7 @@ from cartex.core.artifacts.lifecycle import Lifecycle
 from cartex.core.artifacts.staffing_profile import Profile
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digests import bare, sha256_hex
+from cartex.core.base.digraph import adjacency
 from cartex.core.exchange.merkle import Manifest
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import (
@@ -27,6 +28,7 @@ from cartex.core.parsing.models import (
     Version,
 )
 
+CATALOG_FOLDER = "data/catalog/"
 _RELEASES_PER_SHARD = 100
 
 
@@ -76,7 +78,7 @@ class CatalogTop(CamelModel):
 
 def catalog_path(digest: str) -> str:
     """Return the path in an Exchange of the catalog file that has this digest."""
-    return f"data/catalog/{bare(digest)}.json"
+    return f"{CATALOG_FOLDER}{bare(digest)}.json"
 
 
 def levels_path(rom_digest: str) -> str:
@@ -128,17 +130,23 @@ class Catalog:
         self._shard_digests = CatalogTop.read(
             jsontext.parse(manifest.read(catalog_path(top_digest)))
         ).shards
+        self._shards: dict[str, dict[tuple[str, str], list[CatalogEntry]]] = {}
 
-    def _read_shard(self, digest: str) -> list[CatalogEntry]:
-        return CatalogShard.read(jsontext.parse(self._manifest.read(catalog_path(digest)))).releases
+    def _read_shard(self, digest: str) -> dict[tuple[str, str], list[CatalogEntry]]:
+        """Return a shard's releases, by their publisher and id."""
+        if digest not in self._shards:
+            shard = CatalogShard.read(jsontext.parse(self._manifest.read(catalog_path(digest))))
+            self._shards[digest] = adjacency(
+                ((entry.publisher, entry.id), entry) for entry in shard.releases
+            )
+        return self._shards[digest]
 
     def versions(self, publisher: str, name: str) -> list[CatalogEntry]:
         """Return every release with this publisher and id, of any kind."""
-        shard = self._read_shard(
-            self._shard_digests[_shard_index(publisher, name, len(self._shard_digests))]
-        )
-        return [entry for entry in shard if (entry.publisher, entry.id) == (publisher, name)]
+        digest = self._shard_digests[_shard_index(publisher, name, len(self._shard_digests))]
+        return list(self._read_shard(digest).get((publisher, name), ()))
 
     def __iter__(self) -> Iterator[CatalogEntry]:
         for digest in dict.fromkeys(self._shard_digests):
-            yield from self._read_shard(digest)
+            for releases in self._read_shard(digest).values():
+                yield from releases

@@ -23,6 +23,8 @@ from cartex.core.trust.context import Context
 ROOT_VERSION = "cartex.exchange/1"
 ARTIFACTS = "data/artifacts/"
 """The folder of an Exchange that holds the artifacts themselves."""
+FORGET_FLAG = "--unsafe-forget-history"
+"""The flag of `cartex source` that makes a device forget what it has learnt from an Exchange."""
 
 
 class RootKeys(CamelModel):
@@ -92,7 +94,8 @@ class SignedRoot:
         message = (
             f"This build has sequence {self.root.sequence}, and another with {sequence} was seen "
             "before. A cache may be stale, or someone may be hiding a withdrawal. "
-            "Try again later, or tell the operator."
+            "Try again later, bring your mirror up to date, or tell the operator. If the operator "
+            f"went back on purpose, run `cartex source add NAME LOCATION {FORGET_FLAG}`."
         )
         return [error("exchange-rollback", message, ROOT_FILE)]
 

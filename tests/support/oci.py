@@ -87,6 +87,7 @@ def fronted(host):
             got = client.request(
                 request.method, request.target, headers=request.headers, content=request.body
             )
+            got.headers.pop("transfer-encoding", None)  # The reply is passed on in one piece.
             return Reply(got.status_code, got.content, dict(got.headers))
 
         with scripted(lambda request: server.meddle(request, forward)) as server:

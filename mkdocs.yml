@@ -54,6 +54,7 @@ nav:
       - reference/plan-semantics.md
       - reference/facts.md
       - reference/secret-scan.md
+      - reference/hosts.md
       - reference/site.md
       - reference/oci.md
       - reference/formats.md

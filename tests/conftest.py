@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cartex.cli.main import main
+from cartex.client.install.hosts import HOSTS
 from support import made
 from support.oci import docker_registry
 from support.team import Team
@@ -33,6 +34,8 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for kind in ("CONFIG", "CACHE", "STATE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    for variable in {host.variable for host in HOSTS.values()} - {None, "XDG_CONFIG_HOME"}:
+        monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("DOCKER_CONFIG", str(home / "docker"))
     monkeypatch.setenv("CARTEX_KEY", made.KEY.pem.decode())
     monkeypatch.setenv("CARTEX_DEBUG", "1")

@@ -193,9 +193,15 @@ def edit_entry(**changes):
     return lambda team: edit_json(LOCK, lambda entries: entries[0].update(changes))
 
 
+UNKNOWN_EXCHANGE = {
+    "id": "other",
+    "keyid": made.OTHER_KEY.public.keyid,
+    "sequence": 1,
+    "digest": UNKNOWN,
+}
 FAULTS = {
     "withdrawn": withdraw,
-    "unreachable": edit_entry(source="gone"),
+    "unreachable": edit_entry(source="gone", exchange=UNKNOWN_EXCHANGE),
     "malformed entry": edit_entry(digest=5),
     "repeated entry": lambda team: edit_json(LOCK, lambda entries: entries.append(entries[0])),
     "outside": edit_entry(folders=["../outside"]),

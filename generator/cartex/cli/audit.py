@@ -18,7 +18,11 @@ from cartex.client.install.audit import audit
 from cartex.core.base.findings import errors_in
 from cartex.core.base.messages import count, listing
 
-_CAVEATS = {"files": "files not checked", "status": "not checked against its source"}
+_CAVEATS = {
+    "files": "files not checked",
+    "leftovers": "leftovers not checked",
+    "status": "not checked against its source",
+}
 
 
 @click.command("audit")
@@ -59,12 +63,12 @@ def command(
             print_verdict(
                 result.ok,
                 f"{result.publisher}/{result.id}@{result.version}",
-                ", ".join([f"in {project.spelled(result.path)}", *caveats]),
+                ", ".join([f"in {project.shown(result.path)}", *caveats]),
             )
             show_findings(result.findings, indent="  ")
     installing.show_failures(failures, as_json=as_json)
     if unmanaged:
-        names = [f"{project.spelled(path.parent)}/{path.name}" for path in unmanaged]
+        names = [f"{project.shown(path.parent)}/{path.name}" for path in unmanaged]
         skills = count(len(names), "skill")
         print_notice(f"Skipped {skills} that Cartex didn't install: {listing(names, len(names))}")
     elif not results and not failures:

@@ -13,6 +13,7 @@ from cartex.cli.shared import installing, options
 from cartex.cli.shared.checking import verification_context
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.cli.shared.tables import show_sections
+from cartex.client.install.loading import folder_names, loading_warnings
 from cartex.client.install.packages import Placed, install_files, install_named, restore
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.artifacts.cartridge.artifact import Cartridge
@@ -106,11 +107,17 @@ def _show_installed(installation: Placed, *, is_brief: bool, as_json: bool) -> N
     obtained = installation.obtained
     cartridge = obtained.verified.artifact
     assert isinstance(cartridge, Cartridge)
-    skill_names = [skill.name for skill in cartridge.skills]
+    skill_names = folder_names(cartridge.skills)
+    warnings = {
+        name: loading_warnings(skill, name)
+        for name, skill in zip(skill_names, cartridge.skills, strict=True)
+    }
     folders = list(map(str, installation.folders))
     if as_json:
         details = {"skills": skill_names, "folders": folders, "facts": plain(cartridge.facts())}
-        print_json({"path": installation.origin} | installing.obtained_json(obtained) | details)
+        report = {"path": installation.origin} | installing.obtained_json(obtained) | details
+        report["findings"] += plain([item for items in warnings.values() for item in items])
+        print_json(report)
         return
     if is_brief:
         show_findings(obtained.findings, err=True)
@@ -118,4 +125,5 @@ def _show_installed(installation: Placed, *, is_brief: bool, as_json: bool) -> N
         installing.show_obtained(installation.origin, obtained)
         show_sections(fact_sections("What's inside", cartridge.facts()))
     skills = f"{count(len(skill_names), 'skill')} of {obtained.verified.coordinate}"
-    print_line(f"Installed {skills} in {listing(folders)}: {listing(skill_names)}")
+    names = [f"{name} (a host may not load it)" if warnings[name] else name for name in skill_names]
+    print_line(f"Installed {skills} in {listing(folders)}: {listing(names)}")

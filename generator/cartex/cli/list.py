@@ -36,7 +36,7 @@ def command(
         rows = (
             (
                 f"{cartridge.publisher}/{cartridge.id}@{cartridge.version}",
-                project.spelled(cartridge.path),
+                project.shown(cartridge.path),
                 _skills_cell(cartridge),
                 cartridge.source or "(not in the lock)",
             )

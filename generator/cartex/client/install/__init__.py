@@ -13,24 +13,32 @@ Files reach the disk by one path:
 
 `project` opens a project, either to read or to change. `packages`, `updates`, `listing` and `audit`
 do the work of the commands, and `failures` lets them go on after a bad entry. `hosts` says where
-each agent program looks for skills. `first_release` deals with what Cartex's first release left.
+each agent program looks for skills, and `loading` what it needs of one. `comparison`, `skill_audit`
+and `git_effects` tell edits from what git or a running skill did. `lock_location` and `lock_paths`
+make a lock file work on any machine. `first_release` deals with what Cartex's first release left.
 """
 
 __all__ = [
     "audit",
     "changes",
+    "comparison",
     "content",
     "evidence",
     "failures",
     "first_release",
+    "git_effects",
     "hosts",
     "listing",
+    "loading",
     "lock",
+    "lock_location",
+    "lock_paths",
     "packages",
     "placements",
     "planning",
     "project",
     "receipts",
+    "skill_audit",
     "skills_folder",
     "transaction",
     "updates",

@@ -7,7 +7,6 @@ reads the skills folders and the cache, and may contact Exchanges. It writes not
 """
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,14 +18,15 @@ from cartex.client.install.listing import ClaimedCartridge, InstalledCartridge, 
 from cartex.client.install.lock import LOCK_FILE, LockEntry
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.project import Project, load_from_cache, require_matches_lock
-from cartex.client.install.receipts import Receipt, ReleasePin, compare_skill
+from cartex.client.install.receipts import Receipt, ReleasePin
+from cartex.client.install.skill_audit import SkillAudit, audit_skill
 from cartex.client.sources import cache
 from cartex.client.sources.device import Device
 from cartex.client.sources.obtain import pinned_release
 from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE
-from cartex.core.base.findings import Finding, Unreachable, error, passes, warning
+from cartex.core.base.findings import Finding, Unreachable, error, passes
 from cartex.core.trust.context import Context
 from cartex.core.trust.registry import TrustRegistry
 
@@ -38,7 +38,8 @@ class AuditedCartridge(InstalledCartridge):
     ok: bool = True
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    """The checks that were not made: "files", or "status" for withdrawals and revocations."""
+    """The checks that were not made: "files", "leftovers" such as `node_modules`, or "status"
+    for withdrawals and revocations."""
 
 
 class AuditResult(NamedTuple):
@@ -115,15 +116,18 @@ class _Auditor:
         if CartridgeInFolder(item.folder, item.pin.owner) in self.dropped:
             message = f"{LOCK_FILE} no longer has it here. `cartex install` removes it."
             findings.append(error("install-differs", message, place))
-        signed = self.evidence.local_receipts(item.pin)
+        signed = self.evidence.local_receipts(item.pin, item.claims)
         if entry and (entry.pin != item.pin or (signed != {} and not item.claims)):
             message = f"{LOCK_FILE} pins {entry.coordinate}, which is not installed. Run `cartex install`."
             findings.append(error("install-differs", message, place))
+        skills = SkillAudit([])
         if signed is not None and item.claims:
-            findings += _skill_findings(item, signed)
+            skills = _audit_skills(item, signed)
+            findings += skills.findings
         elif signed is None and passes(findings):
             findings.append(error("install-unchecked", self._why_unchecked(item), place))
         skipped = ["files"] * (signed is None) + ["status"] * (not release.has_status)
+        skipped += ["leftovers"] * skills.has_leftovers
         return AuditedCartridge(
             **vars(item.described(signed)), ok=passes(findings), findings=findings, skipped=skipped
         )
@@ -149,7 +153,7 @@ class _Auditor:
                     self._check_with_source(entry, self.sources, findings)
                 elif passes(findings) and cache.read_artifact(entry.file):
                     self.evidence.add(content_of(load_from_cache(entry, self.context)))
-            elif entry or self.evidence.local_receipts(pin) is None:
+            elif entry or not self.evidence.is_known(pin):
                 has_status = self._check_unlocked(pin, findings)
         for failure in failures:
             findings += failure.findings
@@ -218,36 +222,23 @@ def _revocation_errors(
     return []
 
 
-def _skill_findings(item: ClaimedCartridge, signed: dict[str, Receipt]) -> Iterator[Finding]:
-    """Yield each way in which a cartridge's files and receipts differ from what was signed."""
-    edited_skills = set()
+def _audit_skills(item: ClaimedCartridge, signed: dict[str, Receipt]) -> SkillAudit:
+    """Find each way in which a cartridge's files and receipts differ from what was signed."""
+    findings: list[Finding] = []
+    edited_skills, has_leftovers = set(), False
     for name, receipt in signed.items():
         failures: list[Failure] = []
-        differences: list[Finding] = []
+        skill, place = SkillAudit([]), str(item.folder / name)
         with recording_failure(name, failures):
-            differences += _file_differences(receipt, item.folder / name)
-        if name not in item.claims and passes(differences):
+            skill = audit_skill(receipt, item.folder / name)
+        if name not in item.claims and passes(skill.findings):
             message = "Its receipt is gone. Delete the folder, and install it again."
-            differences.append(error("install-differs", message, str(item.folder / name)))
-        if not passes(differences):
-            edited_skills.add(str(item.folder / name))
-        yield from differences
-        yield from (finding for failure in failures for finding in failure.findings)
+            skill.findings.append(error("install-differs", message, place))
+        if not passes(skill.findings):
+            edited_skills.add(place)
+        has_leftovers |= skill.has_leftovers
+        findings += skill.findings
+        findings += (finding for failure in failures for finding in failure.findings)
     # Where a file was edited along with its receipt, it is enough to report the file.
-    yield from (f for f in item.false_receipts(signed) if f.where not in edited_skills)
-
-
-def _file_differences(receipt: Receipt, skill_folder: Path) -> Iterator[Finding]:
-    """Yield a finding for each way in which a skill's folder differs from its true receipt."""
-    if skill_folder.is_symlink() or not skill_folder.is_dir():
-        yield error("install-differs", "It is gone, or is not a folder.", str(skill_folder))
-        return
-    differences = compare_skill(receipt, skill_folder)
-    for names, message in (
-        (differences.edited, "It changed since it was installed."),
-        (differences.added, "It is not in the signed cartridge."),
-        (differences.missing, "It is gone."),
-    ):
-        yield from (error("install-differs", message, str(skill_folder / name)) for name in names)
-    for name in differences.mode_changed:
-        yield warning("install-differs", "Its executable bit changed.", str(skill_folder / name))
+    findings += (f for f in item.false_receipts(signed) if f.where not in edited_skills)
+    return SkillAudit(findings, has_leftovers)

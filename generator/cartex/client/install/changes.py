@@ -96,7 +96,7 @@ def _plan_one_folder(
     contents: dict[str, InstallContent | None],
 ) -> FolderPlan:
     def true_receipts(pin: ReleasePin) -> dict[str, Receipt] | None:
-        signed = evidence.receipts(pin)
+        signed = evidence.receipts(pin, folder.claims)
         if signed is None and project.is_inherited and result.changes[pin.owner].names_unlocked:
             # The first release kept no record of what it installed from a file. Such a cartridge
             # must stay removable, so its receipt is used, and a copy of the skill is kept.
@@ -129,6 +129,8 @@ def commit(project: Project, planned: ProjectPlan) -> list[Finding]:
     placements = dict(project.placements)
     for change in changes:
         entry = entries.get(change.owner)
+        if content := next(filter(None, change.folders.values()), None):
+            findings += content.warnings
         locked_folders = set(project.folders_of(entry)) if entry else set()
         for path, content in change.folders.items():
             placements.pop(CartridgeInFolder(path, change.owner), None)

@@ -6,7 +6,9 @@ The code that writes to skills folders knows only `InstallContent`, and nothing 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from cartex.client.install.receipts import InstalledFile, Receipt, ReleasePin
+from cartex.client.install.comparison import mixed_text_digest
+from cartex.client.install.loading import folder_names, loading_warnings
+from cartex.client.install.receipts import InstalledFile, Receipt, ReleasePin, SignedReceipts
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.skills import Skill, name_clashes
 from cartex.core.base.digests import digest_of
@@ -21,10 +23,16 @@ class InstallContent:
     """The checked files of one release, whose names are safe to write under a skills folder."""
 
     pin: ReleasePin
-    receipts: dict[str, Receipt]
-    """The files of each skill, by the name of the skill's folder."""
+    signed: SignedReceipts
     readers: Mapping[str, Callable[[], bytes]]
     """For each SKILL/PATH, a function that returns the file's bytes."""
+    warnings: list[Finding]
+    """A warning for each skill that a host may not load, with its folder's name as the place."""
+
+    @property
+    def receipts(self) -> dict[str, Receipt]:
+        """The files of each skill, by the name of the skill's folder."""
+        return self.signed.current
 
 
 def content_of(verified: Verified) -> InstallContent:
@@ -42,18 +50,35 @@ def content_of(verified: Verified) -> InstallContent:
         verified.artifact.digest,
         verified.signature.key.keyid,
     )
+    by_folder = dict(zip(folder_names(skills), skills, strict=True))
+    current = {name: _receipt(pin, skill) for name, skill in by_folder.items()}
+    earlier = {skill.name: _without_lf_digests(current[name]) for name, skill in by_folder.items()}
     return InstallContent(
         pin,
-        {skill.name: Receipt(**pin._asdict(), files=_installed_files(skill)) for skill in skills},
-        {f"{skill.name}/{file.path}": file.read for skill in skills for file in skill.files},
+        SignedReceipts(current=current).model_copy(
+            update={"first_release": None if earlier == current else earlier}
+        ),
+        {f"{name}/{f.path}": f.read for name, skill in by_folder.items() for f in skill.files},
+        [item for name, skill in by_folder.items() for item in loading_warnings(skill, name)],
     )
 
 
-def _installed_files(skill: Skill) -> dict[str, InstalledFile]:
-    return {
-        file.path: InstalledFile(digest=digest_of(file.read()), executable=file.executable)
-        for file in skill.files
+def _receipt(pin: ReleasePin, skill: Skill) -> Receipt:
+    files = {}
+    for file in skill.files:
+        data = file.read()
+        digests = {"digest": digest_of(data), "lfDigest": mixed_text_digest(data)}
+        files[file.path] = InstalledFile.read(digests | {"executable": file.executable})
+    return Receipt(**pin._asdict(), files=files)
+
+
+def _without_lf_digests(receipt: Receipt) -> Receipt:
+    mixed = {
+        path: file.model_copy(update={"lf_digest": None})
+        for path, file in receipt.files.items()
+        if file.lf_digest
     }
+    return receipt.model_copy(update={"files": receipt.files | mixed})
 
 
 def _unsafe_name_errors(skills: list[Skill]) -> Iterator[Finding]:

@@ -6,14 +6,14 @@ it also saves them in the user's state folder, since the cache may be emptied. T
 nothing to a project.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from cartex.client.install.content import InstallContent, content_of
 from cartex.client.install.project import Project
-from cartex.client.install.receipts import Receipt, Receipts, ReleasePin
+from cartex.client.install.receipts import Receipt, ReleasePin, SignedReceipts
 from cartex.client.sources import cache
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.pinning import Sources
@@ -33,17 +33,16 @@ def _record_path(pin: ReleasePin) -> Path:
     return state_folder() / "receipts" / f"{sha256_hex(jsontext.compact(list(pin)))}.json"
 
 
-def _read_record(pin: ReleasePin) -> dict[str, Receipt] | None:
+def _read_record(pin: ReleasePin) -> SignedReceipts | None:
     with suppress(CartexError):
-        return read_as(Receipts, _record_path(pin)).skills
+        return read_as(SignedReceipts, _record_path(pin))
     return None
 
 
 def record_content(content: InstallContent) -> None:
     """Save the true receipts of a release on this device, unless they are saved already."""
-    if _read_record(content.pin) != content.receipts:
-        data = jsontext.compact(Receipts(skills=content.receipts).to_json())
-        write_file(_record_path(content.pin), data)
+    if _read_record(content.pin) != content.signed:
+        write_file(_record_path(content.pin), jsontext.compact(content.signed.to_json()))
 
 
 class Evidence:
@@ -56,35 +55,41 @@ class Evidence:
         self, project: Project, sources: Sources | None = None, source: str | None = None
     ) -> None:
         self._project, self._sources, self._source = project, sources, source
-        self._known: dict[ReleasePin, dict[str, Receipt] | None] = {}
+        self._known: dict[ReleasePin, SignedReceipts | None] = {}
 
     def add(self, content: InstallContent) -> None:
         """Take note of content that the caller has verified."""
-        self._known[content.pin] = content.receipts
+        self._known[content.pin] = content.signed
 
-    def receipts(self, pin: ReleasePin) -> dict[str, Receipt] | None:
-        """Return a release's true receipts by skill name, or None if it can't be found."""
-        if self.local_receipts(pin) is None:
+    def receipts(self, pin: ReleasePin, claims: Mapping[str, Receipt]) -> dict[str, Receipt] | None:
+        """Return a release's true receipts for a folder with `claims`, or None if it isn't found."""
+        if not self.is_known(pin):
             for exchange, release in self.listings(pin):
                 with suppress(CartexError):
                     self.add(content_of(exchange.download(release).verified))
                     break
-        return self._known[pin]
+        return self.local_receipts(pin, claims)
 
-    def local_receipts(self, pin: ReleasePin) -> dict[str, Receipt] | None:
+    def local_receipts(
+        self, pin: ReleasePin, claims: Mapping[str, Receipt]
+    ) -> dict[str, Receipt] | None:
         """Do as `receipts` does, but contact no Exchange."""
-        if pin not in self._known:
-            record = _read_record(pin)
-            self._known[pin] = self._from_cache(pin) if record is None else record
-        return self._known[pin]
+        signed = self._known[pin] if self.is_known(pin) else None
+        return signed.matching(claims) if signed else None
 
-    def _from_cache(self, pin: ReleasePin) -> dict[str, Receipt] | None:
+    def is_known(self, pin: ReleasePin) -> bool:
+        """Return whether a release's true receipts can be found without contacting an Exchange."""
+        if pin not in self._known:
+            self._known[pin] = _read_record(pin) or self._from_cache(pin)
+        return self._known[pin] is not None
+
+    def _from_cache(self, pin: ReleasePin) -> SignedReceipts | None:
         context = device_context().with_spare_keys(cache.read_key(pin.keyid))
         for file_digest in self._candidate_files(pin):
             with suppress(Refused):
                 verified, _ = load_cartridge(cache.read_artifact(file_digest) or b"", context)
                 if (content := content_of(verified)).pin == pin:
-                    return content.receipts
+                    return content.signed
         return None
 
     def _candidate_files(self, pin: ReleasePin) -> Iterator[str]:

@@ -108,7 +108,7 @@ def installed(project: Project, folders: list[Path]) -> ListResult:
     """List the cartridges, and check their receipts against what this device has. No network."""
     evidence, result = Evidence(project), ListResult([], [])
     for item in claimed_cartridges(project, folders, result.failures):
-        signed = evidence.local_receipts(item.pin) if item.claims else None
+        signed = evidence.local_receipts(item.pin, item.claims) if item.claims else None
         result.cartridges.append(item.described(signed))
         if signed is not None and (findings := list(item.false_receipts(signed))):
             result.failures.append(Failure(item.pin.owner, Refused(*findings)))

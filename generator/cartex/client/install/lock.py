@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
+from cartex.client.install.lock_paths import depends_on_user
 from cartex.client.install.receipts import ReleasePin
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import Refused, error
@@ -50,7 +51,7 @@ class LockEntry(CamelModel):
     exchange: Anchor
     """That Exchange's key, and its build at the time."""
     folders: Some[str]
-    """The skills folders. Those inside the project are relative to the lock file."""
+    """The skills folders. Each is relative to the lock file or to the user's folders, if it can be."""
 
     @model_validator(mode="after")
     def _reject_nul_in_paths(self) -> Self:
@@ -82,7 +83,8 @@ class LockEntry(CamelModel):
 class LockFile(CamelModel):
     """The content of a project's `cartex.lock`."""
 
-    schema_version: Literal["cartex.lock/1"] = "cartex.lock/1"
+    schema_version: Literal["cartex.lock/1", "cartex.lock/2"] = "cartex.lock/1"
+    """Version 2 is written only if a path starts at the home folder or at a variable."""
     cartridges: list[LockEntry] = []
 
 
@@ -110,7 +112,9 @@ class ParsedLock(NamedTuple):
         """Return the content of the lock file."""
         values: list[object] = [entry.to_json() for _, entry in sorted(self.entries.items())]
         values += [item.value for item in self.malformed]
-        return jsontext.pretty(LockFile().to_json() | {"cartridges": values})
+        paths = (path for entry in self.entries.values() for path in (entry.source, *entry.folders))
+        version = "cartex.lock/2" if any(map(depends_on_user, paths)) else "cartex.lock/1"
+        return jsontext.pretty({"schemaVersion": version, "cartridges": values})
 
 
 def parse_lock(data: bytes) -> ParsedLock:

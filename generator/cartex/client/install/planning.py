@@ -12,13 +12,22 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from cartex.client.install.comparison import SkillDifferences, compare_skill
 from cartex.client.install.content import InstallContent
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.receipts import Receipt, ReleasePin, compare_skill
+from cartex.client.install.receipts import Receipt, ReleasePin
 from cartex.client.install.skills_folder import RECORDS_FOLDER, SkillsFolder
 from cartex.client.install.transaction import Replacement, fingerprint
 from cartex.core.artifacts.cartridge.skills import clash
-from cartex.core.base.findings import Finding, Refused, Unreachable, error, refuse_errors, warning
+from cartex.core.base.findings import (
+    Finding,
+    Refused,
+    Unreachable,
+    error,
+    info,
+    refuse_errors,
+    warning,
+)
 from cartex.core.base.messages import listing
 from cartex.core.parsing.paths import collisions, fold
 
@@ -118,9 +127,8 @@ class _FolderPlanner:
                 self.plan.findings.append(warning("receipt-false", message, str(path)))
                 return
             before, differences = fingerprint(path), compare_skill(old, path)
-            user_files = self._user_files(path, old, new, differences.edited + differences.added)
-            needs_repair = differences.missing or differences.mode_changed or differences.generated
-            if new == old and not needs_repair:
+            user_files = self._user_files(path, old, new, differences)
+            if new == old and not differences.needs_repair:
                 return
         elif new is None:
             return
@@ -161,13 +169,13 @@ class _FolderPlanner:
         return None
 
     def _user_files(
-        self, path: Path, old: Receipt, new: Receipt | None, changed: list[str]
+        self, path: Path, old: Receipt, new: Receipt | None, differences: SkillDifferences
     ) -> list[str]:
-        """Return those of the `changed` files to keep. Raise `Refused` if the publisher's conflict."""
-        conflicts = []
+        """Return the user's files that are to be kept. Raise `Refused` if the publisher's conflict."""
+        conflicts, changed = [], differences.to_keep
         if new and changed:
             against_new = compare_skill(new, path)
-            differs_from_new = {*against_new.edited, *against_new.added, *against_new.generated}
+            differs_from_new = {*against_new.to_keep, *against_new.generated}
             changed = [name for name in changed if name in differs_from_new]
             added = {name for name in changed if name not in old.files}
             conflicts = [
@@ -186,9 +194,13 @@ class _FolderPlanner:
             for name in changed
             if not ((path / name).is_symlink() or (path / name).is_file())
         )
-        if changed:
-            message = f"Kept your own changes: {listing(changed)}."
+        kept = set(changed)
+        if own := [name for name in differences.edited + differences.added if name in kept]:
+            message = f"Kept your own changes: {listing(own)}."
             self.plan.findings.append(warning("local-edits", message, str(path)))
+        if differences.leftovers and new != old:
+            message = f"Kept what running the skill left: {listing(list(differences.leftovers))}."
+            self.plan.findings.append(info("install-leftovers", message, str(path)))
         if new and old.keyid != new.keyid:
             message = f"It was signed by {old.keyid} before."
             self.plan.findings.append(warning("signer-changed", message, str(path)))

@@ -14,10 +14,17 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 
-from cartex.client.install import first_release, transaction
+from cartex.client.install import first_release, git_effects, lock_paths, transaction
 from cartex.client.install.failures import Failure
 from cartex.client.install.hosts import HOSTS, host_folder
-from cartex.client.install.lock import LOCK_FILE, LockEntry, ParsedLock, parse_lock
+from cartex.client.install.lock import LOCK_FILE, LockEntry, ParsedLock
+from cartex.client.install.lock_location import (
+    find_project_root,
+    find_work_tree,
+    read_lock,
+    require_own_link,
+)
+from cartex.client.install.lock_paths import real_path
 from cartex.client.install.placements import (
     CartridgeInFolder,
     Placements,
@@ -27,34 +34,17 @@ from cartex.client.install.placements import (
 from cartex.client.install.skills_folder import SkillsFolder, read_skills_folder
 from cartex.client.install.transaction import Replacement, fingerprint
 from cartex.client.sources import cache
+from cartex.client.sources.device import Device
 from cartex.client.sources.locations import is_remote
 from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import CartexError, Finding, Refused, Unreachable, error
 from cartex.core.parsing.paths import path_flaw
 from cartex.core.trust.context import Context
 from cartex.core.verify import Verified, load_cartridge
-from cartex.system.files import located, read_input
+from cartex.system.files import located
 from cartex.system.folders import config_folder, locked, state_folder
 
 _PLACEMENTS_FILE = "placed.json"
-
-
-def _find_project_root() -> Path:
-    """Return the nearest folder with a lock file in this git work tree, or else the current one."""
-    current = Path.cwd().resolve()
-    ancestors = [current, *current.parents]
-    git_depth = next((depth for depth, path in enumerate(ancestors) if (path / ".git").exists()), 0)
-    in_work_tree = ancestors[: git_depth + 1]
-    return next((path for path in in_work_tree if (path / LOCK_FILE).exists()), current)
-
-
-def _read_lock(path: Path) -> ParsedLock:
-    if not path.exists():
-        return ParsedLock({}, [])
-    with located(path):
-        if not path.is_file():  # A link to a terminal or a pipe would block the read for ever.
-            raise Refused(error("not-a-file", "A lock file must be a regular file."))
-        return parse_lock(read_input(path))
 
 
 def load_from_cache(entry: LockEntry, context: Context) -> Verified:
@@ -90,7 +80,7 @@ class Project:
     """
 
     def __init__(self, *, is_global: bool) -> None:
-        self.root = None if is_global else _find_project_root()
+        self.root = None if is_global else find_project_root()
         self.lock_path = (self.root or config_folder()) / LOCK_FILE
         self.lock = ParsedLock({}, [])
         self.placements: Placements = {}
@@ -134,8 +124,8 @@ class Project:
             yield project
 
     def _load(self) -> None:
-        self._lock_fingerprint = fingerprint(self.lock_path)
-        self.lock = _read_lock(self.lock_path)
+        self._lock_fingerprint = fingerprint(real_path(self.lock_path))
+        self.lock = read_lock(self.lock_path)
         has_own_record = (self._state / _PLACEMENTS_FILE).exists()
         state = self._state if has_own_record else self._first_release_state
         self.placements = read_placements(state / _PLACEMENTS_FILE)
@@ -165,26 +155,49 @@ class Project:
         return [Failure(str(self.lock_path), Refused(error("install-interrupted", message)))]
 
     def spelled(self, location: Path | str) -> str:
-        """Return a folder or a source as the lock file writes it: relative, if it is in the project."""
+        """Return a folder or a source as the lock file writes it, so that it holds elsewhere too."""
         if isinstance(location, str) and is_remote(location):
             return location
-        path = Path(location).resolve()
-        if self.root and path.is_relative_to(self.root):
-            path = path.relative_to(self.root)
-        return path.as_posix()
+        work_tree = self.root and find_work_tree(self.root)
+        return lock_paths.write_path(real_path(location), self.root, work_tree)
+
+    def shown(self, folder: Path | str) -> str:
+        """Return a real path as commands print it: relative, if it is in the project."""
+        path = Path(folder)
+        is_inside = self.root and path.is_relative_to(self.root)
+        return (path.relative_to(self.root) if self.root and is_inside else path).as_posix()
 
     def source_of(self, entry: LockEntry) -> str:
-        """Return the address or absolute path of the Exchange that an entry came from."""
+        """Return the address or absolute path of the Exchange that an entry came from.
+
+        A folder may be elsewhere on this machine, or as seen from this worktree. If it is missing,
+        a source that this device has pinned with the same id and key stands in for it.
+        """
         if is_remote(entry.source):
             return entry.source
-        return str(self.lock_path.parent / entry.source)
+        folder = lock_paths.read_path(entry.source, self.lock_path.parent)
+        if os.path.isdir(folder):
+            return str(folder)
+        return self._pinned_sources.get((entry.exchange.id, entry.exchange.keyid), str(folder))
+
+    @cached_property
+    def _pinned_sources(self) -> dict[tuple[str, str], str]:
+        """A location for each Exchange that this device has used, by the Exchange's id and key."""
+        return {
+            (source.anchor.id, source.anchor.keyid): location
+            for location, source in Device.load().sources.items()
+            if is_remote(location) or os.path.isdir(location)
+        }
 
     def folders_of(self, entry: LockEntry) -> list[Path]:
         """Return an entry's skills folders as absolute paths, with links resolved."""
         for name in entry.folders:
             if name not in self._real_paths:
-                self._real_paths[name] = Path(os.path.realpath(self.lock_path.parent / name))
-        return [self._real_paths[name] for name in entry.folders]
+                folder = real_path(lock_paths.read_path(name, self.lock_path.parent))
+                if self.root is None and os.path.isabs(name) and folder not in self._used_folders:
+                    folder = lock_paths.in_own_home(folder)
+                self._real_paths[name] = folder
+        return list(dict.fromkeys(self._real_paths[name] for name in entry.folders))
 
     def choose(self, folders: Iterable[Path]) -> list[Path]:
         """Allow changes to the folders that the user named, and return their real paths.
@@ -209,6 +222,14 @@ class Project:
     def _used_folders(self) -> set[Path]:
         return {placement.folder for placement in self.placements}
 
+    @cached_property
+    def _host_folders(self) -> set[Path]:
+        return {real_path(host_folder(host, self.root)) for host in HOSTS}
+
+    def _is_users(self, folder: Path) -> bool:
+        """Return whether a real path in the global lock file is this user's, on this machine."""
+        return folder in self._host_folders or folder.is_relative_to(real_path(Path.home()))
+
     def require_allowed(self, folder: Path, owner: str) -> None:
         """Raise `Refused` if only the lock file, or a link, asks for a change outside the project.
 
@@ -217,7 +238,7 @@ class Project:
         """
         if (
             folder in self._named_folders
-            or self._belongs_to_project(folder)
+            or (self._belongs_to_project(folder) if self.root else self._is_users(folder))
             or CartridgeInFolder(folder, owner) in self.placements
             or (folder in self._linked_folders and folder in self._used_folders)
         ):
@@ -238,6 +259,8 @@ class Project:
                 self.notices += first_release.recover_folder(path)
             self._skills_folders[path] = read_skills_folder(path)
             self.notices += first_release.leftover_warnings(path)
+            link_warnings = git_effects.link_as_text_warnings(path)
+            self.notices += [item for item in link_warnings if item not in self.notices]
         return self._skills_folders[path]
 
     def dropped_from_lock(self) -> list[CartridgeInFolder]:
@@ -253,6 +276,9 @@ class Project:
             entry = self.entries.get(owner)
             if owner in malformed_owners or (entry and folder in self.folders_of(entry)):
                 continue
+            follows_variable = entry and any(map(lock_paths.follows_variable, entry.folders))
+            if follows_variable and folder not in self._host_folders:
+                continue  # The host used this folder when its variable had another value.
             # The folder may have been replaced by a link since.
             if self._belongs_to_project(folder) and os.path.realpath(folder) == str(folder):
                 with suppress(CartexError):  # Commands report an unreadable folder themselves.
@@ -264,9 +290,8 @@ class Project:
     def known_folders(self) -> list[Path]:
         """Return every folder in which this project may have skills, whether or not it exists."""
         in_lock = (folder for entry in self.entries.values() for folder in self.folders_of(entry))
-        of_hosts = (host_folder(host, self.root) for host in HOSTS)
         used_before = filter(self._belongs_to_project, self._used_folders)
-        return sorted({*in_lock, *(Path(os.path.realpath(p)) for p in (*of_hosts, *used_before))})
+        return sorted({*in_lock, *self._host_folders, *map(real_path, used_before)})
 
     @cached_property
     def _keys_by_publisher(self) -> dict[str, set[str]]:
@@ -298,9 +323,10 @@ class Project:
                 _file_replacement(path, fingerprint(path), serialize_placements(placements))
             )
         if (lock := self.lock.edited(lock_edits)) != self.lock:
-            steps.append(
-                _file_replacement(self.lock_path, self._lock_fingerprint, lock.serialize())
-            )
+            if self.root:
+                require_own_link(self.lock_path)
+            target = real_path(self.lock_path)
+            steps.append(_file_replacement(target, self._lock_fingerprint, lock.serialize()))
         with locked(self._state.parent):  # Another project may use the same skills folder.
             transaction.replace_together(self._state, steps)
 

@@ -1,22 +1,14 @@
-"""Define receipts, which list the files of an installed skill, and compare a skill with one.
+"""Define receipts, which list the files of an installed skill. This module does no I/O.
 
-A receipt that was read from a skills folder is only a claim: `evidence` finds the true one. This
-module reads an installed skill's files, never follows a link among them, and writes nothing.
+A receipt that was read from a skills folder is only a claim: `evidence` finds the true one.
 """
 
-import os
-import re
-import stat
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.parsing.models import CamelModel, Digest, KeyId
-from cartex.system.files import entries_under, file_digest
-
-_GENERATED_FILE = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|__pycache__/[^/]+\.pyc)")
 
 
 class ReleasePin(NamedTuple):
@@ -47,6 +39,8 @@ class InstalledFile(CamelModel):
 
     digest: Digest
     executable: bool = False
+    lf_digest: Digest | None = None
+    """For text with both kinds of line ending, its digest once they are all LF, as git makes them."""
 
 
 class Receipt(CamelModel):
@@ -77,32 +71,17 @@ class Receipts(CamelModel):
     skills: dict[str, Receipt] = {}
 
 
-@dataclass
-class SkillDifferences:
-    """The files in which a skill's folder differs from a receipt."""
+class SignedReceipts(CamelModel):
+    """The receipts that a release's signed content gives, by the name of each skill's folder."""
 
-    edited: list[str] = field(default_factory=list)
-    """They have other content, or are no longer regular files."""
-    added: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    mode_changed: list[str] = field(default_factory=list)
-    """They have the right content, but their executable bit has changed."""
-    generated: list[str] = field(default_factory=list)
-    """Python or a file browser made them. They don't count as added."""
+    schema_version: Literal["cartex.signed-receipts/1"] = "cartex.signed-receipts/1"
+    current: dict[str, Receipt]
+    first_release: dict[str, Receipt] | None = None
+    """What Cartex's first release wrote, if that differs: only ASCII names, and no `lf_digest`."""
 
-
-def compare_skill(receipt: Receipt, skill_folder: Path) -> SkillDifferences:
-    """Return how the files in `skill_folder` differ from those that `receipt` lists."""
-    differences = SkillDifferences()
-    present = dict(entries_under(skill_folder))
-    for name, entry in sorted(present.items()):
-        mode = entry.stat(follow_symlinks=False).st_mode
-        if (file := receipt.files.get(name)) is None:
-            is_generated = stat.S_ISREG(mode) and _GENERATED_FILE.fullmatch(name)
-            (differences.generated if is_generated else differences.added).append(name)
-        elif not stat.S_ISREG(mode) or file_digest(entry.path) != file.digest:
-            differences.edited.append(name)
-        elif os.name == "posix" and bool(mode & stat.S_IXUSR) != file.executable:
-            differences.mode_changed.append(name)
-    differences.missing = [name for name in receipt.files if name not in present]
-    return differences
+    def matching(self, claims: Mapping[str, Receipt]) -> dict[str, Receipt]:
+        """Return the receipts in the form in which a skills folder with these claims has them."""
+        earlier = self.first_release or {}
+        if any(claims.get(name) == old != self.current.get(name) for name, old in earlier.items()):
+            return earlier
+        return self.current

@@ -164,4 +164,4 @@ class Device:
 def _write_if_changed(path: Path, content: CamelModel) -> None:
     data = jsontext.pretty(content.to_json())
     if not path.exists() or path.read_bytes() != data:
-        write_file(path, data)
+        write_file(path.resolve(), data)  # It may be a link into the user's dotfiles.

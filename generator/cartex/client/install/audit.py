@@ -165,17 +165,12 @@ class _Auditor:
     def _remembered_objections(self, pin: ReleasePin) -> list[Finding]:
         """Return what this device has learnt against a release, in any project or command."""
         entry = self.project.entries.get(pin.owner)
-        findings = self.device.objections(
-            pin.coordinate,
-            pin.digest,
-            pin.keyid,
-            entry.exchange if entry and entry.pin == pin else None,
-            {pin.keyid},
-        )
+        source = entry.exchange if entry and entry.pin == pin else None
+        revocations, others = self.device.objections(pin.coordinate, pin.digest, pin.keyid, source)
         if self.project.is_inherited and entry is None:
-            # The first release passed a cartridge that came from a file, whatever was known of it.
-            return [replace(finding, severity="warning") for finding in findings]
-        return findings
+            # The first release passed a cartridge that came from a file, whatever its status.
+            others = [replace(finding, severity="warning") for finding in others]
+        return revocations + others
 
     def _check_with_source(
         self, entry: LockEntry, sources: Sources, findings: list[Finding]

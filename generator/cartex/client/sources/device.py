@@ -6,9 +6,9 @@ has learnt from each Exchange, whatever its address. Earlier versions of Cartex 
 file, and can still use it. The rules are in `cartex.core.exchange.trust_state`.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cartex.client.sources.locations import Connection, normalize_location
 from cartex.core.base.coordinates import Coordinate
@@ -51,6 +51,15 @@ class HistoryFile(CamelModel):
     exchanges: list[ExchangeHistory] = []
     publishers: dict[str, dict[KeyId, KeyId | None]] = {}
     """Each publisher's accepted keys, with the key that each was trusted through, if any."""
+
+
+class Objections(NamedTuple):
+    """What a device knows against a release."""
+
+    revocations: list[Finding]
+    """The revocations of its key, whatever their reason and date."""
+    others: list[Finding]
+    """Its withdrawal or takedown, and a key that is unexplained for its publisher."""
 
 
 Update = Callable[["Device"], bool]
@@ -125,28 +134,23 @@ class Device:
         _write_if_changed(config_folder() / _SOURCES_FILE, sources)
 
     def objections(
-        self,
-        coordinate: Coordinate,
-        digest: str,
-        keyid: str,
-        source: Anchor | None = None,
-        locked_keys: Collection[str] = (),
-    ) -> list[Finding]:
-        """Return all that this device knows against a release, as an audit reports it.
+        self, coordinate: Coordinate, digest: str, keyid: str, source: Anchor | None = None
+    ) -> Objections:
+        """Return all that this device knows against an installed release, as an audit reports it.
 
-        That is any revocation of its key, its withdrawal or takedown, and a key that is unexplained
-        for its publisher. `source` and `locked_keys` are the Exchange and the publisher's keys that
-        a lock file gives. Nothing is fetched or remembered.
+        `source` is the Exchange that a lock file gives. Nothing is fetched or remembered.
         """
-        publisher = coordinate.publisher
-        findings = self.trust.revocation_findings(publisher, keyid, None, source)
-        if passes(findings):
+        revocations = self.trust.revocation_findings(coordinate.publisher, keyid, None, source)
+        others = self.trust.release_findings(coordinate, digest, source)
+        if passes(revocations):
             try:
-                self.trust.keys_to_remember(publisher, keyid, source, locked_keys=locked_keys)
+                self.trust.keys_to_remember(coordinate.publisher, keyid, source)
             except Refused as refusal:
-                findings += refusal.findings
-        findings += self.trust.release_findings(coordinate, digest, source)
-        return [finding.within(str(coordinate)) for finding in findings]
+                others += refusal.findings
+        return Objections(
+            [finding.within(str(coordinate)) for finding in revocations],
+            [finding.within(str(coordinate)) for finding in others],
+        )
 
     @property
     def named(self) -> dict[str, str]:

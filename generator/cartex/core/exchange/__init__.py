@@ -6,7 +6,7 @@ their signers' keys (`publishers`). `build` reads those two, and `verification` 
 Exchange. The caller supplies the function that fetches a file.
 
 `trust_state` holds all that a device trusts. It keeps a `history` of each Exchange, whose `anchor`
-checks a new root against the last one seen.
+checks a new root against the last one seen. `objections` words its refusals.
 """
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "catalog",
     "history",
     "merkle",
+    "objections",
     "publishers",
     "root",
     "trust_state",

@@ -19,11 +19,6 @@ from cartex.core.parsing.models import CamelModel, Digest, KeyId, Natural, Time
 from cartex.core.signing.keys import Ed25519Verify, PublicKey
 from cartex.core.signing.rotation import Rotation, of_exchange
 
-FORGET_ADVICE = (
-    f"If you have reason to disbelieve that Exchange, `cartex source remove ID {FORGET_FLAG}` "
-    "drops all that this device has learnt from it."
-)
-
 
 class ExchangeKeys(NamedTuple):
     """An Exchange's signing key and recovery key, and the time of its last handover."""

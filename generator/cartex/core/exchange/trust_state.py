@@ -16,21 +16,26 @@ Updates come only from a `SignedRoot` or a `SignedBuild`, whose signatures were 
 the user. Only `forget` goes back. This module does no I/O; the caller stores the state.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digraph import adjacency, reachable
 from cartex.core.base.findings import Finding, Refused, error
-from cartex.core.base.messages import listing, quoted
-from cartex.core.exchange.anchor import FORGET_ADVICE, Anchor, keyids_behind
+from cartex.core.base.messages import quoted
+from cartex.core.exchange.anchor import Anchor, keyids_behind
 from cartex.core.exchange.build import SignedBuild
 from cartex.core.exchange.history import ExchangeHistory
+from cartex.core.exchange.objections import (
+    RECOVERY_ADVICE,
+    is_binding,
+    revocation_errors,
+    unexplained_key,
+    weighed,
+)
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot
 from cartex.core.signing.keys import Ed25519Verify
-from cartex.core.trust.registry import TrustedKey
 
 KeyChain = dict[str, str | None]
 """Keyids, each with the key that it is trusted through, or None if it is trusted by itself."""
@@ -173,7 +178,7 @@ class TrustState:
         current = self.history_of(source)
         introducer = self._introducer_of_release(coordinate, digest)
         return [
-            _weighed(finding, history, current, introducer)
+            weighed(finding, history, current, introducer)
             for history in self.exchanges
             for finding in history.status_errors(
                 coordinate, digest, is_claimed_source=history is current
@@ -190,18 +195,16 @@ class TrustState:
         """
         current, introducer = self.history_of(source), self._introducer_of_key(keyid)
         findings = [
-            _weighed(finding, history, current, introducer)
+            weighed(finding, history, current, introducer)
             for history in self.exchanges
             for owner, keys in history.publishers.items()
             for key in keys.keys
             if key.keyid == keyid and (owner == publisher or key.is_compromised)
-            for finding in _revocation_errors(history, key, signed_at)
+            for finding in revocation_errors(history, key, signed_at)
         ]
         stolen = self._keys_of(publisher, source).compromised(publisher, self.ed25519).get(keyid)
         if stolen not in (None, keyid):
-            message = (
-                f"Its key {keyid} was trusted only through {stolen}, which was stolen. {_RECOVERY}"
-            )
+            message = f"Its key {keyid} was trusted only through {stolen}, which was stolen. {RECOVERY_ADVICE}"
             findings.append(error("key-compromised", message))
         return findings
 
@@ -233,13 +236,17 @@ class TrustState:
         if keyid in known and keyid not in distrusted:
             return {}
         trusted = {*known, *(() if remembered else locked_keys)}
+        if not trusted and not has_consent and (history := self.history_of(source)):
+            # The Exchange is believed about the first key, and so about the keys before it. Where a
+            # lock file or the user names the key, the Exchange may add none.
+            return history.publishers.get(publisher, PublisherKeys()).ancestry(keyid)
         if not trusted or (keyid in trusted and keyid not in known):
-            return keys.ancestry(keyid)
+            return {keyid: None}
         if chain := keys.rotations_to(publisher, keyid, trusted - distrusted, self.ed25519):
             return {old: None for old in chain.values() if old not in known} | chain
         if has_consent:
             return {keyid: None}
-        raise Refused(_unexplained_key(publisher, keyid, trusted, distrusted))
+        raise Refused(unexplained_key(publisher, keyid, trusted, distrusted))
 
     def remember_keys(self, publisher: str, chain: KeyChain, source: Anchor | None) -> bool:
         """Add what `keys_to_remember` returned. Return whether there was anything to add."""
@@ -273,7 +280,7 @@ class TrustState:
             for owner, listed in history.publishers.items()
             for key in listed.keys
             if (owner == publisher or key.is_compromised)
-            and _counts(history, current, self._introducer_of_key(key.keyid))
+            and is_binding(history, current, self._introducer_of_key(key.keyid))
         ]
         rotations = [
             rotation
@@ -282,63 +289,3 @@ class TrustState:
             for rotation in history.publishers[publisher].rotations
         ]
         return PublisherKeys.combined(keys, rotations)
-
-
-_RECOVERY = (
-    "Stop using it. When the publisher has released it under a new key, confirm that key with them, "
-    "and update or install with --accept-key."
-)
-
-
-def _counts(
-    speaker: ExchangeHistory, current: ExchangeHistory | None, introducer: ExchangeHistory | None
-) -> bool:
-    """Return whether what `speaker` says about a release or a key is binding, by rule 3."""
-    return speaker.added or speaker is current or introducer is None or speaker is introducer
-
-
-def _weighed(
-    finding: Finding,
-    speaker: ExchangeHistory,
-    current: ExchangeHistory | None,
-    introducer: ExchangeHistory | None,
-) -> Finding:
-    """Return an Exchange's objection as an error or as a warning, by rule 3."""
-    if not _counts(speaker, current, introducer):
-        message = f"{finding.message} (That is not your source for it, so this is only a warning.)"
-        return replace(finding, severity="warning", message=message)
-    if speaker is current:
-        return finding
-    return replace(finding, message=f"{finding.message} {FORGET_ADVICE}")
-
-
-def _revocation_errors(
-    history: ExchangeHistory, key: TrustedKey, signed_at: str | None
-) -> Iterator[Finding]:
-    if key.is_compromised:
-        message = f"{history.label} says that its key {key.keyid} was stolen. {_RECOVERY}"
-        yield error("key-compromised", message)
-    elif key.is_revoked and not (
-        signed_at
-        and key.revoked_at
-        and datetime.fromisoformat(signed_at) < datetime.fromisoformat(key.revoked_at)
-    ):
-        message = f"{history.label} revoked its key {key.keyid}. Use a newly signed version."
-        yield error("key-revoked", message)
-
-
-def _unexplained_key(publisher: str, keyid: str, known: set[str], distrusted: set[str]) -> Finding:
-    """Return the error for a key that neither the device, a rotation nor the user accepts."""
-    if keyid in distrusted:
-        message = f"Its key {keyid} was trusted only through a key that was stolen. {_RECOVERY}"
-        return error("key-compromised", message)
-    if known <= distrusted:
-        cause = (
-            f"which is new for {publisher}. Their earlier key was stolen, so it can't vouch for a "
-            "new one"
-        )
-    else:
-        used = listing(sorted(known - distrusted), 2)
-        cause = f"but {publisher} has used {used}, which never signed for that key"
-    advice = "Confirm it with the publisher, then pass --accept-key."
-    return error("key-new", f"It is signed by {keyid}, {cause}. {advice}")

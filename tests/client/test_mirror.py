@@ -61,6 +61,8 @@ def test_a_stopped_mirror_is_finished_by_the_next(cli, team, tmp_path, is_first,
         status = processes.finish(
             processes.start("mirror", team.out, out, prepare=processes.MISHAPS[mishap](step))
         )
+        if mishap == "disk full":
+            assert made.snapshot(out) in (made.snapshot(old), expected), step
         cli("mirror", team.out, out)
         assert (made.snapshot(out), list(out.parent.iterdir())) == (expected, [out]), step
         if status == 0:

@@ -39,6 +39,8 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DOCKER_CONFIG", str(home / "docker"))
     monkeypatch.setenv("CARTEX_KEY", made.KEY.pem.decode())
     monkeypatch.setenv("CARTEX_DEBUG", "1")
+    for name in ("SSH_AUTH_SOCK", "CARTEX_KEY_PASSPHRASE"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("SOURCE_DATE_EPOCH", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)

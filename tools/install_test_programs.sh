@@ -14,6 +14,7 @@ missing() {
 }
 
 from_debian=$(missing chromium docker-registry sqlite3)
+[ -z "$(missing ssh-agent)" ] || from_debian="$from_debian openssh-client"
 if [ -n "$from_debian" ] && command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
     apt-get update -qq
     # shellcheck disable=SC2086

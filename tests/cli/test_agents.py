@@ -9,6 +9,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from cartex.core.artifacts.cartridge.harness import Host
 from support import made, processes, variants
 from support.levels import ISSUER, outcomes
 from support.outside import acx, real_artifacts, recent_node, run
@@ -282,7 +283,18 @@ def test_a_real_cartridge(cli, tmp_path):
     assert states(cli, "real.acx").count("usable") == 1
 
 
+def test_every_page_of_a_tool_list_is_needed(cli, tmp_path):
+    whole = host()
+    tools = Host.read(whole).to_json()["tools"]
+    first = {"jsonrpc": "2.0", "id": 1, "result": {"tools": tools[:1], "nextCursor": "2"}}
+    pages = {"one.json": first, "all.json": [first, {"tools": tools[1:]}]}
+    made.write(tmp_path, {name: whole | {"tools": given} for name, given in pages.items()})
+    assert "nextCursor" in cli("harness", "check", "a.acx", "--host", "one.json", status=1).err
+    cli("harness", "check", "a.acx", "--host", "all.json")
+
+
 def test_the_agent_card(cli):
+    assert "Pass --url" in cli("inspect", "a.acx", "--agent-card").err
     card = json.loads(
         cli("inspect", "a.acx", "--agent-card", "--url", "https://example.org/a2a").out
     )

@@ -1,13 +1,14 @@
 """Make and sign artifacts. This package reads a publisher's files and writes to disk, offline.
 
 Start with `pack`, which turns a folder into a signed cartridge (a SQLite file of skills, in the ACX
-format). It lists the folder with `tree`, finds the skills with `discover`, and reads `settings` and
-`agent_package`. Then `assemble` builds the cartridge with `conform`, `required_parts` and
-`cartridge_file`.
+format). It lists the folder with `tree` and `checkout`, finds the skills with `discover`, and reads
+`settings` and `agent_package`. Then `assemble` builds the cartridge with `conform`,
+`required_parts` and `cartridge_file`.
 
-`sign` signs an artifact of any kind, `bundle` signs a capsule, and `keys` makes and loads private
-keys. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge that are not signed.
-`scaffold` writes a first draft, and `issuer` issues and revokes level credentials.
+`sign` signs an artifact of any kind, and `bundle` signs a capsule. `keys` makes and loads private
+keys, with `key_formats`. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge
+that are not signed. `scaffold` writes a first draft, and `issuer` issues and revokes level
+credentials.
 """
 
 __all__ = [
@@ -15,9 +16,11 @@ __all__ = [
     "assemble",
     "bundle",
     "cartridge_file",
+    "checkout",
     "conform",
     "discover",
     "issuer",
+    "key_formats",
     "keys",
     "pack",
     "required_parts",

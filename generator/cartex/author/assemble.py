@@ -138,7 +138,8 @@ def _card_from_skills(skills: list[ParsedSkill], fallback_name: str) -> JsonObje
     if len(skills) == 1:
         tags = map(names.slug, as_text(skills[0].declared("tags")).split(","))
         card["tags"] = list(dict.fromkeys(filter(None, tags)))[:20]
-        card |= {"name": skills[0].name, "description": " ".join(skills[0].description.split())}
+        description = " ".join(skills[0].description.split())
+        card |= {"name": skills[0].display_name, "description": description}
     elif skills:
         card["description"] = (
             f"{count(len(skills), 'skill')}: {listing((s.name for s in skills), 12)}."
@@ -184,7 +185,7 @@ def _add_records(draft: Draft, inputs: CartridgeInputs, created_at: str) -> None
 
 
 def _add_knowledge(draft: Draft, inputs: CartridgeInputs) -> list[Finding]:
-    findings = []
+    findings = inputs.tree.checkout_findings(set(inputs.knowledge.values()).__contains__)
     for name, path in inputs.knowledge.items():
         draft.files[_knowledge_name(name)] = data = inputs.tree.files[path].read()
         findings += lfs_pointer_warning(data, path)

@@ -40,6 +40,12 @@ class ParsedSkill:
     """The name that it is stored and installed under, which ACX allows."""
 
     @property
+    def display_name(self) -> str:
+        """Return the author's name for it if ACX's names can't spell that, or else `name`."""
+        own = " ".join((self.text.text("name") or self.folder.name).split())
+        return self.name if own.isascii() or not own.isprintable() else own[:64]
+
+    @property
     def description(self) -> str:
         """Return the frontmatter's description, or else the first line of prose, or the name."""
         lines = (line.strip() for line in self.text.body.splitlines())
@@ -122,7 +128,11 @@ def store_skill(skill: ParsedSkill) -> StoredSkill:
         original: dict[str, object] = {"executable": True} if source.executable else {}
         if stored_path != path:
             original["path"] = path
-            renamed.append(path)
+            if path == folder.instructions:
+                message = f"Hosts on Linux load a skill only from {SKILL_FILE}. Rename this file."
+                findings.append(warning("skill-file-misnamed", message, folder.prefix + path))
+            else:
+                renamed.append(path)
         if path == folder.instructions and (violations := departures(skill.text, skill.name)):
             files[name] = (_conforming_frontmatter(skill) + skill.text.body).encode()
             original |= {"frontmatter": skill.text.head, "encoding": skill.text.encoding}

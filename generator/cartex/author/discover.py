@@ -5,7 +5,7 @@ compare copies, and writes nothing.
 """
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from cartex.author.tree import SourceFile, SourceTree, UnusableEntry, left_out
@@ -93,6 +93,13 @@ def find_skills(tree: SourceTree) -> tuple[list[SkillFolder], list[Finding]]:
         for path, entry in tree.unusable.items()
         if skill_files.keys().isdisjoint(_ancestors(path))
     ]
+    # Files outside skills are not packed, but a missing folder or a link may stand for a skill.
+    findings += [
+        replace(finding, severity="warning") if finding.severity == "error" else finding
+        for finding in tree.checkout_findings(
+            lambda path: path not in tree.files and skill_files.keys().isdisjoint(_ancestors(path))
+        )
+    ]
     return sorted(skills, key=lambda skill: skill.prefix), findings
 
 
@@ -113,11 +120,7 @@ def _skill_folder(
     tree: SourceTree, prefix: str, skill_file: str, members: list[str]
 ) -> SkillFolder:
     files = {path.removeprefix(prefix): tree.files[path] for path in members}
-    findings = [entry.finding for path, entry in tree.unusable.items() if path.startswith(prefix)]
-    findings += left_out(
-        [p for p in tree.ignored if p.startswith(prefix)], "caches and temporary files"
-    )
-    findings += left_out([p for p in tree.empty_folders if p.startswith(prefix)], "empty", "folder")
+    findings = tree.findings_under(prefix)
     files.pop(SETTINGS_FILE, None)  # It describes the cartridge, and is no part of the skill.
     findings += [
         info("skill-nested", "This skill lies inside another, and is packed as part of it.", path)
@@ -147,7 +150,7 @@ def outside_skills(tree: SourceTree, skills: list[SkillFolder], used: set[str]) 
     partly_packed = {parent for skill in skills for parent in _ancestors(skill.prefix)}
     partly_packed |= {parent for path in (*used, *skill_prefixes) for parent in _ancestors(path)}
     unused = set()
-    for path in (*tree.files, *tree.ignored):
+    for path in (*tree.files, *tree.ignored, *tree.earlier_output):
         ancestors = _ancestors(path)
         if path not in used and skill_prefixes.isdisjoint(ancestors):
             unused_folders = (parent for parent in ancestors[1:] if parent not in partly_packed)

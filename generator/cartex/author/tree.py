@@ -1,29 +1,43 @@
 """List the files in a publisher's folder, ready for packing.
 
 This module reads the folder and writes nothing. It follows links that stay inside the folder, and
-skips caches and temporary files. It also words the findings about files that are not packed.
+skips caches, temporary files and earlier output. With `checkout`, it undoes what git's settings did
+to the files. It also words the findings about files that are not packed.
 """
 
 import os
 import re
 import stat
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cartex.author.checkout import LINK_FOLLOWED, Checkouts
 from cartex.core.base.findings import Finding, Refused, Unreachable, error, info, warning
 from cartex.core.base.limits import LIMITS, LimitExceeded
 from cartex.core.base.messages import count, listing
 from cartex.core.parsing.paths import fold
 from cartex.core.parsing.text import is_lfs_pointer
 from cartex.system import windows
+from cartex.system.git_index import is_extra_worktree
 
 # Version control data, caches, installed dependencies, and temporary files of editors and systems.
 _IGNORED_NAME = re.compile(
     r"\.(git|hg|svn|venv|tox|nox|idea|ipynb_checkpoints|(mypy|pytest|ruff)_cache|DS_Store)"
     r"|__pycache__|__MACOSX|node_modules|Thumbs\.db|[Dd]esktop\.ini|Icon\r"
     r"|.*\.py[co]|.*\.sw[op]|.*~|\.#.*|#.*#|\._.*|~\$.*|\.cartex(-tmp-.*)?"
+    r"|\..+\.cartex-(new|old|spare)|.*\.egg-info|\.coverage"
 )
+_RELEASE_SUFFIXES = (".acx", ".skill")
+"""Cartridges, and the zip files that Anthropic's packaging script makes."""
+_GENERATED_FOLDER_MARKERS = (
+    ("pyvenv.cfg",),
+    ("CACHEDIR.TAG",),
+    ("exchange.json", "index.html", "data"),
+    ("oci-layout", "blobs"),
+)
+"""The names that mark a Python environment, a cache, a built Exchange and its OCI layout."""
 _MAX_ENTRIES = 10 * LIMITS.cartridge_objects
 """When to stop listing. A folder may hold many more files than go into any one cartridge."""
 
@@ -41,13 +55,16 @@ class SourceFile:
     """Its absolute path, with every link followed."""
     size: int
     executable: bool
+    has_added_crlf: bool = False
+    """Whether git gave it CRLF line ends, which reading turns back into LF."""
 
     def read(self) -> bytes:
         """Return the file's content, or raise `Unreachable`."""
         try:
-            return self.real.read_bytes()
+            data = self.real.read_bytes()
         except OSError as problem:
             raise Unreachable(f"Can't read {self.real}: {problem.strerror}.") from None
+        return data.replace(b"\r\n", b"\n") if self.has_added_crlf else data
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +85,11 @@ class SourceTree:
     files: dict[str, SourceFile] = field(default_factory=dict)
     """The files that can be packed, sorted by path."""
     ignored: list[str] = field(default_factory=list)
-    """Caches, temporary files and the command's own output."""
+    """Caches, temporary files, extra worktrees and the command's own output."""
+    earlier_output: list[str] = field(default_factory=list)
+    """Packed releases, and folders that a tool generated."""
+    checkout_notes: list[tuple[str, Finding]] = field(default_factory=list)
+    """Each path that git's settings changed, or may have, with what `Checkouts` says about it."""
     empty_folders: list[str] = field(default_factory=list)
     unusable: dict[str, UnusableEntry] = field(default_factory=dict)
 
@@ -80,6 +101,31 @@ class SourceTree:
     def is_linked(self, path: str) -> bool:
         """Return whether the file is a link, or is reached through a link to a folder."""
         return self.files[path].real != self.root / path
+
+    def findings_under(self, prefix: str) -> list[Finding]:
+        """Return what to report when all that is under `prefix` is packed."""
+
+        def under(paths: Iterable[str]) -> list[str]:
+            return [path for path in paths if path.startswith(prefix)]
+
+        return [
+            *(self.unusable[path].finding for path in under(self.unusable)),
+            *left_out(under(self.ignored), "caches and temporary files"),
+            *left_out(under(self.earlier_output), "earlier output, which only assets/ may hold"),
+            *left_out(under(self.empty_folders), "empty", "folder"),
+            *self.checkout_findings(lambda path: path.startswith(prefix)),
+        ]
+
+    def checkout_findings(self, is_wanted: Callable[[str], bool]) -> list[Finding]:
+        """Return one finding for each effect that git had on the wanted paths, and name them."""
+        paths_by_note: dict[Finding, list[str]] = {}
+        for path, note in self.checkout_notes:
+            if is_wanted(path):
+                paths_by_note.setdefault(note, []).append(path)
+        return [
+            replace(note, message=f"{note.message}: {listing(sorted(paths), 12)}.")
+            for note, paths in paths_by_note.items()
+        ]
 
 
 def read_tree(folder: Path, ignore: Path | None = None) -> SourceTree:
@@ -96,6 +142,7 @@ def read_tree(folder: Path, ignore: Path | None = None) -> SourceTree:
     # Each item is a folder's path in the tree, its real path, and the real folders that led to it.
     pending: list[tuple[str, Path, frozenset[Path]]] = [("", tree.root, frozenset({tree.root}))]
     entry_count = 0
+    checkouts = Checkouts()
     while pending:
         prefix, real_folder, parents = pending.pop()
         names = sorted(os.listdir(real_folder))
@@ -108,24 +155,54 @@ def read_tree(folder: Path, ignore: Path | None = None) -> SourceTree:
                 "the limit cartridge_objects. Pack a smaller folder."
             )
             raise LimitExceeded(error("limit-exceeded", message, str(folder)))
+        missing = checkouts.missing_from(real_folder)
+        tree.checkout_notes += [(prefix + name, note) for name, note in missing.items()]
         for name in names:
             path, real = prefix + name, real_folder / name
             if is_ignored_name(name):
                 tree.ignored.append(path)
                 continue
-            if real.is_symlink() or real.is_dir():  # A Windows junction is not seen as a link.
+            if is_text_link := bool(checkouts.text_link(real)):
+                tree.checkout_notes.append((path, LINK_FOLLOWED))
+            if is_text_link or real.is_symlink():
+                real = checkouts.resolve(real)
+            elif real.is_dir():  # A Windows junction is not seen as a link.
                 real = Path(os.path.realpath(real))
-            if real == output and (real.is_dir() or real.suffix.lower() == ".acx"):
+            is_folder = real.is_dir()
+            if real == output and (is_folder or real.suffix.lower() == ".acx"):
                 tree.ignored.append(path)
             elif unusable := _check_entry(real, tree.root, parents, path):
                 tree.unusable[path] = unusable
-            elif real.is_dir():
+            elif is_folder and is_extra_worktree(real):
+                tree.ignored.append(path)
+            elif _is_earlier_output(path, real, is_folder):
+                tree.earlier_output.append(path)
+            elif is_folder:
                 pending.append((f"{path}/", real, parents | {real}))
             else:
-                status = real.stat()
-                tree.files[path] = SourceFile(real, status.st_size, _is_executable(real, status))
+                _add_file(tree, path, real, checkouts)
     tree.files = dict(sorted(tree.files.items()))
     return tree
+
+
+def _is_earlier_output(path: str, real: Path, is_folder: bool) -> bool:
+    """Return whether this is a packed release or a generated folder, outside any `assets` folder."""
+    if "assets" in path.split("/")[:-1]:
+        return False
+    if is_folder:
+        return any(
+            all(os.path.exists(real / name) for name in names)
+            for names in _GENERATED_FOLDER_MARKERS
+        )
+    return path.lower().endswith(_RELEASE_SUFFIXES)
+
+
+def _add_file(tree: SourceTree, path: str, real: Path, checkouts: Checkouts) -> None:
+    status = real.stat()
+    form = checkouts.committed_form(real, status.st_size, _is_executable(real, status))
+    file = SourceFile(real, status.st_size, form.executable, form.has_added_crlf)
+    tree.files[path] = replace(file, size=len(file.read())) if form.has_added_crlf else file
+    tree.checkout_notes += [(path, note) for note in form.notes]
 
 
 def _is_executable(path: Path, status: os.stat_result) -> bool:

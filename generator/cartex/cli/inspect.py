@@ -12,7 +12,7 @@ from cartex.cli.shared.checking import (
     show_report,
     verification_context,
 )
-from cartex.cli.shared.output import print_line, show_fields
+from cartex.cli.shared.output import print_line, print_notice, show_fields
 from cartex.cli.shared.tables import show_sections
 from cartex.core import verify
 from cartex.core.reports import Integrity
@@ -45,6 +45,11 @@ def command(
 
         for path in paths:
             _, cartridge = open_cartridge(path, context)
+            if not url:
+                print_notice(
+                    "This card names no interface, so A2A clients will reject it. Pass --url with "
+                    "the address at which the agent is served."
+                )
             card = card_of(cartridge, url)
             click.echo(json.dumps(card, indent=None if as_json else 2))
         return

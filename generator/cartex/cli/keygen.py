@@ -11,10 +11,15 @@ from cartex.cli.shared.output import print_json, print_line, show_fields
 
 @click.command("keygen")
 @click.argument("path", metavar="KEY.pem", type=options.PATH)
+@click.option(
+    "--passphrase",
+    is_flag=True,
+    help="Encrypt the key. The passphrase is asked for, or taken from CARTEX_KEY_PASSPHRASE.",
+)
 @options.as_json
-def command(path: Path, as_json: bool) -> None:
+def command(path: Path, passphrase: bool, as_json: bool) -> None:
     """Create an Ed25519 signing key in KEY.pem, and its public key in KEY.pub."""
-    keyid = keys.generate(path).public.keyid
+    keyid = keys.generate(path, with_passphrase=passphrase).public.keyid
     public_path = keys.public_path(path)
     if as_json:
         print_json({"path": str(path), "public": str(public_path), "keyid": keyid})

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from cartex.author.keys import PrivateKey
 from cartex.author.pack import PackOptions, pack, pack_each
 from cartex.author.sign import write_signed
 from cartex.cli.shared import options
@@ -17,6 +16,7 @@ from cartex.cli.shared.signing import load_signing_key, show_signed
 from cartex.core.base.findings import Refused, UsageError, passes
 from cartex.core.base.messages import count
 from cartex.core.reports import Identity
+from cartex.core.signing.keys import Signer
 from cartex.system import clock
 
 
@@ -79,7 +79,7 @@ def command(
 
 
 def _pack_each(
-    folder: Path, output: Path, pack_options: PackOptions, signer: PrivateKey, as_json: bool
+    folder: Path, output: Path, pack_options: PackOptions, signer: Signer, as_json: bool
 ) -> bool:
     """Write one cartridge for each skill, even after a failure. Return whether all succeeded."""
     findings, results = pack_each(folder, pack_options, signer, clock.stamp())

@@ -132,7 +132,7 @@ class Registry:
         if self.config.recovery_key is None:
             return None
         with located(path := self.root / self.config.recovery_key):
-            return PublicKey.from_pem(decode(read_input(path)))
+            return PublicKey.from_text(decode(read_input(path)))
 
     def handovers(self) -> list[Rotation]:
         """Return the signed statements that pass this Exchange to a new key, oldest first."""

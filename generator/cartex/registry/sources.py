@@ -5,6 +5,7 @@ file, signed or not. `cartex add` and `cartex build` make releases from them. Th
 sources, and writes nothing.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from cartex.author import agent_package
 from cartex.author.bundle import bundle
+from cartex.author.checkout import Checkouts
 from cartex.author.discover import SETTINGS_FILE
 from cartex.author.pack import PackOptions, pack
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
@@ -72,10 +74,13 @@ def sources_inside(folder: Path) -> Iterator[Path]:
     if _has_marker_file(folder):
         yield folder
         return
+    checkouts, real_folder = Checkouts(), folder.resolve()
     for child in sorted(folder.iterdir()):
         if is_ignored_name(child.name) or child.name.startswith("."):
             continue
-        if child.is_symlink() and child.is_dir() and not _is_one_source(child):
+        if is_text_link := bool(checkouts.text_link(real_folder / child.name)):
+            child = folder / os.path.relpath(checkouts.resolve(child), real_folder)
+        if (is_text_link or child.is_symlink()) and child.is_dir() and not _is_one_source(child):
             continue  # Following the link could loop for ever.
         if child.is_dir() or child.name.lower().endswith(_ARTIFACT_SUFFIXES):
             yield from find_sources(child)

@@ -16,6 +16,7 @@ __all__ = [
     "files",
     "folders",
     "git",
+    "git_index",
     "git_merge",
     "http",
     "parallel",
@@ -23,5 +24,6 @@ __all__ = [
     "renames",
     "settings",
     "signed_folder",
+    "ssh_agent",
     "windows",
 ]

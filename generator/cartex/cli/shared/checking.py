@@ -44,10 +44,10 @@ Result = TypeVar("Result", bound=CheckResult)
 
 
 def read_public_key(path: Path) -> PublicKey:
-    """Read a PEM public key from a file. Raise `UsageError` if the file holds something else."""
+    """Read a public key from a file. Raise `UsageError` if the file holds something else."""
     try:
         with located(path):
-            return PublicKey.from_pem(decode(read_input(path)))
+            return PublicKey.from_text(decode(read_input(path)))
     except Refused as refusal:
         raise UsageError(str(refusal)) from None
 
@@ -68,7 +68,7 @@ def verification_context(
         from cartex.system.folders import own_key_path
 
         with suppress(OSError, Refused):
-            own_key = PublicKey.from_pem(decode(own_key_path().with_suffix(".pub").read_bytes()))
+            own_key = PublicKey.from_text(decode(own_key_path().with_suffix(".pub").read_bytes()))
             policy = replace(policy, own_keyid=own_key.keyid)
     return device_context(policy)
 

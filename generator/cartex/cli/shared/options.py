@@ -19,7 +19,8 @@ key = click.option(
     "--key",
     type=PATH,
     metavar="KEY.pem",
-    help="Sign with this key.  [default: the key in CARTEX_KEY, or else your own key]",
+    help="Sign with this key, or through ssh-agent if it is a public key.  "
+    "[default: the key in CARTEX_KEY, or else your own key]",
 )
 output = click.option("-o", "--output", type=PATH, required=True, help="Where to write the result.")
 publisher = click.option(

@@ -8,18 +8,19 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from cartex.author.keys import PrivateKey, signing_key
+from cartex.author.keys import signing_key
 from cartex.author.sign import SignedArtifact
 from cartex.cli.shared.output import print_json, print_line, print_notice, show_findings
 from cartex.core.reports import plain
+from cartex.core.signing.keys import Signer
 
 
-def load_signing_key(path: Path | None) -> PrivateKey:
+def load_signing_key(path: Path | None) -> Signer:
     """Return the key in `path`, else that in CARTEX_KEY, else the user's own, made on first use."""
     return signing_key(path, print_notice)
 
 
-def lazy_signing_key(path: Path | None) -> Callable[[], PrivateKey]:
+def lazy_signing_key(path: Path | None) -> Callable[[], Signer]:
     """Return a function that loads the key once, so that a run that signs nothing needs no key."""
     return cache(lambda: load_signing_key(path))
 

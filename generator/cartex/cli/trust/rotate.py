@@ -77,8 +77,10 @@ def command(
 
 
 def _private_half(key: PublicKey, public_file: Path, private_file: Path | None) -> Signer:
-    """Load the private half of the new key. By default it is where `cartex keygen` put it."""
+    """Load the private half of the new key. By default it is beside the public half."""
     path = private_file or public_file.with_suffix(".pem")
+    if private_file is None and not path.is_file():
+        path = public_file.with_suffix("")  # This is where ssh-keygen puts it.
     if private_file is None and (path == public_file or not path.is_file()):
         raise UsageError(
             "The new key must sign the rotation too, to show that it is yours. "

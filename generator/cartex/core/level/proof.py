@@ -61,7 +61,9 @@ def issuer_of(document: JsonObject) -> str:
 def with_proof(document: JsonObject, signer: Signer, created: str) -> JsonObject:
     """Return a copy of `document` that is signed by `signer`, replacing any proof that it had."""
     method = f"{issuer_of(document)}#{signer.public.keyid.replace(':', '-')}"
-    options = _REQUIRED_OPTIONS | {"created": created, "verificationMethod": method}
+    options: JsonObject = _REQUIRED_OPTIONS | {"created": created, "verificationMethod": method}
+    if "@context" in document:
+        options["@context"] = document["@context"]
     signature = signer.sign(_bytes_to_sign(options, document))
     return document | {"proof": options | {"proofValue": _encode_signature(signature)}}
 
@@ -82,5 +84,7 @@ def find_signing_key(
     if signature is None or is_weak_point(signature[:32]):
         return None
     options = {name: value for name, value in proof.items() if name != "proofValue"}
+    if options.get("@context", document.get("@context")) != document.get("@context"):
+        return None
     message = _bytes_to_sign(options, document)
     return next((key for key in keys if ed25519(key.raw, message, signature)), None)

@@ -19,6 +19,10 @@ Ed25519Verify = Callable[[bytes, bytes, bytes], bool]
 # In DER form (SubjectPublicKeyInfo), an Ed25519 key is these bytes and then its own 32.
 _SPKI_PREFIX = bytes.fromhex("302a300506032b6570032100")
 _PEM = re.compile(r"\s*-----BEGIN PUBLIC KEY-----([A-Za-z0-9+/=\s]+)-----END PUBLIC KEY-----\s*")
+SSH_ED25519_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
+"""In SSH's binary form, an Ed25519 key is these bytes and then its own 32 (RFC 8709)."""
+_SSH_LINE = re.compile(r"(?<!\S)ssh-ed25519[ \t]+(AAAAC3NzaC1lZDI1NTE5AAAAI[A-P][A-Za-z0-9+/]{42})")
+_PEM_BLOCK = re.compile(r"-----BEGIN PUBLIC KEY-----[A-Za-z0-9+/=\s]++-----END PUBLIC KEY-----")
 
 _FIELD_PRIME = 2**255 - 19
 # The eight points of small order on the curve have only five y coordinates between them.
@@ -60,6 +64,22 @@ class PublicKey:
             message = "The key is a small-order point, for which anyone can forge signatures."
             raise Refused(error("key-weak", message, where))
         return cls(raw)
+
+    @classmethod
+    def from_text(cls, text: str) -> "PublicKey":
+        """Parse a user's public key file, which holds one key as PEM or as an OpenSSH line.
+
+        Other text may surround the key. Keys inside signed documents are read with `from_pem`.
+        """
+        pems = _PEM_BLOCK.findall(text)
+        pems += [cls(base64.b64decode(key)[-32:]).pem for key in _SSH_LINE.findall(text)]
+        if len(pems) > 1:
+            message = f"This holds {len(pems)} public keys. Put each in a file of its own."
+            raise Refused(error("key-invalid", message))
+        if not pems and (other := re.match(r"(ssh|ecdsa|sk)-[\w@.-]{1,40}(?= AAAA)", text)):
+            message = f"This OpenSSH key of type {other[0]} is not a complete, plain Ed25519 key."
+            raise Refused(error("key-invalid", message))
+        return cls.from_pem(pems[0] if pems else text)
 
     @property
     def keyid(self) -> str:

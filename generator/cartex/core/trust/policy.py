@@ -83,7 +83,7 @@ class TrustPolicy:
         pems = [signer] if isinstance(signer, bytes | str) else list(signer or ())
         if signer is not None and not pems:
             raise Refused(error("key-invalid", "The list of signers is empty. Name a key."))
-        keys = [PublicKey.from_pem(decode(pem) if isinstance(pem, bytes) else pem) for pem in pems]
+        keys = [PublicKey.from_text(decode(pem) if isinstance(pem, bytes) else pem) for pem in pems]
         return cls.of(registries, keys, require_trusted=require_trusted)
 
     @property

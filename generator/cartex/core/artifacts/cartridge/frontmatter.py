@@ -6,11 +6,12 @@ colons. Section 5.2 of the ACX specification allows only a strict form with six 
 
 import json
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from cartex.core.base.findings import Refused, error
+from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.base.limits import LIMITS, Limits
 from cartex.core.parsing import yamltext
 from cartex.core.parsing.reversible_text import decode_reversibly
@@ -30,6 +31,8 @@ _KEY_AND_VALUE = re.compile(
     re.MULTILINE,
 )
 """Matches `key: value`, with any further lines of the value that are indented more deeply."""
+_TOP_LEVEL_KEY = re.compile(r"([\w-]{1,64}):")
+_QUOTED_ENTRY = re.compile(r" *+([\w-]++): '")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +48,8 @@ class SkillText:
     """The frontmatter's keys and values. Every scalar is the text that was written."""
     lines: dict[str, int]
     """The line number of each key."""
-    was_repaired: bool = False
-    """Whether the YAML was invalid, and could be read only after quoting some values."""
+    repaired: tuple[str, ...] = ()
+    """The key and line of each value that is invalid YAML, and could be read only once quoted."""
 
     def field(self, key: str) -> Any:
         """Return the value of a lowercase key, whatever letter case the author used for it."""
@@ -89,23 +92,47 @@ def _parse(data: bytes, limits: Limits) -> SkillText:
     if closing is None:
         message = "The frontmatter that opens here never closes. End it with a line of ---."
         raise Refused(error("frontmatter-invalid", message, f"line {first_line - 1}"))
-    source, was_repaired = re.sub(_EOL, "\n", text[opening.end() : closing.start()]), False
+    source = re.sub(_EOL, "\n", text[opening.end() : closing.start()])
     try:
-        parsed = yamltext.parse(source, limits, all_text=True, first_line=first_line)
-    except yamltext.InvalidYaml:
-        source, was_repaired = _KEY_AND_VALUE.sub(_quote_if_broken, source), True
-        parsed = yamltext.parse(source, limits, all_text=True, first_line=first_line)
+        parsed, repaired = _parse_yaml(source, limits, first_line)
+    except Refused as refusal:
+        findings = (_with_key(finding, source, first_line) for finding in refusal.findings)
+        raise type(refusal)(*findings) from None
     fields = parsed.value or {}
     if not isinstance(fields, dict):
         message = "The frontmatter must be lines of `key: value`."
         raise Refused(error("frontmatter-invalid", message, f"line {first_line}"))
     lines = {key: parsed.line(fields, key) or first_line for key in fields}
     return SkillText(
-        encoding, text[: closing.end()], text[closing.end() :], fields, lines, was_repaired
+        encoding, text[: closing.end()], text[closing.end() :], fields, lines, repaired
     )
 
 
 _parse_cached = lru_cache(64)(_parse)
+
+
+def _parse_yaml(
+    source: str, limits: Limits, first_line: int
+) -> tuple[yamltext.Parsed, tuple[str, ...]]:
+    """Parse the frontmatter, and return it with the key and line of each value that was quoted."""
+    with suppress(yamltext.InvalidYaml):
+        return yamltext.parse(source, limits, all_text=True, first_line=first_line), ()
+    mended = _KEY_AND_VALUE.sub(_quote_if_broken, source)
+    parsed = yamltext.parse(mended, limits, all_text=True, first_line=first_line)
+    line_pairs = enumerate(zip(source.split("\n"), mended.split("\n"), strict=False), first_line)
+    return parsed, tuple(
+        f"{key[1]}, line {number}"
+        for number, (old, new) in line_pairs
+        if old != new and (key := _QUOTED_ENTRY.match(new))
+    )
+
+
+def _with_key(finding: Finding, source: str, first_line: int) -> Finding:
+    """Add to a finding's message the top-level key whose entry holds the finding's line."""
+    line = re.fullmatch(r"line (\d+)", finding.where)
+    lines = source.split("\n")[: int(line[1]) - first_line + 1] if line else []
+    key = next(filter(None, map(_TOP_LEVEL_KEY.match, reversed(lines))), None)
+    return replace(finding, message=f"{finding.message} See the key {key[1]}.") if key else finding
 
 
 def _quote_if_broken(entry: re.Match[str]) -> str:
@@ -129,12 +156,16 @@ def departures(skill: SkillText, name: str) -> list[str]:
     fields, violations = skill.fields, []
     if skill.encoding != "utf-8" or "\r" in skill.head or not skill.head.startswith("---\n"):
         violations.append("frontmatter that is not plain UTF-8 with LF line ends")
-    if skill.was_repaired:
-        violations.append("a value that needs quotes")
-    if extra := [key for key in fields if key not in STANDARD_KEYS]:
-        violations.append(f"extra keys ({', '.join(extra)})")
+
+    def placed(key: str) -> str:
+        return f"{key}, line {skill.lines[key]}" if key in skill.lines else key
+
+    if skill.repaired:
+        violations.append(f"a value that needs quotes ({'; '.join(skill.repaired)})")
+    if extra := [placed(key) for key in fields if key not in STANDARD_KEYS]:
+        violations.append(f"extra keys ({'; '.join(extra)})")
     if fields.get("name") != name:
-        violations.append(f"a name other than {name}")
+        violations.append(f"a name other than {name} ({placed('name')})")
     if not as_text(fields.get("description")).strip():
         violations.append("a missing description")
     for key in STANDARD_KEYS:
@@ -142,7 +173,7 @@ def departures(skill: SkillText, name: str) -> list[str]:
         parts = value.values() if isinstance(value, dict) else [value]
         has_right_shape = isinstance(value, dict) == (key == "metadata")
         if not has_right_shape or not all(isinstance(part, str) for part in parts):
-            violations.append(f"{key} that is not plain text")
+            violations.append(f"a value that is not plain text ({placed(key)})")
         elif key in LONGEST and len(value) > LONGEST[key]:
-            violations.append(f"a {key} over {LONGEST[key]:,} characters")
+            violations.append(f"a value over {LONGEST[key]:,} characters ({placed(key)})")
     return violations

@@ -59,11 +59,20 @@ class ModelFacts(CamelModel):
 
 
 def _unwrap_tool_list(value: Any) -> Any:
-    """Return the list of tools from a whole JSON-RPC reply, from its result, or as it was given."""
-    for tools in (dig(value, "result", "tools"), dig(value, "tools")):
-        if tools is not None:
-            return tools
-    return value
+    """Return the tools of a tools/list reply, or of a list of such pages, or else `value`.
+
+    A page is a whole JSON-RPC reply or its result. The last one must have no `nextCursor`.
+    """
+    replies = value if isinstance(value, list) else [value]
+    pages = [dig(reply, "result") or reply for reply in replies]
+    if not pages or not all(isinstance(dig(page, "tools"), list) for page in pages):
+        return value
+    if pages[-1].get("nextCursor") is not None:
+        raise ValueError(
+            "This reply has a nextCursor, so the host has more tools. Ask for each page, and give "
+            "the list of all the replies"
+        )
+    return [tool for page in pages for tool in page["tools"]]
 
 
 class Host(CamelModel):
@@ -73,7 +82,7 @@ class Host(CamelModel):
     protocol_revision: Revision
     model: ModelFacts
     tools: Annotated[list[Tool], BeforeValidator(_unwrap_tool_list)]
-    """An MCP tools/list reply, or its list of tools."""
+    """An MCP tools/list reply, a list of the replies for all its pages, or a list of tools."""
     scopes: dict[str, list[str]] | list[str]
     """The permissions of each tool by its name, or one list of permissions for all tools."""
     bindings: dict[str, str] = {}

@@ -77,7 +77,7 @@ def _faults(skill: Skill) -> Iterator[str]:
         yield f"its {SKILL_FILE} starts with a byte order mark"
     elif not text.head.startswith("---") or not text.head.rstrip().endswith("---"):
         yield "its frontmatter must start on line 1, between two lines that hold only ---"
-    if text.was_repaired and _HARD_TO_REPAIR.search(text.head):
+    if text.repaired and _HARD_TO_REPAIR.search(text.head):
         yield "its frontmatter is not valid YAML until a value is put in quotes"
     for key in ("name", "description"):
         if not isinstance(value := text.fields.get(key), str) or not value.strip():

@@ -37,6 +37,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     for variable in {host.variable for host in HOSTS.values()} - {None, "XDG_CONFIG_HOME"}:
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("DOCKER_CONFIG", str(home / "docker"))
+    monkeypatch.setenv("NETRC", str(home / "netrc"))
     monkeypatch.setenv("CARTEX_KEY", made.KEY.pem.decode())
     monkeypatch.setenv("CARTEX_DEBUG", "1")
     for name in ("SSH_AUTH_SOCK", "CARTEX_KEY_PASSPHRASE"):

@@ -256,8 +256,8 @@ def test_a_password_from_a_windows_file(push, front, monkeypatch):
 @pytest.mark.parametrize(
     ("variable", "value", "said"),
     [
-        ("all_proxy", "ftp://me:hunter2@{}", "ALL_PROXY"),
-        ("all_proxy", "http://me:hunter2@{}x", "ALL_PROXY"),
+        ("all_proxy", "ftp://me:hunter2@{}", "all_proxy"),
+        ("ALL_PROXY", "http://me:hunter2@{}x", "ALL_PROXY"),
         ("SSL_CERT_FILE", "gone.crt", "gone.crt"),
     ],
 )

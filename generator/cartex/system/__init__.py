@@ -4,6 +4,7 @@ The core touches no file, network, clock or environment, so the helpers for thos
 with `files` to read or write one file, `folders` to lock or replace a folder, and `context` to call
 the core. `http` is the only module here that opens network connections. `git` runs git, and
 `parallel` starts threads and worker processes.
+`proxies` chooses the route of each HTTP request, and `web_login` adds credentials.
 """
 
 __all__ = [
@@ -20,10 +21,12 @@ __all__ = [
     "git_merge",
     "http",
     "parallel",
+    "proxies",
     "records",
     "renames",
     "settings",
     "signed_folder",
     "ssh_agent",
+    "web_login",
     "windows",
 ]

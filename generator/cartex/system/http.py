@@ -21,6 +21,7 @@ import tenacity
 from cartex import __version__
 from cartex.core.base.findings import Unreachable, UsageError
 from cartex.system import clock
+from cartex.system.proxies import ProxyTransport
 
 _MAX_ATTEMPTS = 4
 _MAX_CONNECT_ATTEMPTS = 3  # This applies after a failure to connect, and after any timeout.
@@ -49,28 +50,23 @@ def new_client(ca_file: Path | None = None) -> httpx.Client:
 
     If `ca_file` or `SSL_CERT_FILE` names a certificate authority, only that one is trusted. The
     client keeps no cookies, because some OCI registries reject requests that send theirs back.
-    Raise `UsageError` if the certificate file or a proxy setting can't be used.
+    Raise `UsageError` if the certificate file can't be used.
     """
     if not ca_file and (named := os.environ.get("SSL_CERT_FILE")):
         ca_file = Path(named)
     try:
-        trust = ssl.create_default_context(cafile=ca_file) if ca_file else True
+        trust = (
+            ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
+        )
     except OSError as problem:
         raise UsageError(f"Can't use {ca_file} as a certificate authority: {problem}.") from None
-    try:
-        return httpx.Client(
-            verify=trust,
-            timeout=httpx.Timeout(_IDLE_SECONDS, connect=_CONNECT_SECONDS),
-            headers={"User-Agent": f"cartex/{__version__}"},
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        )
-    except ImportError:
-        raise UsageError("A SOCKS proxy is set. That needs the package httpx[socks].") from None
-    except (ValueError, httpx.InvalidURL):  # The error's own text could quote a password.
-        raise UsageError(
-            "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY is not valid. "
-            "Write a proxy as http://HOST:PORT."
-        ) from None
+    return httpx.Client(
+        transport=ProxyTransport(trust),
+        trust_env=False,
+        timeout=httpx.Timeout(_IDLE_SECONDS, connect=_CONNECT_SECONDS),
+        headers={"User-Agent": f"cartex/{__version__}"},
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    )
 
 
 def send(client: httpx.Client, build_request: Callable[[], httpx.Request]) -> httpx.Response:
@@ -122,6 +118,8 @@ def _send_once(
 def _is_transient(result: httpx.Response | _SendFailure) -> bool:
     """Return whether another attempt might succeed. A TLS error would only happen again."""
     if isinstance(result, _SendFailure):
+        if isinstance(result.problem, httpx.ProxyError):  # Its text starts with the proxy's status.
+            return str(result.problem).startswith(tuple(map(str, _TRANSIENT_STATUSES)))
         return "SSL" not in str(result.problem)
     return result.status_code in _TRANSIENT_STATUSES
 

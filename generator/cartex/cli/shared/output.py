@@ -5,6 +5,7 @@ through `printable`, which escapes them.
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -15,6 +16,7 @@ import click
 from cartex.core.base.findings import Finding, Refused
 from cartex.core.base.messages import printable
 
+_LOGIN_IN_ADDRESS = re.compile(r"(\w://?)[^/\s:]*+:[^/\s]*@")
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _SEVERITY_LABELS = {"info": "note"}
 
@@ -32,7 +34,8 @@ def print_notice(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    """Print an error message to standard error."""
+    """Print an error message to standard error, without the password of any address that it quotes."""
+    text = _LOGIN_IN_ADDRESS.sub(r"\1***@", text)
     click.echo(click.style("error: ", fg="red", bold=True) + printable(text), err=True)
 
 

@@ -23,7 +23,7 @@ from cartex.client.sources.pinning import Sources
 @click.option(
     "--token-env",
     metavar="VARIABLE",
-    help="Send the bearer token that this environment variable holds.",
+    help="Log in with the bearer token, or the USER:PASSWORD, that this environment variable holds.",
 )
 @options.ca_file
 @options.plain_http

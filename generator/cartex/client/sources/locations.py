@@ -1,11 +1,10 @@
 """Fetch an Exchange's files from its location: a folder, a web address or an OCI registry.
 
-The caller must verify what is fetched. For a web address, this module may read a bearer token from
-an environment variable. For an OCI registry, it keeps a copy of the Exchange in the user's cache
+The caller must verify what is fetched. For a web address, this module may send credentials, through
+`system.web_login`. For an OCI registry, it keeps a copy of the Exchange in the user's cache
 folder. The network libraries are imported only when a location needs them.
 """
 
-import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -27,21 +26,20 @@ from cartex.system.folders import cache_folder, locked
 
 ProgressCallback = Callable[[int, int], None]
 """A function that is called with the amount of work done so far, and the total amount."""
-_LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
 class Connection(CamelModel):
     """The settings for reaching a location. Only the user gives them, never a lock file."""
 
     token_env: str | None = None
-    """The name of the environment variable that holds a bearer token."""
+    """The name of the environment variable that holds a bearer token, or USER:PASSWORD."""
     ca_file: str | None = None
     plain_http: bool = False
 
 
 def is_remote(location: str) -> bool:
     """Return whether a location is a web address or an OCI reference, rather than a folder."""
-    return location.startswith(("http://", "https://", "oci://"))
+    return location.lower().startswith(("http://", "https://", "oci://"))
 
 
 def normalize_location(location: str) -> str:
@@ -63,7 +61,10 @@ def normalize_location(location: str) -> str:
     except ValueError:
         is_valid = False
     if not is_valid:
-        raise UsageError("An Exchange's address needs a host, and may hold no password.")
+        raise UsageError(
+            "An Exchange's address needs a host, and may hold no password. "
+            "Put a login in ~/.netrc, or use `cartex source add --token-env`."
+        )
     path = parts.path.removesuffix(ROOT_FILE).removesuffix("index.html").rstrip("/")
     return f"{parts.scheme}://{parts.netloc.lower()}{path}/"
 
@@ -156,38 +157,27 @@ class _WebFetcher(Fetcher):
     def __init__(
         self, base_url: str, connection: Connection, on_progress: ProgressCallback | None
     ) -> None:
-        from cartex.system import http
+        from cartex.system import http, web_login
 
         self._base_url = base_url
         self._on_progress = on_progress
-        self._client = http.new_client(Path(connection.ca_file) if connection.ca_file else None)
-        if variable := connection.token_env:
-            token = os.environ.get(variable, "").strip()
-            if not (token.isascii() and token.isprintable() and token):
-                raise UsageError(f"{variable} must hold the token for {base_url}.")
-            if base_url.startswith("http:") and urlsplit(base_url).hostname not in _LOOPBACK_HOSTS:
-                raise UsageError(
-                    f"Cartex won't send a token in the clear. Use https for {base_url}."
-                )
-            self._client.headers["Authorization"] = f"Bearer {token}"
+        client = http.new_client(Path(connection.ca_file) if connection.ca_file else None)
+        self._login = web_login.WebLogin(client, base_url, connection.token_env)
 
     def fetch(self, path: str, max_bytes: int) -> bytes:
         """Download one file. Raise `Refused` if it is missing, or longer than `max_bytes`."""
         from cartex.system import http
 
-        url = self._base_url + quote(path)
         headers = {"Cache-Control": "no-cache"} if path == ROOT_FILE else {}
-        response = http.send(
-            self._client, lambda: self._client.build_request("GET", url, headers=headers)
-        )
+        response = self._login.get(quote(path), headers)
         if (status := response.status_code) != 200:
             response.close()
-            if status == 404 and path != ROOT_FILE:
+            # An object store answers 403, in XML, for a missing file in a bucket that can't be listed.
+            is_hidden = status == 403 and "xml" in response.headers.get("Content-Type", "")
+            if (status == 404 or is_hidden) and path != ROOT_FILE:
                 raise missing(path)
-            message = f"{url} answered {status}."
-            if status in (401, 403):
-                message += " If it is private, use `cartex source add --token-env`."
-            raise Unreachable(message)
+            advice = f" {self._login.advice(response)}" if status in (401, 403) else ""
+            raise Unreachable(f"{self._base_url}{quote(path)} answered {status}.{advice}")
         received = bytearray()
         try:
             for chunk in http.chunks(response, max_bytes):

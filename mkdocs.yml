@@ -56,6 +56,7 @@ nav:
       - reference/secret-scan.md
       - reference/hosts.md
       - reference/site.md
+      - reference/static-hosts.md
       - reference/oci.md
       - reference/formats.md
       - reference/conformance.md

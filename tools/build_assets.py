@@ -24,6 +24,7 @@ WASM, SITE = ROOT / "wasm", ROOT / "site"
 # styles) that `cartex build` puts around each page outside the manual.
 # Its links to the root all start with one long run of "../", which the build can find and replace.
 SHELL_PAGE = "_/_/_/_/_/shell"
+LINK_TO_FOLDER = re.compile(r'(<(?:a|link) [^>]*?href="[^":#?]*?)(?:/|(?<=\.))(?=["#])')
 WASM_PLATFORM = ("--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14")
 
 
@@ -99,8 +100,15 @@ def build_runtime() -> Path:
 
 
 def build_manual(folder: Path) -> None:
-    """Render the manual as HTML in `folder`."""
+    """Render the manual as HTML in `folder`.
+
+    MkDocs links to a page by its folder, which an object store can't serve. Such links are changed
+    to name the `index.html` in the folder.
+    """
     run(sys.executable, "-m", "mkdocs", "build", "--quiet", "--strict", "--site-dir", folder)
+    for page in folder.rglob("*.html"):
+        html = page.read_text(encoding="utf-8")
+        page.write_text(LINK_TO_FOLDER.sub(r"\1/index.html", html), encoding="utf-8", newline="")
 
 
 def manual_pages() -> list[dict[str, str]]:

@@ -25,6 +25,16 @@ async function deleteOlderBuilds() {
   await worker.clients.claim();
 }
 
+/**
+ * Return the stored copy of a file. Some hosts redirect `x/index.html` to `x/`, and a browser won't
+ * show a page from a response that was redirected, so the copy is put in a new response.
+ * @param {string} url
+ */
+async function fromCache(url) {
+  const stored = await caches.match(url, { cacheName, ignoreVary: true });
+  return stored ? new Response(stored.body, stored) : Response.error();
+}
+
 worker.addEventListener("install", (event) => event.waitUntil(cacheThisBuild()));
 worker.addEventListener("activate", (event) => event.waitUntil(deleteOlderBuilds()));
 
@@ -32,6 +42,5 @@ worker.addEventListener("activate", (event) => event.waitUntil(deleteOlderBuilds
 worker.addEventListener("fetch", (event) => {
   const url = event.request.url.replace(/[?#].*/, "").replace(/\/$/, "/index.html");
   if (!cachedUrls.has(url)) return;
-  const fromCache = async () => (await caches.match(url, { cacheName })) ?? Response.error();
-  event.respondWith(fetch(event.request).catch(fromCache));
+  event.respondWith(fetch(event.request).catch(() => fromCache(url)));
 });

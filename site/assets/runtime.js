@@ -34,9 +34,10 @@ const startError = (reason) =>
  */
 function launchWorker() {
   // A worker made from a blob inherits the page's content security policy. One from a URL doesn't.
-  const source = new Blob([`import ${JSON.stringify(WORKER_URL.href)};`], {
-    type: "text/javascript",
-  });
+  // The import is dynamic because in Firefox a static one would bypass the site's offline copy.
+  const script = `import(${JSON.stringify(WORKER_URL.href)})
+    .catch(() => postMessage({ failure: "its files could not be loaded" }));`;
+  const source = new Blob([script], { type: "text/javascript" });
   const worker = new Worker(URL.createObjectURL(source), { type: "module" });
   return new Promise((resolve, reject) => {
     /** @param {string} reason */

@@ -10,6 +10,7 @@ import pytest
 
 from support import made
 from support.outside import ROOT, run
+from support.static_hosts import cloudflare_pages, hosted, netlify
 from support.web import served
 
 # The installed Cartex is today's, so the script checks where each loaded module came from.
@@ -85,6 +86,16 @@ def test_it_searches_installs_updates_and_audits_a_new_exchange(released_cli, te
 
     (report,) = released_cli("verify", team.out, "--signer", team.folder / "key.pub")
     assert (report["kind"], report["integrity"]) == ("exchange", "intact")
+
+
+@pytest.mark.parametrize("host", [netlify, cloudflare_pages])
+def test_it_mirrors_from_a_host_that_drops_or_redirects_files(released_cli, team, host):
+    settings = f'publisher = "{made.PUBLISHER}"\nstatic_host = "{host.__name__.replace("_", "-")}"'
+    made.write(team.registry, {"cartex.toml": settings})
+    team.release()
+    with hosted(host, team.build()) as server:
+        released_cli("mirror", server.url, "copy")
+    assert made.snapshot(Path("copy")) == made.snapshot(team.out)
 
 
 def test_it_follows_a_new_rotation_and_distrusts_a_stolen_keys_successor(released_cli, team):

@@ -14,6 +14,7 @@ _HOW_TO_GET = {
     "oras": "micromamba install -c conda-forge oras",
     "cosign": "micromamba install -c conda-forge cosign",
     "actionlint": "micromamba install -c conda-forge actionlint",
+    "geckodriver": "micromamba install -c conda-forge geckodriver",
     "node22": "micromamba install -c conda-forge 'nodejs>=22.20'",
     "ssh-agent": "apt-get install openssh-client",
     "ssh-add": "apt-get install openssh-client",

@@ -3,7 +3,8 @@
 Start with `build`, which lists the steps. `releases` reads the registry, and `jobs` runs the jobs
 that `indexes` and `pages` define. `cache` lets the next build skip work. A build writes only to its
 output folder, a staging folder beside it and the user's cache folder, and it uses no network.
-`serve` is a local web server for previewing the result.
+`serve` is a local web server for previewing the result, and `static_hosts` knows the limits of
+the services that publish it.
 """
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "sequence",
     "serve",
     "spool",
+    "static_hosts",
 ]

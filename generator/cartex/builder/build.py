@@ -26,6 +26,7 @@ from cartex.builder.pages import site_jobs
 from cartex.builder.pages.shell import require_assets
 from cartex.builder.releases import ReleaseLoader
 from cartex.builder.sequence import sequenced
+from cartex.builder.static_hosts import limit_warnings
 from cartex.core.base.findings import Finding, Refused, UsageError, error
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.timestamps import format_time
@@ -71,7 +72,7 @@ class BuildResult:
     opened: int
     """How many releases were read from the registry, and not taken from the cache."""
     findings: tuple[Finding, ...] = ()
-    """Any warning about the sequence number."""
+    """Any warning about the sequence number, or about the limits of a static host."""
 
 
 class _JobPlan(NamedTuple):
@@ -156,6 +157,9 @@ def build(
         )
         if not settings.is_trial:
             cache.save(root_file, entry)
+    findings += limit_warnings(
+        registry.config, {path: file.size for path, file in (signed_files | output.entries).items()}
+    )
     return BuildResult(
         root,
         document.digest,

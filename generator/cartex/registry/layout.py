@@ -52,6 +52,10 @@ class Config(Model):
         Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9._:-]+(/[A-Za-z0-9._~%/-]*)?$")] | None
     ) = None
     """Where the built Exchange will be served."""
+    static_host: (
+        Literal["github-pages", "gitlab-pages", "cloudflare-pages", "netlify", "other"] | None
+    ) = None
+    """The service that serves it. `build` warns of its limits. By default `url` decides."""
     oci: Annotated[str, Field(pattern=r"^(oci://)?[A-Za-z0-9._:-]+/[a-z0-9._/-]+$")] | None = None
     """The OCI registry to which the Exchange is pushed, as HOST/PREFIX."""
     site: bool = True

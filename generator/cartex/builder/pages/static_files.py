@@ -16,9 +16,10 @@ from cartex.author.scaffold import DRAFTS
 from cartex.builder.jobs import JobContext
 from cartex.builder.output import OutputWriter
 from cartex.builder.pages.shell import ASSETS, PageShell
+from cartex.builder.static_hosts import named_host
 from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Refused, error
-from cartex.core.exchange.merkle import Entry
+from cartex.core.exchange.merkle import NO_JEKYLL, Entry
 from cartex.core.parsing import jsontext
 from cartex.registry.layout import CONFIG_FILE, Registry
 from cartex.system.files import files_under, read_input
@@ -37,7 +38,9 @@ def write_static_files(context: JobContext) -> None:
             data = PageShell(data.decode()).fill(site=site_name)
         output.write(path, logo if logo and path == "assets/logo.svg" else data)
     output.write("assets/brand.css", pages.render("brand.css").encode())
-    output.write(".nojekyll", b"")  # Or GitHub Pages would drop .well-known.
+    host = named_host(pages.config)
+    if not (host and host.drops_dot_files):
+        output.write(NO_JEKYLL, b"")
     for kind in ("workflow", "plan"):
         suffix, make_draft = DRAFTS[kind]
         output.write(f"assets/examples/new{suffix}", make_draft(f"my-{kind}"))

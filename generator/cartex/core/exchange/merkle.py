@@ -24,6 +24,8 @@ from cartex.core.signing.dsse import Tampered
 
 ROOT_FILE = "exchange.json"
 """The signed root. It holds the manifest's digest, so the manifest can't list it."""
+NO_JEKYLL = ".nojekyll"
+"""An empty file. Without it, GitHub Pages would leave out `.well-known` when it serves a branch."""
 _NODE_FOLDER = "data/manifest/"
 _VERSION = "cartex.manifest/1"
 _MAX_LEAF_FILES = 64
@@ -144,8 +146,16 @@ class Manifest:
         return self.read_entry(path, entry)
 
     def read_entry(self, path: str, entry: Entry) -> bytes:
-        """Fetch a file whose entry is known. Raise `Tampered` if it doesn't match."""
-        data = self._fetch(path, entry.size)
+        """Fetch a file whose entry is known. Raise `Tampered` if it doesn't match.
+
+        Some static hosts drop `NO_JEKYLL`, so if that file is missing it counts as empty.
+        """
+        try:
+            data = self._fetch(path, entry.size)
+        except FileMissing:
+            if path != NO_JEKYLL:
+                raise
+            data = b""
         if Entry.of(data) != entry:
             raise changed(path)
         return data

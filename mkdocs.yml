@@ -39,6 +39,7 @@ nav:
   - Guides:
       - guides/verify.md
       - guides/install.md
+      - guides/policy.md
       - guides/publish.md
       - guides/capsules.md
       - guides/plans.md

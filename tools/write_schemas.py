@@ -22,6 +22,7 @@ from cartex.core.exchange.root import Root
 from cartex.core.level.issue import Outcomes
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import Model
+from cartex.core.policy.model import PolicyFile
 from cartex.core.signing.rotation import RotationFile
 from cartex.core.trust.key_files import KeysFile
 from cartex.registry.layout import Config
@@ -47,6 +48,7 @@ MODELS: dict[str, type[Model]] = {
     "placed-1": PlacementsFile,
     "plan-1": PlanFile,
     "plan-source-1": PlanFields,
+    "policy-toml-1": PolicyFile,
     "publisher-keys-1": PublisherKeys,
     "registry-status-1": StatusFile,
     "rotation-1": RotationFile,

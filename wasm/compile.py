@@ -85,6 +85,8 @@ def all_sources() -> dict[str, bytes]:
                 sources[path.relative_to(folder).as_posix()] = path.read_bytes()
     # This file would import all 38 stemmers, 240 kB more to download. Cartex imports its own by name.
     sources["snowballstemmer/__init__.py"] = b""
+    # This one looks up its package's metadata, which the packs don't carry.
+    sources["semantic_version/__init__.py"] = b""
     return {name: source for name, source in sorted(sources.items()) if is_kept(name)}
 
 

@@ -1,4 +1,4 @@
-"""`cartex inspect`: verify artifact files and print their contents. It writes nothing."""
+"""`cartex inspect`: print what artifact files and plain folders hold. It writes nothing."""
 
 import json
 from pathlib import Path
@@ -15,16 +15,27 @@ from cartex.cli.shared.checking import (
 from cartex.cli.shared.output import print_line, print_notice, show_fields
 from cartex.cli.shared.tables import show_sections
 from cartex.core import verify
+from cartex.core.policy.evaluator import Policies
+from cartex.core.policy.trial import inspect_folder_with_policies, inspect_with_policies
 from cartex.core.reports import Integrity
-from cartex.core.review import inspect
 from cartex.core.review.inspect import Inspection
+from cartex.core.trust.context import Context
 from cartex.system.files import read_input
+from cartex.system.policies import read_policy
 
 
 @click.command("inspect")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.trust
 @options.signer
+@click.option(
+    "--policy",
+    "policy_paths",
+    metavar="FILE",
+    multiple=True,
+    type=options.PATH,
+    help="Also try this policy file on the content. It can be repeated.",
+)
 @click.option("--agent-card", is_flag=True, help="Print a cartridge's A2A AgentCard instead.")
 @click.option(
     "--url", metavar="URL", help="With --agent-card, the URL at which the agent is served."
@@ -34,11 +45,15 @@ def command(
     paths: tuple[Path, ...],
     trust: tuple[Path, ...],
     signer: tuple[Path, ...],
+    policy_paths: tuple[Path, ...],
     agent_card: bool,
     url: str | None,
     as_json: bool,
 ) -> None:
-    """Verify artifacts and show what they contain. Unsigned content is marked as such."""
+    """Verify artifacts and show what they contain. Unsigned content is marked as such.
+
+    A PATH can also be the plain folder of a skill or a plugin, which needs no key.
+    """
     context = verification_context(trust, signer)
     if agent_card:
         from cartex.core.artifacts.cartridge.agent_card import card_of
@@ -53,13 +68,23 @@ def command(
             card = card_of(cartridge, url)
             click.echo(json.dumps(card, indent=None if as_json else 2))
         return
+    policies = Policies(tuple(map(read_policy, policy_paths)))
     report_on_each(
         paths,
-        lambda path: inspect.inspect(read_input(path), context),
+        lambda path: _inspect(path, context, policies),
         lambda findings: Inspection(**vars(verify.unreadable(findings))),
         _show_inspection,
         as_json,
     )
+
+
+def _inspect(path: Path, context: Context, policies: Policies) -> Inspection:
+    """Inspect a file or a folder, and add the findings of the policies."""
+    if not path.is_dir():
+        return inspect_with_policies(read_input(path), context, policies)
+    from cartex.system.plain_folder import read_plain_folder
+
+    return inspect_folder_with_policies(read_plain_folder(path), context, policies)
 
 
 def _show_inspection(path: Path, inspection: Inspection) -> None:

@@ -8,6 +8,7 @@ same answer on the command line and in the browser, where it runs under Pyodide.
 `signing` and `trust`, and reads each kind of file through `artifacts`. The other packages are:
 
 - `review`, which inspects, lints and compares artifacts;
+- `policy`, which decides whether content is allowed here;
 - `exchange`, which reads and verifies a published static site;
 - `search`, which builds and queries that site's search index;
 - `level`, for a verifier's signed rating of a cartridge;
@@ -21,6 +22,7 @@ __all__ = [
     "level",
     "oacs",
     "parsing",
+    "policy",
     "reports",
     "review",
     "search",

@@ -21,6 +21,8 @@ __all__ = [
     "git_merge",
     "http",
     "parallel",
+    "plain_folder",
+    "policies",
     "proxies",
     "records",
     "renames",

@@ -142,7 +142,7 @@ def show_report(subject: object, report: Report) -> None:
             }
         )
     else:
-        print_verdict(False, subject, summary)
+        print_verdict(report.ok, subject, summary)
         show_fields({"digest": report.digest})
     not_yet_shown = (
         finding

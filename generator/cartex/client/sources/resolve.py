@@ -3,32 +3,11 @@
 This module works on catalog entries that the caller has fetched. It does no I/O.
 """
 
-from collections.abc import Callable
-
-from semantic_version import NpmSpec, Version
-
-from cartex.core.base import names
 from cartex.core.base.findings import Finding, Refused, UsageError, error, warning
-from cartex.core.base.messages import listing, quoted
+from cartex.core.base.messages import listing
 from cartex.core.base.specs import Spec
-from cartex.core.base.versions import precedence
+from cartex.core.base.versions import precedence, range_matcher
 from cartex.core.exchange.catalog import CatalogEntry
-
-
-def _range_matcher(version_range: str) -> Callable[[str], bool]:
-    """Return a test of whether a version is in the range.
-
-    Build metadata, such as `+abc`, is ignored unless the range is one exact version that has it.
-    """
-    if "+" in version_range and names.is_valid(names.VERSION, version_range):
-        return lambda version: version == version_range
-    try:
-        parsed = NpmSpec(" ".join(version_range.replace(",", " ").split()))
-    except (ValueError, AttributeError):
-        raise UsageError(
-            f"{quoted(version_range)} is no range. Write 1.2.3, ^1.2, ~1.2 or >=1 <3."
-        ) from None
-    return lambda version: Version(version.partition("+")[0]) in parsed
 
 
 def resolve(spec: Spec, releases: list[CatalogEntry]) -> CatalogEntry:
@@ -42,7 +21,7 @@ def resolve(spec: Spec, releases: list[CatalogEntry]) -> CatalogEntry:
         raise UsageError(f"Several kinds have this name. Say which, as in {kinds[0]}:{spec}.")
     releases = sorted(releases, key=lambda release: precedence(release.version), reverse=True)
     wants_latest = spec.range in (None, "latest")
-    is_in_range = _range_matcher("*" if wants_latest else str(spec.range))
+    is_in_range = range_matcher("*" if wants_latest else str(spec.range))
     candidates = [release for release in releases if is_in_range(release.version)]
     if wants_latest and not candidates:
         candidates = releases

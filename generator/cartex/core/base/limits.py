@@ -32,6 +32,8 @@ class Limits:
     """The number of steps in one plan."""
     search_budget: int = 200_000
     """How many states or candidates to try for one property before its verdict is `unknown`."""
+    policy_bytes: int = MIB
+    """The size of a policy file."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
         """Raise `LimitExceeded` if `amount` is greater than the limit called `name`.

@@ -12,6 +12,7 @@ __all__ = [
     "diff",
     "drafts",
     "facts",
+    "folder",
     "inspect",
     "line_diff",
     "lint",

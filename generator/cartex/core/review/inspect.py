@@ -6,6 +6,7 @@ This module is given the artifact's bytes. It does no I/O, and runs nothing that
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.description import Card, Contents, Fact, Section, fact_sections, table
 from cartex.core.artifacts.properties import Outcome
 from cartex.core.base.findings import Refused
@@ -47,6 +48,11 @@ class Inspection(Report):
 def inspect(data: bytes, context: Context) -> Inspection:
     """Verify `data` and describe it. Bad input gives findings, not an exception."""
     report, artifact, _ = examine(data, context)
+    return describe(report, artifact, context)
+
+
+def describe(report: Report, artifact: Artifact | None, context: Context) -> Inspection:
+    """Add to the report of a verification what the artifact holds, if it could be read."""
     result = Inspection(**vars(report))
     if artifact is None:
         return result

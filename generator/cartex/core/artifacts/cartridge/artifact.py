@@ -112,6 +112,11 @@ class Cartridge(CartridgeFile, Artifact):
 
     def facts(self) -> list["Fact"]:
         """Return what a reviewer should see, such as scripts, hooks and network hosts."""
+        return list(self._facts)
+
+    @cached_property
+    def _facts(self) -> list["Fact"]:
+        """The facts, kept because a command may both apply a policy to them and print them."""
         from cartex.core.artifacts.cartridge.facts import cartridge_facts
 
         return cartridge_facts(self)

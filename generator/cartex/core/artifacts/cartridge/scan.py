@@ -3,13 +3,15 @@
 A waiver is the publisher's signed statement that one match of the scan is harmless.
 """
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cartex.core.artifacts.cartridge.file import CartridgeFile
 from cartex.core.base.findings import Finding, error, warning
 from cartex.core.base.messages import quoted
 from cartex.core.parsing.models import CamelModel, Positive
-from cartex.core.review.secrets.scan import SecretMatch, scan_file
+
+if TYPE_CHECKING:
+    from cartex.core.review.secrets.scan import SecretMatch
 
 WAIVERS = "rom/cartex/waivers.json"
 
@@ -37,12 +39,15 @@ def recorded_waivers(cartridge: CartridgeFile) -> list[Waiver]:
     return Waivers.read(stored.read_json(), WAIVERS).waivers if stored else []
 
 
-def find_secrets(cartridge: CartridgeFile) -> list[SecretMatch]:
+def find_secrets(cartridge: CartridgeFile) -> list["SecretMatch"]:
     """Return every match of the secret scan in the signed content, waived or not."""
+    # Its patterns are slow to compile, and an install reads only the waivers from this module.
+    from cartex.core.review.secrets.scan import scan_file
+
     return [match for path, data in cartridge.parts() for match in scan_file(path, data)]
 
 
-def secret_finding(match: SecretMatch, path: str, reason: str | None) -> Finding:
+def secret_finding(match: "SecretMatch", path: str, reason: str | None) -> Finding:
     """Return an error for a match, or a warning if it was waived.
 
     `reason` is the waiver's reason, which may be empty, or None if there is no waiver.

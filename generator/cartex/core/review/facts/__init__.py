@@ -6,4 +6,26 @@ command lines, `programs` for Python, JavaScript and PowerShell, and `runners` f
 `npx`. Every search takes time in proportion to the text. Nothing that is found is run or contacted.
 """
 
-__all__ = ["download_and_run", "files", "hidden", "hosts", "programs", "runners", "shell", "text"]
+KINDS_BY_URGENCY = (
+    "download-and-run",
+    "hidden-text",
+    "hook",
+    "tool",
+    "waiver",
+    "script",
+    "binary",
+    "host",
+)
+"""Every kind of fact, the most urgent first."""
+
+__all__ = [
+    "KINDS_BY_URGENCY",
+    "download_and_run",
+    "files",
+    "hidden",
+    "hosts",
+    "programs",
+    "runners",
+    "shell",
+    "text",
+]

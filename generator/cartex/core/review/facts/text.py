@@ -9,22 +9,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from cartex.core.artifacts.description import Fact
+from cartex.core.review.facts import KINDS_BY_URGENCY
 from cartex.core.review.facts.download_and_run import find_download_and_run
 from cartex.core.review.facts.hidden import find_hidden_text
 from cartex.core.review.facts.hosts import find_hosts
 from cartex.core.review.readings import JoinedLines, ascii_lower
-
-KINDS_BY_URGENCY = (
-    "download-and-run",
-    "hidden-text",
-    "hook",
-    "tool",
-    "waiver",
-    "script",
-    "binary",
-    "host",
-)
-"""Every kind of fact, the most urgent first."""
 
 # JSON may write any character as an escape. This matches those that stand for printable ASCII.
 _ESCAPED_ASCII = re.compile(r"\\(?:/|u00([2-7][0-9a-fA-F]))")

@@ -24,6 +24,7 @@ def commands():
         "plans": [],
         "capsules": [],
         "push": [],
+        "oci_source": ["--sizes", "100," + (os.environ.get("SIZES") or "1000,10000")],
         "round_trip": skills,
         "relevance": judged or "JUDGED, one or more judged collections",
     }

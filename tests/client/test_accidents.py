@@ -77,6 +77,7 @@ def test_a_damaged_cache_heals(cli, team, oci_host, project):
     reference, cache = f"oci://{oci_host}/healing", Path(os.environ["XDG_CACHE_HOME"]) / "cartex"
     cli("push", team.build(), reference, "--plain-http")
     cli("source", "add", "team", reference, "--plain-http")
+    cli("mirror", "team", team.folder / "copy")  # This puts the whole Exchange in the cache.
     cli("install", NAME, "--dir", "skills")
     for damage in (truncate, Path.unlink, replace_with_a_folder):
         for pattern in ("oci/**/cartridge.acx", "oci/**/exchange.json", "oci/**/manifest/**/*"):

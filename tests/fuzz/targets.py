@@ -39,7 +39,8 @@ from cartex.core.search import layout
 from cartex.core.search.documents import Document
 from cartex.core.search.indexing import write_index
 from cartex.core.trust.policy import TrustPolicy
-from cartex.oci.archive import unpack, write_archive
+from cartex.oci.archive import read_file, unpack, write_archive
+from cartex.oci.archive_index import find_in_bucket
 from cartex.system.context import device_context
 from fuzz import mutations
 from support import made
@@ -323,6 +324,10 @@ def check_oci(data):
         # Folders get no entries here: a deep path would take long to write, and proves nothing.
         data = _bare_tar(exchange_files(texts))
     packed = data if data.startswith(b"\x1f\x8b") else gzip.compress(data, 1)
+    with suppress(CartexError):  # A client also reads parts of an archive by themselves.
+        find_in_bucket(packed, ROOT_FILE)
+    with suppress(CartexError):
+        assert len(read_file(packed, ROOT_FILE, 9000)) <= 9000
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "inner")
         try:

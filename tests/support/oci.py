@@ -106,3 +106,16 @@ def tags_of(host, repositories):
             for number, name in enumerate(repositories)
             for tag in client.get(f"{name}/tags/list").json().get("tags") or ()
         }
+
+
+def counting(front):
+    """Return a list to which the proxy `front` adds the size of each reply's body."""
+    sizes = []
+
+    def meddle(request, forward):
+        reply = forward(request)
+        sizes.append(len(reply.body))
+        return reply
+
+    front.meddle = meddle
+    return sizes

@@ -11,6 +11,7 @@ to a local folder.
 
 __all__ = [
     "archive",
+    "archive_index",
     "auth",
     "client",
     "credentials",
@@ -23,6 +24,7 @@ __all__ = [
     "push",
     "rate_limits",
     "reference",
+    "remote_files",
     "replies",
     "writer",
 ]

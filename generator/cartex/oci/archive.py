@@ -4,6 +4,9 @@ The first member is the root, the Exchange's signed `exchange.json`. The nodes o
 tree that lists every file's digest and size, come next, parents before children. So before it
 decompresses any other member, a reader knows whether that file is signed and how large it must be.
 
+Each file is compressed by itself, and an index follows the last, so that a client can also download
+one file alone. See `archive_index`.
+
 Packing writes to the caller's stream. Unpacking creates files in the caller's folder.
 """
 
@@ -11,6 +14,7 @@ import gzip
 import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import IO, cast
@@ -27,6 +31,7 @@ from cartex.core.exchange.merkle import (
 )
 from cartex.core.exchange.root import ROOT_FILE, SignedRoot, read_root
 from cartex.core.trust.context import Context
+from cartex.oci.archive_index import ArchiveIndex, ByteRange
 from cartex.oci.manifests import copy_checked
 from cartex.system import windows
 
@@ -40,28 +45,38 @@ def member_order(manifest: Manifest) -> list[str]:
     return [ROOT_FILE, *map(node_path, manifest.nodes), *files]
 
 
-def write_archive(files: Iterable[tuple[str, bytes]], target: IO[bytes]) -> None:
-    """Write pairs of path and content to `target` as a tar.gz.
+def write_archive(files: Iterable[tuple[str, bytes]], target: IO[bytes]) -> ArchiveIndex:
+    """Write pairs of path and content to the empty `target` as a tar.gz, and return its index.
 
     The archive records no dates or owners, so the same files give the same bytes. Each folder gets
     an entry, which the `oras` tool needs in order to unpack it.
     """
-    folders = set()
-    with (
-        gzip.GzipFile("", "wb", 4, target, mtime=0) as compressed,
-        tarfile.open(fileobj=compressed, mode="w|", format=tarfile.PAX_FORMAT) as archive,
-    ):
-        for path, data in files:
-            parents = [path[:index] for index, char in enumerate(path) if char == "/"]
-            for folder in parents:
-                if folder not in folders:
-                    folders.add(folder)
-                    entry = tarfile.TarInfo(folder)
-                    entry.type, entry.mode = tarfile.DIRTYPE, 0o755
-                    archive.addfile(entry)
-            entry = tarfile.TarInfo(path)
-            entry.size = len(data)
-            archive.addfile(entry, BytesIO(data))
+
+    def append(*pieces: bytes) -> ByteRange:
+        return ByteRange(target.tell(), target.write(gzip.compress(b"".join(pieces), 4, mtime=0)))
+
+    folders, ranges = set(), {}
+    for path, data in files:
+        headers = []
+        for folder in (path[:index] for index, char in enumerate(path) if char == "/"):
+            if folder not in folders:
+                folders.add(folder)
+                headers.append(_header(folder, tarfile.DIRTYPE, 0o755, 0))
+        headers.append(_header(path, tarfile.REGTYPE, 0o644, len(data)))
+        ranges[path] = append(*headers, data, bytes(-len(data) % tarfile.BLOCKSIZE))
+    append(bytes(tarfile.RECORDSIZE))  # Blocks of zeros mark the end of a tar file.
+    return ArchiveIndex.write(ranges, target)
+
+
+def _header(path: str, entry_type: bytes, mode: int, size: int) -> bytes:
+    entry = tarfile.TarInfo(path)
+    entry.type, entry.mode, entry.size = entry_type, mode, size
+    return entry.tobuf(tarfile.PAX_FORMAT)
+
+
+def largest_compressed_size(size: int) -> int:
+    """Return the most bytes that a file of this size can take in an archive, with its headers."""
+    return size + size // 100 + _MAX_HEADER_BYTES
 
 
 def _invalid(reason: str, where: str = "") -> Refused:
@@ -98,6 +113,15 @@ class _ArchiveReader:
             raise _invalid("holds a link or a device", member.name)
         return member
 
+    def expect(self, path: str, max_bytes: int) -> tarfile.TarInfo:
+        """Return the next file's header. Raise `Refused` unless it is `path`, within `max_bytes`."""
+        member = self.next()
+        if member is None or member.name != path:
+            raise missing(path)
+        if member.size > max_bytes:
+            raise changed(path)
+        return member
+
     def content(self, member: tarfile.TarInfo) -> Iterator[bytes]:
         """Yield the content of `member` in pieces. The caller must have checked its size."""
         self._bytes_allowed += member.size
@@ -116,8 +140,24 @@ def unpack(
     `Refused` if the archive is damaged, or a file is missing, changed or not in the signed
     manifest. The caller must then discard `folder`.
     """
-    try:
+    with _refusing_damage():
         return _unpack(_ArchiveReader(source), folder, context, accept)
+
+
+def read_file(part: bytes, path: str, max_bytes: int) -> bytes:
+    """Return the content of the file `path`, given the part of an archive that holds it.
+
+    Raise `Refused` if the part is damaged or holds another file, or the file is over `max_bytes`.
+    """
+    with _refusing_damage():
+        members = _ArchiveReader(BytesIO(part))
+        return b"".join(members.content(members.expect(path, max_bytes)))
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError):
         raise _invalid("is not a valid tar.gz") from None
 
@@ -132,12 +172,7 @@ def _unpack(
 
     def fetch(path: str, max_bytes: int) -> bytes:
         """Save and return the next member, which must be the file `path`."""
-        member = members.next()
-        if member is None or member.name != path:
-            raise missing(path)
-        if member.size > max_bytes:
-            raise changed(path)
-        save(member)
+        save(members.expect(path, max_bytes))
         return (folder / path).read_bytes()
 
     signed = read_root(fetch(ROOT_FILE, LARGEST_NODE), context)

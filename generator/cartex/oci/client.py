@@ -23,7 +23,14 @@ from cartex.core.parsing.jsontext import JsonObject, dig
 from cartex.oci import replies
 from cartex.oci.auth import Authenticator
 from cartex.oci.credentials import DOCKER_HUB_HOSTS, Credentials, stored_credentials
-from cartex.oci.failures import Rejected, RepositoryRejected, denied, rejection, temporary_failure
+from cartex.oci.failures import (
+    RangesUnsupported,
+    Rejected,
+    RepositoryRejected,
+    denied,
+    rejection,
+    temporary_failure,
+)
 from cartex.oci.manifests import INDEX_TYPE, MANIFEST_TYPE, Blob, copy_checked
 from cartex.oci.rate_limits import RateLimitPolicy
 from cartex.oci.reference import Reference
@@ -77,6 +84,10 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections to the registry."""
         self._http.close()
 
     def _is_registry_url(self, url: httpx.URL) -> bool:
@@ -249,6 +260,21 @@ class Client:
         if not is_intact:
             message = "The OCI registry sent a blob that doesn't match its digest or size."
             raise replies.bad_reply(message, f"{self.host}/{repository}@{digest}")
+
+    def download_range(self, blob: Reference, offset: int, length: int) -> bytes:
+        """Return a part of a blob, which the caller must verify.
+
+        Raise `RangesUnsupported` if the registry doesn't send parts. OCI only recommends that.
+        """
+        headers = {"Range": f"bytes={offset}-{offset + length - 1}", "Accept-Encoding": "identity"}
+        response = self._send("GET", blob.repository, f"blobs/{blob.tag}", (200, 206, 501), headers)
+        if response.status_code != 206:
+            response.close()
+            raise RangesUnsupported
+        try:
+            return http.body(response, length)
+        except http.TooLarge:
+            raise replies.bad_reply("The OCI registry sent too many bytes.", str(blob)) from None
 
     def referrers(self, subject: Reference) -> list[JsonObject] | None:
         """Return the descriptors of the manifests that name `subject` as their subject.

@@ -61,7 +61,8 @@ class ExchangeImages:
         refuse_errors(folder.verify(context).findings)
         self._path, self._temporary_folder, self._referrers = path, temporary_folder, referrers
         self._standard_media_types = standard_media_types
-        self.signed = read_root(folder.fetch(ROOT_FILE, context.limits.document_bytes), context)
+        self._root_file = folder.fetch(ROOT_FILE, context.limits.document_bytes)
+        self.signed = read_root(self._root_file, context)
         self._signer = signer_for(self.signed.signature.key) if referrers else None
         self._manifest = Manifest(self.signed.root.manifest, folder.fetch)
         self.artifacts: dict[Coordinate, Image] = {}
@@ -90,11 +91,13 @@ class ExchangeImages:
         """Write the whole Exchange as a tar.gz in the temporary folder, and return its image."""
         archive, names = self._temporary_folder / "exchange.tar.gz", member_order(self._manifest)
         with archive.open("w+b") as file:
-            write_archive(((name, (self._path / name).read_bytes()) for name in names), file)
+            index = write_archive(
+                ((name, (self._path / name).read_bytes()) for name in names), file
+            )
             size = file.tell()
             file.seek(0)
             entry = Entry(PREFIX + hashlib.file_digest(file, "sha256").hexdigest(), size)
-        image = manifests.exchange_image(self.signed, entry, archive)
+        image = manifests.exchange_image(self.signed, self._root_file, entry, archive, index)
         return self._finish(image, self.signed.signature.envelope, [])
 
 

@@ -38,6 +38,10 @@ class RepositoryRejected(Rejected):
     """The OCI registry has no repository of that name, and won't create it."""
 
 
+class RangesUnsupported(Exception):
+    """The OCI registry sends a blob only as a whole."""
+
+
 def denied(message: str, where: str = "") -> Denied:
     """Return the error to raise when an OCI registry denies access."""
     return Denied(error("registry-denied", f"The OCI registry denied access. {message}", where))

@@ -24,6 +24,7 @@ from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.signing import dsse
 from cartex.core.signing.keys import Signer
 from cartex.core.verify import Verified
+from cartex.oci.archive_index import INDEX_ANNOTATION, ArchiveIndex
 
 MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
 INDEX_TYPE = "application/vnd.oci.image.index.v1+json"
@@ -34,6 +35,7 @@ LEVEL_TYPE = "application/vnd.acx.level-attestation.v1"
 TITLE = "org.opencontainers.image.title"
 CREATED = "org.opencontainers.image.created"
 SEQUENCE, ROOT_DIGEST = "vnd.cartex.exchange.sequence", "vnd.cartex.exchange.root"
+ROOT_FILE_DIGEST = "vnd.cartex.exchange.root-file"
 TYPE_ANNOTATION = "vnd.cartex.artifact-type"
 """Holds the artifact type of an image that may use only the standard media types."""
 _TAR_LAYER = "application/vnd.oci.image.layer.v1.tar"
@@ -216,7 +218,9 @@ def artifact_image(verified: Verified, entry: Entry, file: Path) -> Image:
     )
 
 
-def exchange_image(signed: SignedRoot, entry: Entry, file: Path) -> Image:
+def exchange_image(
+    signed: SignedRoot, root_file: bytes, entry: Entry, file: Path, index: ArchiveIndex
+) -> Image:
     """Return the image of a whole Exchange, whose tar.gz archive is `file`.
 
     The layer's annotations make `oras pull` unpack the archive into its output folder.
@@ -227,6 +231,8 @@ def exchange_image(signed: SignedRoot, entry: Entry, file: Path) -> Image:
         CREATED: signed.root.issued_at,
         SEQUENCE: str(signed.root.sequence),
         ROOT_DIGEST: signed.digest,
+        ROOT_FILE_DIGEST: digest_of(root_file),
+        INDEX_ANNOTATION: index.annotation,
     }
     return Image.of(
         "the Exchange", EXCHANGE_TYPE, layer, layer_annotations, annotations=annotations

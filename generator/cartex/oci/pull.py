@@ -6,6 +6,7 @@ site) replaces that folder, and an artifact is added to it as one file. Nothing 
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -23,9 +24,11 @@ from cartex.core.reports import Report
 from cartex.core.trust.context import Context
 from cartex.core.trust.labels import judge
 from cartex.oci.archive import unpack
+from cartex.oci.archive_index import INDEX_ANNOTATION, ArchiveIndex
 from cartex.oci.client import Client
-from cartex.oci.manifests import EXCHANGE_TYPE, TYPE_ANNOTATION
+from cartex.oci.manifests import EXCHANGE_TYPE, ROOT_FILE_DIGEST, TYPE_ANNOTATION
 from cartex.oci.reference import RELEASE_TAG, Reference, release_tag
+from cartex.oci.remote_files import RemoteFiles
 from cartex.oci.replies import bad_reply
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import located, write_once
@@ -51,6 +54,7 @@ class RemoteImage:
         self.artifact_type = dig(manifest, "artifactType") or dig(
             manifest, "annotations", TYPE_ANNOTATION
         )
+        self._annotations = dig(manifest, "annotations")
         self.digest, self.size = (dig(manifest, "layers", 0, key) for key in ("digest", "size"))
         if self.artifact_type not in (EXCHANGE_TYPE, *(k.media_type for k in KINDS.values())):
             actual_type = quoted(
@@ -60,6 +64,14 @@ class RemoteImage:
             raise Refused(error("kind-unknown", message, str(reference)))
         if not names.is_valid(names.DIGEST, self.digest) or type(self.size) is not int:
             raise bad_reply("The manifest names no layer.", str(reference))
+
+    def single_files(self) -> RemoteFiles | None:
+        """Return a reader of the Exchange's single files, or None if its archive has no index."""
+        index = ArchiveIndex.from_annotation(dig(self._annotations, INDEX_ANNOTATION))
+        if index is None:
+            return None
+        layer = replace(self._reference, tag=self.digest)
+        return RemoteFiles(self._client, layer, index, dig(self._annotations, ROOT_FILE_DIGEST))
 
     def save_exchange(
         self, out: Path, context: Context, check: Callable[[ExchangeFolder], object] | None = None

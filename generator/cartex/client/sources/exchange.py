@@ -192,6 +192,10 @@ class OpenExchange:
             )
         return Download(data, verified)
 
+    def expect_all_files(self) -> None:
+        """Prepare to fetch every file, which an OCI registry can send as one download."""
+        self._fetcher.expect_all_files()
+
     def _fetch_root(self) -> bytes:
         self._root_file = self.fetch(ROOT_FILE, LARGEST_NODE)
         return self._root_file

@@ -1,14 +1,16 @@
 """Fetch an Exchange's files from its location: a folder, a web address or an OCI registry.
 
 The caller must verify what is fetched. For a web address, this module may send credentials, through
-`system.web_login`. For an OCI registry, it keeps a copy of the Exchange in the user's cache
+`system.web_login`. For an OCI registry, it may keep a copy of the Exchange in the user's cache
 folder. The network libraries are imported only when a location needs them.
 """
 
 import re
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
@@ -80,6 +82,9 @@ class Fetcher(ABC):
         """Replace the cached copy of the Exchange if it is damaged, and return whether it was."""
         return False
 
+    def expect_all_files(self) -> None:  # noqa: B027 (Most fetchers have nothing to prepare.)
+        """Prepare for a caller that will fetch every file."""
+
 
 def make_fetcher(
     location: str, connection: Connection, on_progress: ProgressCallback | None = None
@@ -102,53 +107,75 @@ class _FolderFetcher(ExchangeFolder, Fetcher):
 
 
 class _OciFetcher(Fetcher):
-    """Reads an Exchange in an OCI registry, through a copy of it in the user's cache folder.
+    """Fetches the files of an Exchange in an OCI registry, which stores them as one archive.
 
-    The registry stores an Exchange as one layer, so each build is downloaded whole, and only once.
+    It downloads only the parts of the archive that hold the wanted files. If the archive has no
+    index, or the registry sends no parts, it keeps a whole copy in the user's cache folder.
     """
 
     def __init__(self, location: str, connection: Connection) -> None:
-        self._location, self._connection = location, connection
+        from cartex.oci.client import Client, ConnectionOptions
+        from cartex.oci.pull import RemoteImage
+        from cartex.oci.reference import Reference
+
+        reference = Reference.parse(location)
+        ca_file = Path(connection.ca_file) if connection.ca_file else None
+        client = Client(reference.host, ConnectionOptions(connection.plain_http, ca_file))
+        weakref.finalize(self, client.close)
+        self._look_up = partial(RemoteImage, client, reference)
+        self._remote = self._look_up()
         self._builds = cache_folder() / "oci" / sha256_hex(location.encode())[:16]
-        self._copy = self._pull(is_damaged=False)
+        self._single_files = None if self._copy.path.is_dir() else self._remote.single_files()
+        if self._single_files is None:
+            self.expect_all_files()
+
+    @property
+    def _copy(self) -> ExchangeFolder:
+        """The place in the cache for a whole copy of this build."""
+        return ExchangeFolder(self._builds / "kept" / bare(self._remote.digest)[:16])
 
     def fetch(self, path: str, max_bytes: int) -> bytes:
-        """Return a file of the cached copy. One that can't be read counts as missing."""
+        """Return a file. One that can't be read from the cached copy counts as missing."""
+        from cartex.oci.failures import RangesUnsupported
+
+        if single_files := self._single_files:
+            try:
+                return single_files.fetch(path, max_bytes)
+            except RangesUnsupported:
+                self.expect_all_files()
         try:
             return self._copy.fetch(path, max_bytes)
         except OSError:
             raise missing(path) from None
 
     def repair(self) -> bool:
-        """Download the Exchange again unless the copy is intact, and return whether it was not.
+        """Download the Exchange again if its cached copy is damaged, and return whether it was.
 
         The copy is also gone if another process has replaced it with a newer build.
         """
+        if self._single_files:
+            return False
         with suppress(OSError):
             if self._copy.verify(device_context()).integrity is Integrity.INTACT:
                 return False
-        self._copy = self._pull(is_damaged=True)
+        self._remote = self._look_up()
+        self._pull(is_damaged=True)
         return True
 
-    def _pull(self, *, is_damaged: bool) -> ExchangeFolder:
-        """Return the cached copy of the registry's current build, downloading it if necessary."""
-        from cartex.oci.client import Client, ConnectionOptions
-        from cartex.oci.pull import RemoteImage
-        from cartex.oci.reference import Reference
+    def expect_all_files(self) -> None:
+        """Download the whole archive, unless the cache has this build, and read from that copy."""
+        self._pull(is_damaged=False)
+        self._single_files = None
 
-        reference = Reference.parse(self._location)
-        ca_file = Path(self._connection.ca_file) if self._connection.ca_file else None
-        options = ConnectionOptions(self._connection.plain_http, ca_file)
-        cache.make_folder(self._builds / "kept")
-        with Client(reference.host, options) as client, locked(self._builds):
-            remote = RemoteImage(client, reference)
-            folder = self._builds / "kept" / bare(remote.digest)[:16]
+    def _pull(self, *, is_damaged: bool) -> None:
+        folder = self._copy.path
+        cache.make_folder(folder.parent)
+        with locked(self._builds):
             if is_damaged or not folder.is_dir():
                 cache.discard(folder)
-                remote.save_exchange(folder, device_context())
+                self._remote.save_exchange(folder, device_context())
                 for older in set(folder.parent.iterdir()) - {folder}:
                     cache.discard(older)
-        return ExchangeFolder(folder)
 
 
 class _WebFetcher(Fetcher):

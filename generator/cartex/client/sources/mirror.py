@@ -79,6 +79,8 @@ def mirror(
         exchange = sources.open(source, expected=expected)
         if out.is_relative_to(exchange.location):
             raise UsageError("A mirror can't be the Exchange itself, or lie inside it.")
+        if local_root is None:
+            exchange.expect_all_files()
         with local.staging():
             return exchange.reading(lambda: local.update(exchange, local_root, on_progress, repair))
 

@@ -3,7 +3,8 @@
 Start with `pack`, which turns a folder into a signed cartridge (a SQLite file of skills, in the ACX
 format). It lists the folder with `tree` and `checkout`, finds the skills with `discover`, and reads
 `settings` and `agent_package`. Then `assemble` builds the cartridge with `conform`,
-`required_parts` and `cartridge_file`.
+`required_parts` and `cartridge_file`. `plugins` finds and stores plugins, and `collection` lists a
+repository's skills and plugins under the ids that `naming` makes distinct.
 
 `sign` signs an artifact of any kind, and `bundle` signs a capsule. `keys` makes and loads private
 keys, with `key_formats`. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge
@@ -17,12 +18,15 @@ __all__ = [
     "bundle",
     "cartridge_file",
     "checkout",
+    "collection",
     "conform",
     "discover",
     "issuer",
     "key_formats",
     "keys",
+    "naming",
     "pack",
+    "plugins",
     "required_parts",
     "rewrite",
     "scaffold",

@@ -11,6 +11,8 @@ from datetime import datetime
 from cartex.author import required_parts
 from cartex.author.cartridge_file import Draft, with_signature
 from cartex.author.conform import ParsedSkill, portable_path, store_skill
+from cartex.author.plugins.find import PluginFolder
+from cartex.author.plugins.store import add_plugin
 from cartex.author.settings import CartridgeSettings
 from cartex.author.sign import SignedArtifact, identity_meta
 from cartex.author.tree import SourceTree, lfs_pointer_warning
@@ -46,6 +48,10 @@ class CartridgeInputs:
     """The records of an agent package. Those of cartridge.toml are in `settings`."""
     waivers: Sequence[str]
     """The ids of suspected secrets that were accepted on the command line."""
+    plugin: PluginFolder | None = None
+    """The plugin that `skills` belong to. Its files are those of `tree`."""
+    findings: Sequence[Finding] = ()
+    """The warnings and notes from reading all this."""
 
 
 def assemble(
@@ -58,13 +64,17 @@ def assemble(
     result's findings are the warnings and notes.
     """
     sources = [file for skill in inputs.skills for file in skill.folder.files.values()]
+    if inputs.plugin:
+        sources = list(inputs.tree.files.values())
     sources += [inputs.tree.files[path] for path in inputs.knowledge.values()]
     LIMITS.enforce("cartridge_bytes", sum(file.size for file in sources), "The size of the files")
     LIMITS.enforce("cartridge_objects", len(sources), "The number of files")
 
     created_at = format_time(when)
     draft = Draft(meta=_metadata(inputs, created_at))
-    findings = _add_skills(draft, inputs.skills)
+    findings = [*inputs.findings, *_add_skills(draft, inputs.skills)]
+    if inputs.plugin:
+        findings += add_plugin(draft, inputs.plugin, inputs.skills)
     _add_records(draft, inputs, created_at)
     findings += _add_knowledge(draft, inputs)
     _add_required_documents(draft, inputs)
@@ -105,6 +115,8 @@ def _metadata(inputs: CartridgeInputs, created_at: str) -> dict[str, str]:
     """Return the cartridge's signed `acx.*` keys. Settings win over what the skills say."""
     settings = inputs.settings
     card = _card_from_skills(inputs.skills, inputs.coordinate.id) | settings.card()
+    if inputs.plugin and not card["description"]:
+        card["description"] = f"The plugin {inputs.plugin.name}."
     meta = {
         "spec_version": SPEC_VERSION,
         "created_at": created_at,
@@ -214,6 +226,8 @@ def _knowledge_name(name: str) -> str:
 def _source_paths(inputs: CartridgeInputs) -> dict[str, str]:
     """Map each path that the secret scan reports to the file's path in the publisher's folder."""
     source_paths = {FILE + _knowledge_name(name): path for name, path in inputs.knowledge.items()}
+    if inputs.plugin:
+        return source_paths | {f"{inputs.plugin.name}/{path}": path for path in inputs.tree.files}
     for skill in inputs.skills:
         source_paths |= {
             f"{skill.name}/{path}": skill.folder.prefix + path for path in skill.folder.files

@@ -88,7 +88,7 @@ class Draft:
             {name: file.read() for name, file in rom.files.items()},
             dict(rom.memories),
             dict(rom.capabilities),
-            {f.stored.name for skill in cartridge.skills for f in skill.files if f.executable},
+            {file.stored.name for file in cartridge.authored_files.values() if file.executable},
             cartridge.database.rows("attestations", ATTESTATION_COLUMNS),
         )
 

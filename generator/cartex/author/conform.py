@@ -7,6 +7,7 @@ module reads the skill's files, and neither changes them nor writes any other.
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,21 +105,23 @@ def portable_path(path: str) -> str:
     return "/".join(map(portable, path.split("/")))
 
 
+def name_errors(prefix: str, paths: Collection[str]) -> list[Finding]:
+    """Return an error for each path under `prefix` that is unsafe, or collides with another."""
+    unsafe = [
+        error("path-unsafe", f"The name {flaw}. Rename it.", prefix + path)
+        for path in paths
+        if (flaw := path_flaw(path))
+    ]
+    return unsafe + [clash(prefix + a, prefix + b) for a, b in collisions(paths)]
+
+
 def store_skill(skill: ParsedSkill) -> StoredSkill:
     """Read the skill's files, and return them with the names and frontmatter that ACX allows.
 
     Raise `Refused` if a file is unusable or has an unsafe name, or if two names collide.
     """
     folder = skill.folder
-    findings = list(folder.findings)
-    for path in folder.files:
-        if flaw := path_flaw(path):
-            findings.append(
-                error("path-unsafe", f"The name {flaw}. Rename it.", folder.prefix + path)
-            )
-    findings += [clash(folder.prefix + a, folder.prefix + b) for a, b in collisions(folder.files)]
-    refuse_errors(findings)
-
+    findings = refuse_errors([*folder.findings, *name_errors(folder.prefix, folder.files)])
     files, originals, renamed = {}, {}, []
     for path, source in folder.files.items():
         stored_path = SKILL_FILE if path == folder.instructions else portable_path(path)

@@ -1,35 +1,38 @@
 """Pack a folder into a signed cartridge, which is a SQLite file of skills in the ACX format.
 
-The folder holds one skill, many skills, or an agent package as ACX's own tools export it. This
-module reads the folder and its optional cartridge.toml, and returns bytes. The caller writes them.
+The folder holds one skill, many skills, a plugin, or an agent package as ACX's own tools export it.
+This module reads the folder and its optional cartridge.toml, and returns bytes for the caller to
+write.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from cartex.author import agent_package
 from cartex.author.assemble import CartridgeInputs, assemble
+from cartex.author.collection import Collection, CollectionMember, find_collection, plugin_id
 from cartex.author.conform import ParsedSkill, read_skill
 from cartex.author.discover import SETTINGS_FILE, SkillFolder, find_skills, outside_skills
+from cartex.author.naming import unique_names
+from cartex.author.plugins.card import settings_of
+from cartex.author.plugins.find import PluginFolder, find_plugins, root_plugin
+from cartex.author.plugins.store import read_plugin_skills
 from cartex.author.settings import CartridgeSettings
 from cartex.author.sign import SignedArtifact, choose_coordinate
 from cartex.author.tree import SourceTree, nothing_to_pack, read_tree
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE
-from cartex.core.base import names
-from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Finding, Refused, error, refuse_errors, warning
 from cartex.core.base.kinds import CARTRIDGE
-from cartex.core.base.messages import quoted
+from cartex.core.base.messages import count, listing, quoted
 from cartex.core.base.names import id_from
 from cartex.core.parsing.paths import collisions
 from cartex.core.reports import Identity
 from cartex.core.signing.keys import Signer
+from cartex.system.files import located
 from cartex.system.settings import refuse_misnamed
 
 # These settings describe a single cartridge, so `pack_each` doesn't pass them on to each skill.
@@ -53,10 +56,10 @@ class PackOptions:
 
 
 class SkillResult(NamedTuple):
-    """The result of packing one skill by itself."""
+    """The result of packing one skill or plugin by itself."""
 
     prefix: str
-    """The skill's path in the packed folder."""
+    """Its path in the packed folder."""
     cartridge: SignedArtifact | Refused
     """Its cartridge, or the reason why it has none."""
 
@@ -67,8 +70,19 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
     Raise `Refused` if there is nothing to pack, or if any part of it has an error.
     """
     tree = read_tree(folder, options.output)
+    plugins, _ = find_plugins(tree)
+    if plugin := root_plugin(plugins):
+        settings = CartridgeSettings.load(tree.root / SETTINGS_FILE)
+        inputs = _plugin_inputs(plugin, plugin_id(plugin), settings, options)
+        return assemble(inputs, signer, when, warn_of_unused_waivers=True)
     folders, findings = find_skills(tree)
     is_one_skill = any(not skill.prefix for skill in folders)
+    if plugins and not is_one_skill:
+        message = (
+            f"This folder holds {count(len(plugins), 'plugin')} ({listing(p.name for p in plugins)}). "
+            "To pack them with their commands, agents, hooks and servers, use --each."
+        )
+        findings.append(warning("left-out", message))
     package = None if is_one_skill else agent_package.read_agent_package(tree)
     settings = CartridgeSettings.load(tree.root / SETTINGS_FILE)
     knowledge = _knowledge_files(tree, "", settings)
@@ -81,7 +95,7 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
     refuse_errors(findings)
     if not (folders or package or knowledge or settings.memory):
         refuse_misnamed(folder / SKILL_FILE)
-        raise nothing_to_pack(folder)
+        raise Refused(*findings, *nothing_to_pack(folder).findings)
 
     skills, renames = _distinctly_named(_read_all(folders), options.rename_duplicates)
     findings += renames
@@ -109,51 +123,86 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
 def pack_each(
     folder: Path, options: PackOptions, signer: Signer, when: datetime
 ) -> tuple[list[Finding], Iterator[SkillResult]]:
-    """Pack each skill in `folder` into a cartridge of its own.
+    """Pack each skill and each plugin in `folder` into a cartridge of its own.
 
-    Return the findings about the whole folder, and an iterator that packs one skill at each step. A
-    skill that is refused doesn't stop the others. Each skill's cartridge.toml overrides the
-    folder's.
+    Return the findings about the whole folder, and an iterator that packs one of them at each step.
+    One that is refused doesn't stop the others.
     """
-    tree = read_tree(folder, options.output)
-    folders, findings = find_skills(tree)
-    if not folders:
-        raise Refused(*findings, *nothing_to_pack(folder).findings)
-    shared = CartridgeSettings.load(tree.root / SETTINGS_FILE)
-    findings += outside_skills(tree, folders, {SETTINGS_FILE})
-    ids = _unique_names({skill.prefix: _default_id(skill) for skill in folders})
+    collection = find_collection(folder, options.output)
+    members = [*collection.skills, *collection.plugins]
+    if not members:
+        raise Refused(*collection.findings, *nothing_to_pack(folder).findings)
+    CartridgeSettings.load(folder / SETTINGS_FILE)  # An error in it is reported only once.
 
     def cartridges() -> Iterator[SkillResult]:
-        prefix_by_id: dict[str, str] = {}
-        for skill in folders:
+        member_by_id: dict[str, CollectionMember] = {}
+        for member in members:
+            prefix = member.folder.prefix
             try:
-                own = CartridgeSettings.load(tree.root / skill.prefix / SETTINGS_FILE)
-                settings = own.with_defaults(shared, without=_NOT_INHERITED)
-                fallback = Identity(options.default_publisher, ids[skill.prefix])
-                coordinate = choose_coordinate(
-                    CARTRIDGE, options.identity, settings.identity, fallback
-                )
-                other = prefix_by_id.setdefault(coordinate.id, skill.prefix)
-                if other != skill.prefix:
-                    message = f"{other} has the id {coordinate.id} too. Change one in its {SETTINGS_FILE}."
-                    raise Refused(error("name-collision", message, skill.prefix))
-                knowledge = _knowledge_files(tree, skill.prefix, settings)
-                inputs = CartridgeInputs(
-                    coordinate, tree, settings, [read_skill(skill)], knowledge, [], options.waivers
-                )
-                signed = assemble(inputs, signer, when, warn_of_unused_waivers=False)
-                yield SkillResult(skill.prefix, signed)
+                signed = pack_member(collection, member, options, signer, when)
+                other = member_by_id.setdefault(signed.coordinate.id, member)
+                if other is not member:
+                    message = (
+                        f"{other.folder.prefix or other.folder.name} has the id "
+                        f"{signed.coordinate.id} too. Change one in its {SETTINGS_FILE}."
+                    )
+                    raise Refused(error("name-collision", message, prefix))
+                yield SkillResult(prefix, signed)
             except Refused as refusal:
-                yield SkillResult(skill.prefix, refusal)
+                yield SkillResult(prefix, refusal)
 
-    return findings, cartridges()
+    return collection.findings, cartridges()
 
 
-def _default_id(folder: SkillFolder) -> str:
-    """Make an id from the folder's name, or from the skill's if that has no Latin letter or digit."""
-    with suppress(Refused):  # The same error is reported later, when the skill is packed.
-        return id_from(folder.name) or id_from(read_skill(folder).name) or "skill"
-    return "skill"
+def pack_member(
+    collection: Collection,
+    member: CollectionMember,
+    options: PackOptions,
+    signer: Signer,
+    when: datetime,
+) -> SignedArtifact:
+    """Return the cartridge of one skill or plugin of a collection, or raise `Refused`.
+
+    The member's cartridge.toml overrides the collection's, and both override a plugin's manifest.
+    """
+    tree, folder = collection.tree, member.folder
+    shared = CartridgeSettings.load(tree.root / SETTINGS_FILE)
+    own = CartridgeSettings.load(tree.root / folder.prefix / SETTINGS_FILE)
+    if isinstance(folder, PluginFolder) and folder.generated and not folder.prefix:
+        own = CartridgeSettings()  # Several plugins may share the root, and so its settings file.
+    settings = own.with_defaults(shared, without=_NOT_INHERITED)
+    if isinstance(folder, PluginFolder):
+        with located(folder.prefix or folder.name):
+            inputs = _plugin_inputs(folder, member.id, settings, options)
+            return assemble(inputs, signer, when, warn_of_unused_waivers=False)
+    fallback = Identity(options.default_publisher, member.id)
+    coordinate = choose_coordinate(CARTRIDGE, options.identity, settings.identity, fallback)
+    knowledge = _knowledge_files(tree, folder.prefix, settings)
+    inputs = CartridgeInputs(
+        coordinate, tree, settings, [read_skill(folder)], knowledge, [], options.waivers
+    )
+    return assemble(inputs, signer, when, warn_of_unused_waivers=False)
+
+
+def _plugin_inputs(
+    plugin: PluginFolder, default_id: str, settings: CartridgeSettings, options: PackOptions
+) -> CartridgeInputs:
+    """Return what goes into a plugin's cartridge. Its manifest gives what `settings` doesn't."""
+    skills, findings = read_plugin_skills(plugin)
+    from_manifest, warnings = settings_of(plugin)
+    settings = settings.with_defaults(from_manifest)
+    fallback = Identity(options.default_publisher, default_id)
+    return CartridgeInputs(
+        choose_coordinate(CARTRIDGE, options.identity, settings.identity, fallback),
+        plugin.tree,
+        settings,
+        skills,
+        _knowledge_files(plugin.tree, "", settings),
+        [],
+        options.waivers,
+        plugin,
+        [*findings, *warnings],
+    )
 
 
 def _read_all(folders: list[SkillFolder]) -> list[ParsedSkill]:
@@ -176,7 +225,7 @@ def _distinctly_named(
 
     Raise `Refused` if skills share a name and `rename` is false.
     """
-    unique = _unique_names({skill.folder.prefix: skill.name for skill in skills})
+    unique = unique_names({skill.folder.prefix: skill.name for skill in skills})
     prefixes_by_name: dict[str, list[str]] = {}
     warnings = []
     for skill in skills:
@@ -195,30 +244,6 @@ def _distinctly_named(
             for name, prefixes in prefixes_by_name.items()
         )
     return [replace(skill, name=unique[skill.folder.prefix]) for skill in skills], warnings
-
-
-def _unique_names(wanted: dict[str, str]) -> dict[str, str]:
-    """Return the map from folders to names with every name made unique.
-
-    A shared name gains the name of a parent folder. If it is still shared, it gains a hash of its
-    path.
-    """
-
-    def with_parent(prefix: str, name: str) -> str:
-        parents = [
-            p for p in PurePosixPath(prefix).parts[:-1] if names.slug(p) not in ("skills", name)
-        ]
-        if not parents:
-            return name
-        return id_from(f"{parents[-1]}-{name}") or name
-
-    def with_hash(prefix: str, name: str) -> str:
-        return f"{name[:55].rstrip('-')}-{sha256_hex(prefix.encode(errors='replace'))[:8]}"
-
-    for qualify in (with_parent, with_hash):
-        uses = Counter(wanted.values())
-        wanted = {p: qualify(p, name) if uses[name] > 1 else name for p, name in wanted.items()}
-    return wanted
 
 
 def _knowledge_files(tree: SourceTree, prefix: str, settings: CartridgeSettings) -> dict[str, str]:

@@ -102,6 +102,27 @@ class SourceTree:
         """Return whether the file is a link, or is reached through a link to a folder."""
         return self.files[path].real != self.root / path
 
+    def has_files_under(self, prefix: str) -> bool:
+        """Return whether any file's path starts with `prefix`."""
+        return any(path.startswith(prefix) for path in self.files)
+
+    def under(self, prefix: str, *, without: tuple[str, ...] = ()) -> "SourceTree":
+        """Return the tree of the folder `prefix`, less the paths that start with any of `without`."""
+
+        def kept(paths: Iterable[str]) -> list[str]:
+            inside = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+            return [path for path in inside if not path.startswith(without)]
+
+        return SourceTree(
+            self.root / prefix,
+            files={path: self.files[prefix + path] for path in kept(self.files)},
+            ignored=kept(self.ignored),
+            earlier_output=kept(self.earlier_output),
+            checkout_notes=[(p, note) for path, note in self.checkout_notes for p in kept([path])],
+            empty_folders=kept(self.empty_folders),
+            unusable={path: self.unusable[prefix + path] for path in kept(self.unusable)},
+        )
+
     def findings_under(self, prefix: str) -> list[Finding]:
         """Return what to report when all that is under `prefix` is packed."""
 
@@ -254,5 +275,8 @@ def lfs_pointer_warning(data: bytes, path: str) -> list[Finding]:
 
 def nothing_to_pack(root: Path) -> Refused:
     """Return the exception to raise when the folder `root` holds nothing to pack."""
-    message = "There is no SKILL.md here, and no ACX agent package. `cartex new skill` starts one."
+    message = (
+        "There is no SKILL.md here, no plugin's manifest and no ACX agent package. "
+        "`cartex new skill` starts a skill."
+    )
     return Refused(error("nothing-to-pack", message, str(root)))

@@ -19,6 +19,7 @@ from cartex.core.reports import plain
 from cartex.registry.add import AddResult, Bump, Republishing, add_all, add_sources
 from cartex.registry.commit import commit_additions
 from cartex.registry.layout import SOURCES
+from cartex.registry.plugin_sources import marketplace_warnings
 from cartex.registry.resign import resign_all
 from cartex.registry.sources import SigningOptions, find_sources
 from cartex.system import clock
@@ -90,6 +91,7 @@ def _sources_in(path: Path) -> list[Path]:
     """Return the skill folders and artifact files at `path`, and raise if there are none."""
     if not path.exists():
         raise Unreachable(f"Can't read {path}: no such file or folder.")
+    show_findings(marketplace_warnings(path), err=True)
     if not (sources := list(find_sources(path))):
         raise Refused(error("nothing-to-pack", "It holds no skill and no artifact.", str(path)))
     return sources

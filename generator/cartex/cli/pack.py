@@ -29,7 +29,7 @@ from cartex.system import clock
 @click.option(
     "--each",
     is_flag=True,
-    help="Write one cartridge for each skill, into the folder that -o names.",
+    help="Write one cartridge for each skill and each plugin, into the folder that -o names.",
 )
 @click.option(
     "--waive",
@@ -56,10 +56,10 @@ def command(
     key: Path | None,
     as_json: bool,
 ) -> None:
-    """Pack a skill, a folder of skills or an ACX agent package into a signed cartridge.
+    """Pack a skill, a folder of skills, a plugin or an agent package into a signed cartridge.
 
     An optional cartridge.toml in DIR describes the cartridge. By default, its id comes from the
-    folder's name.
+    folder's name, or from a plugin's manifest.
     """
     if each and identifier:
         raise UsageError("With --each, every cartridge takes its id from its folder. Drop --id.")
@@ -81,7 +81,7 @@ def command(
 def _pack_each(
     folder: Path, output: Path, pack_options: PackOptions, signer: Signer, as_json: bool
 ) -> bool:
-    """Write one cartridge for each skill, even after a failure. Return whether all succeeded."""
+    """Write one cartridge for each skill or plugin, even after a failure. Return whether all succeeded."""
     findings, results = pack_each(folder, pack_options, signer, clock.stamp())
     show_findings(findings, err=True)
     packed = failed = 0
@@ -98,5 +98,7 @@ def _pack_each(
         else:
             show_signed(result, path, as_json)
             packed += 1
-    print_notice(f"Packed {count(packed, 'skill')}" + (f"; {failed} failed." if failed else "."))
+    print_notice(
+        f"Packed {count(packed, 'cartridge')}" + (f"; {failed} failed." if failed else ".")
+    )
     return not failed and passes(findings)

@@ -21,6 +21,7 @@ __all__ = [
     "ledger",
     "levels",
     "pipelines",
+    "plugin_sources",
     "proofs",
     "release_checks",
     "release_summary",

@@ -1,8 +1,8 @@
 """Find sources, and turn each into a signed artifact in memory.
 
-A source is a folder of skills, a capsule folder (one with a `capsule.toml`), or a single artifact
-file, signed or not. `cartex add` and `cartex build` make releases from them. This module reads the
-sources, and writes nothing.
+A source is a folder of skills, a plugin, a capsule folder (one with a `capsule.toml`), or a single
+artifact file, signed or not. `cartex add` and `cartex build` make releases from them. This module
+reads the sources, and writes nothing.
 """
 
 import os
@@ -15,16 +15,25 @@ from cartex.author import agent_package
 from cartex.author.bundle import bundle
 from cartex.author.checkout import Checkouts
 from cartex.author.discover import SETTINGS_FILE
-from cartex.author.pack import PackOptions, pack
+from cartex.author.pack import PackOptions, pack, pack_member
+from cartex.author.plugins.find import root_plugin
+from cartex.author.plugins.marketplace import MARKETPLACES
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.author.sign import sign
 from cartex.author.tree import is_ignored_name
 from cartex.core import verify
+from cartex.core.artifacts.cartridge.plugin import MANIFESTS
 from cartex.core.base.findings import Finding
 from cartex.core.base.names import id_from
 from cartex.core.reports import Identity, Integrity
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
+from cartex.registry.plugin_sources import (
+    is_marketplace,
+    listed_plugin,
+    marketplace_sources,
+    plugins_in,
+)
 from cartex.system.files import files_under, read_input
 from cartex.system.records import read_records
 from cartex.system.settings import refuse_misnamed
@@ -70,8 +79,15 @@ def sources_inside(folder: Path) -> Iterator[Path]:
     """Yield the sources in `folder`, at any depth, sorted and without hidden files.
 
     A folder that has a `SKILL.md`, a settings file or a package manifest is itself the only source.
+    A marketplace gives its plugins, and the skills that are in none of them.
     """
     if _has_marker_file(folder):
+        yield folder
+        return
+    if is_marketplace(folder):
+        yield from marketplace_sources(folder)
+        return
+    if any((folder / name).is_file() for name in MANIFESTS) and _is_one_source(folder):
         yield folder
         return
     checkouts, real_folder = Checkouts(), folder.resolve()
@@ -95,11 +111,19 @@ def _has_marker_file(folder: Path) -> bool:
 def _is_one_source(folder: Path) -> bool:
     """Return whether the whole folder becomes one artifact.
 
-    A folder of skills is one cartridge, unless the folders in it have settings of their own.
+    A folder of skills is one cartridge, unless the folders in it are plugins or have settings of
+    their own.
     """
     if _has_marker_file(folder):
         return True
-    names = {path.rpartition("/")[2].lower() for path in files_under(folder)}
+    if is_marketplace(folder):
+        return False
+    paths = list(files_under(folder))
+    if plugins := plugins_in(folder, paths):
+        return root_plugin(plugins) is not None
+    if any(path.endswith(MARKETPLACES) for path in paths):
+        return False
+    names = {path.rpartition("/")[2].lower() for path in paths}
     return "skill.md" in names and not names & {SETTINGS_FILE, CAPSULE_SETTINGS}
 
 
@@ -111,6 +135,10 @@ def pack_source(
     The caller must verify the result. `version` replaces the version that the source names.
     """
     identity = Identity(signing.publisher, None, version)
+    options = PackOptions(identity, signing.default_publisher)
+    if listed := listed_plugin(source):
+        signed = pack_member(*listed, options, signing.key(), signing.when)
+        return PackedSource(signed.data, signed.findings)
     refuse_misnamed(source / CAPSULE_SETTINGS)
     if (source / CAPSULE_SETTINGS).is_file():
         settings = CapsuleSettings.load(source / CAPSULE_SETTINGS)
@@ -123,9 +151,7 @@ def pack_source(
         signed = bundle(records, identity, settings, signing.key(), signing.when)
         return PackedSource(signed.data, signed.findings, deprecated=settings.deprecated)
     if source.is_dir():
-        signed = pack(
-            source, PackOptions(identity, signing.default_publisher), signing.key(), signing.when
-        )
+        signed = pack(source, options, signing.key(), signing.when)
         deprecated = CartridgeSettings.load(source / SETTINGS_FILE).deprecated
         return PackedSource(signed.data, signed.findings, deprecated=deprecated)
     data = read_input(source)

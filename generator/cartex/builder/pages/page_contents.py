@@ -67,7 +67,7 @@ def render(artifact: Artifact, file_bytes: int) -> PageContents:
     if isinstance(artifact, Cartridge):
         source_bytes = sum(len(item.source_ref) + item.size for item in artifact.rom.objects)
         files = _shown_files(artifact)
-        unlisted = sum(len(skill.files) for skill in artifact.skills) - len(files)
+        unlisted = len(artifact.authored_files) - len(files)
         skills = macros.skills(_shown_skills(artifact), files, unlisted)
     details = Markup().join(
         _render_table(section)
@@ -96,9 +96,7 @@ def _shown_skills(cartridge: Cartridge) -> list[ShownSkill]:
 
 
 def _shown_files(cartridge: Cartridge) -> list[ShownFile]:
-    all_files = [
-        (f"{skill.name}/{file.path}", file) for skill in cartridge.skills for file in skill.files
-    ]
+    all_files = list(cartridge.authored_files.items())
     files, remaining = [], _MAX_FILE_CHARACTERS
     for path, file in all_files[:_MAX_FILES]:
         text = None

@@ -34,6 +34,8 @@ class Limits:
     """How many states or candidates to try for one property before its verdict is `unknown`."""
     policy_bytes: int = MIB
     """The size of a policy file."""
+    marketplace_plugins: int = 2_000
+    """The number of plugins that a marketplace's file lists."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
         """Raise `LimitExceeded` if `amount` is greater than the limit called `name`.

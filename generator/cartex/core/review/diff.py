@@ -70,6 +70,8 @@ def compare(old: Artifact, new: Artifact, *, patches: bool = True) -> Diff:
         if before.get(path) != after.get(path)
     ]
     old_facts, new_facts = old.facts(), new.facts()
+    with_hooks = {fact.path for fact in (*old_facts, *new_facts) if fact.kind == "hook"}
+    changes.sort(key=lambda change: change.path not in with_hooks)
     return Diff(_only_in(new_facts, old_facts), _only_in(old_facts, new_facts), changes)
 
 

@@ -26,6 +26,8 @@ __all__ = [
     "lint",
     "manifest",
     "package",
+    "plugin",
+    "plugin_facts",
     "policy_summary",
     "records",
     "rom",

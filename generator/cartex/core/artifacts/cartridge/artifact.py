@@ -13,6 +13,7 @@ from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.cartridge.file import FILE, CartridgeFile
 from cartex.core.artifacts.cartridge.manifest import CAPABILITY, MEMORY, META, json_meta
 from cartex.core.artifacts.cartridge.package import PACKAGE_SPEC
+from cartex.core.artifacts.cartridge.plugin import PLUGIN_LAYOUT
 from cartex.core.artifacts.cartridge.signature import read_signature
 from cartex.core.artifacts.cartridge.skills import ORIGINALS, name_clashes
 from cartex.core.base.findings import Finding, info, refuse_errors, warning
@@ -79,7 +80,8 @@ class Cartridge(CartridgeFile, Artifact):
             raise Tampered(*tampered.findings, *wrong_hashes) from None
         if wrong_hashes:
             raise Tampered(*wrong_hashes)
-        if ORIGINALS in self.rom.files:
+        # Reading the plugin or the skills checks the paths that their files are restored to.
+        if (PLUGIN_LAYOUT in self.rom.files and self.plugin) or ORIGINALS in self.rom.files:
             refuse_errors(name_clashes(self.skills))
         return signature
 
@@ -129,11 +131,8 @@ class Cartridge(CartridgeFile, Artifact):
             parts[name] = jsontext.pretty(
                 {k: v for k, v in record.items() if k not in _DATE_DEPENDENT_FIELDS}
             )
-        for skill in self.skills:
-            parts |= {
-                f"mode:{skill.name}/{f.path}": b"executable\n" for f in skill.files if f.executable
-            }
-        return parts
+        executable = (path for path, file in self.authored_files.items() if file.executable)
+        return parts | {f"mode:{path}": b"executable\n" for path in executable}
 
     def contents(self) -> "CartridgeContents":
         """Return a summary of the skills, records, requirements and unsigned claims."""

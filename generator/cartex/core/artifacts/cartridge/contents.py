@@ -4,13 +4,14 @@ The summary keeps the signed content (the ROM) apart from claims that no signatu
 fields of these classes are the keys of the JSON output.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cartex.core.artifacts.cartridge.file import CartridgeFile
 from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
 from cartex.core.artifacts.cartridge.package import KNOWLEDGE
 from cartex.core.artifacts.cartridge.policy_summary import harness_needs, loop_policy
-from cartex.core.artifacts.cartridge.skills import Skill
+from cartex.core.artifacts.cartridge.skills import Skill, SkillFile
 from cartex.core.artifacts.description import Section, table
 from cartex.core.base.findings import Refused
 from cartex.core.base.limits import Limits
@@ -32,6 +33,14 @@ class SkillSummary:
     name: str
     description: str
     """It is read from the signed SKILL.md, never from the unsigned `acx_skill` table."""
+    files: list[FileSummary]
+
+
+@dataclass(frozen=True, slots=True)
+class PluginSummary:
+    """A plugin, with all its files, those of its skills included."""
+
+    name: str
     files: list[FileSummary]
 
 
@@ -89,14 +98,27 @@ class CartridgeContents:
     policy: list[tuple[str, str]]
     """How the host should run the agent's loop and manage its context, as rows of the same form."""
     unsigned: Unsigned
+    plugin: PluginSummary | None = None
 
     def sections(self) -> list[Section]:
         """Return the summary as tables for display, leaving out those that are empty."""
-        agent = {"Role": self.role, "Provider": self.provider, "Model": self.model}
+        folders: Sequence[PluginSummary | SkillSummary] = (
+            [self.plugin] if self.plugin else self.skills
+        )
+        agent = {
+            "Plugin": self.plugin and self.plugin.name,
+            "Role": self.role,
+            "Provider": self.provider,
+            "Model": self.model,
+        }
         files = [
-            (f"{skill.name}/{file.path}", f"{file.size:,}", "executable" if file.executable else "")
-            for skill in self.skills
-            for file in skill.files
+            (
+                f"{folder.name}/{file.path}",
+                f"{file.size:,}",
+                "executable" if file.executable else "",
+            )
+            for folder in folders
+            for file in folder.files
         ]
         claims = [
             *(
@@ -141,7 +163,7 @@ class CartridgeContents:
 
 def describe(cartridge: CartridgeFile) -> CartridgeContents:
     """Return the summary of a cartridge. Raise `Refused` if a record in it is invalid."""
-    rom = cartridge.rom
+    rom, plugin = cartridge.rom, cartridge.plugin
     memories, capabilities = cartridge.memories.values(), cartridge.capabilities.values()
     return CartridgeContents(
         role=rom.meta.get("acx.role", ""),
@@ -169,7 +191,12 @@ def describe(cartridge: CartridgeFile) -> CartridgeContents:
             metadata_keys=cartridge.unsigned_meta,
             save_rows=cartridge.save_rows,
         ),
+        plugin=PluginSummary(plugin.name, _summarise_files(plugin.files)) if plugin else None,
     )
+
+
+def _summarise_files(files: list[SkillFile]) -> list[FileSummary]:
+    return [FileSummary(file.path, file.size, file.executable) for file in files]
 
 
 def _summarise_skill(skill: Skill, limits: Limits) -> SkillSummary:
@@ -178,5 +205,4 @@ def _summarise_skill(skill: Skill, limits: Limits) -> SkillSummary:
         description = text.text("description")
     except Refused:
         description = ""
-    files = [FileSummary(file.path, file.size, file.executable) for file in skill.files]
-    return SkillSummary(skill.name, description, files)
+    return SkillSummary(skill.name, description, _summarise_files(skill.files))

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from cartex.core.artifacts.cartridge.file import CartridgeFile
 from cartex.core.artifacts.cartridge.frontmatter import as_text, read_skill_text
+from cartex.core.artifacts.cartridge.plugin_facts import plugin_facts
 from cartex.core.artifacts.cartridge.scan import recorded_waivers
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.findings import Refused
@@ -32,7 +33,7 @@ _HOOKS_IN_SETTINGS = re.compile(r'"(hooks|mcpServers)"\s*+:')
 
 def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
     """Return the facts about every signed part, and one for each waiver of the secret scan."""
-    executable = {f"{s.name}/{f.path}" for s in cartridge.skills for f in s.files if f.executable}
+    executable = {path for path, file in cartridge.authored_files.items() if file.executable}
     facts: list[Fact] = []
     for path, data in cartridge.parts():
         facts_of = _cached_file_facts if len(data) < 4096 else file_facts
@@ -46,7 +47,13 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
                 waiver.line,
             )
         )
-    return in_order(facts)
+    if not cartridge.plugin:
+        return in_order(facts)
+    # A plugin's hooks and servers are listed one by one, in place of the files that hold them.
+    hooks = list(plugin_facts(cartridge.plugin, cartridge.limits))
+    described = {fact.path for fact in hooks}
+    others = (fact for fact in facts if fact.kind != "hook" or fact.path not in described)
+    return sorted(in_order([*hooks, *others]), key=lambda fact: fact.kind != "hook")
 
 
 @lru_cache(256)

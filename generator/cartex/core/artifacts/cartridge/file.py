@@ -12,8 +12,9 @@ from cartex.core.artifacts.cartridge.attestations import Attestation, read_attes
 from cartex.core.artifacts.cartridge.database import Database
 from cartex.core.artifacts.cartridge.manifest import CAPABILITY, MEMORY, META
 from cartex.core.artifacts.cartridge.package import UNSIGNED_META
+from cartex.core.artifacts.cartridge.plugin import PLUGIN_LAYOUT, Plugin, read_plugin
 from cartex.core.artifacts.cartridge.rom import Rom
-from cartex.core.artifacts.cartridge.skills import ORIGINALS, Skill, read_skills
+from cartex.core.artifacts.cartridge.skills import ORIGINALS, Skill, SkillFile, read_skills
 from cartex.core.base.limits import LIMITS, Limits
 from cartex.core.parsing import jsontext
 from cartex.core.reports import Identity
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 FILE = "file:"
-"""The prefix with which `parts` names a ROM file that belongs to no skill."""
+"""The prefix with which `parts` names a ROM file that belongs to no skill or plugin."""
 
 
 class CartridgeFile:
@@ -53,6 +54,17 @@ class CartridgeFile:
         return read_skills(self.rom.files)
 
     @cached_property
+    def plugin(self) -> Plugin | None:
+        """The plugin that the cartridge holds whole, its skills included, or None."""
+        return read_plugin(self.rom.files, self.skills)
+
+    @cached_property
+    def authored_files(self) -> dict[str, SkillFile]:
+        """The files of the plugin, or else of the skills, by their folder's name and their path."""
+        folders = [self.plugin] if self.plugin else self.skills
+        return {f"{name}/{file.path}": file for name, files in folders for file in files}
+
+    @cached_property
     def memories(self) -> dict[str, "Memory"]:
         """The ROM's memory records, by row id. An invalid record raises `Refused`."""
         from cartex.core.artifacts.cartridge.records import Memory
@@ -77,16 +89,13 @@ class CartridgeFile:
     def parts(self) -> Iterator[tuple[str, bytes]]:
         """Yield the name and content of each signed file, record and metadata value.
 
-        A skill's files have the paths and content that installing would give them. Every other name
-        starts with a prefix that says what it is.
+        The files of a skill or plugin have the paths and content that their author gave them. Every
+        other name starts with a prefix that says what it is.
         """
-        in_skills = set()
-        for skill in self.skills:
-            for file in skill.files:
-                in_skills.add(file.stored.name)
-                yield f"{skill.name}/{file.path}", file.read()
+        yield from ((path, file.read()) for path, file in self.authored_files.items())
+        listed = {file.stored.name for file in self.authored_files.values()}
         for name, stored in self.rom.files.items():
-            if name not in in_skills and name != ORIGINALS:
+            if name not in listed and name not in (ORIGINALS, PLUGIN_LAYOUT):
                 yield f"{FILE}{name}", stored.read()
         rows = (
             (MEMORY, self.rom.memories),

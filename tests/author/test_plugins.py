@@ -64,6 +64,7 @@ def packed(tmp_path_factory):
 def marketplace(tmp_path):
     root = tmp_path / "market"
     plugin_folder(root / "plugins/ship")
+    (root / "alias").symlink_to("plugins/ship")
     for name in ("pdf", "docx", "loose"):
         made.skill(root / "skills", name)
     made.write(root, {"plugins/bare/commands/go.md": "Go.\n", "LICENSE": "MIT\n"})
@@ -189,7 +190,7 @@ def test_add_takes_a_marketplace_and_releases_only_what_changed(cli, marketplace
         return sorted(f"{p.parts[-3]}@{p.parts[-2]}" for p in Path("registry").rglob("*.acx"))
 
     add()
-    first = ["bare@1.0.0", "loose@1.0.0", "pdf-plugin@1.0.0", "ship-it@2.3.0", "word@1.0.0"]
+    first = ["bare@1.0.0", "loose@1.0.0", "pdf@1.0.0", "ship-it@2.3.0", "word@1.0.0"]
     assert released() == first
     listing = json.loads((marketplace / MARKETPLACE).read_text())
     listing["plugins"].append({"name": "outside", "source": "../"})

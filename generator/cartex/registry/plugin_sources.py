@@ -7,6 +7,7 @@ were a folder. This module reads the folders, and writes nothing.
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from cartex.author.collection import Collection, CollectionMember, find_collection
@@ -14,6 +15,7 @@ from cartex.author.plugins.find import PluginFolder, find_plugins, may_declare_p
 from cartex.author.plugins.marketplace import MARKETPLACES, read_marketplaces
 from cartex.author.tree import read_tree
 from cartex.core.base.findings import Finding, Refused, error, errors_in
+from cartex.core.base.names import id_from
 
 
 def is_marketplace(folder: Path) -> bool:
@@ -70,9 +72,17 @@ def listed_plugin(source: Path) -> tuple[Collection, CollectionMember] | None:
                 collection = find_collection(folder)
                 for member in collection.plugins:
                     if _source_of(folder, member) == source:
-                        return collection, member
+                        return collection, _with_plain_id(collection, member)
                 message = "This is no plugin. Give the marketplace's whole folder."
                 raise Refused(
                     *errors_in(collection.findings) or [error("nothing-to-pack", message)]
                 )
     return None
+
+
+def _with_plain_id(collection: Collection, member: CollectionMember) -> CollectionMember:
+    """Give a plugin the id made from its name, if only a skill that is no source had taken that."""
+    plain = id_from(member.folder.name)
+    sources = [*collection.plugins, *(m for m in collection.skills if not m.is_in_plugin)]
+    rivals = (m for m in sources if m is not member and plain in (m.id, id_from(m.folder.name)))
+    return replace(member, id=plain) if plain and not any(rivals) else member

@@ -56,7 +56,7 @@ def find_plugins(tree: SourceTree) -> tuple[list[PluginFolder], list[Finding]]:
     """Return the plugins, sorted by path, and the findings about the marketplace's other entries.
 
     A plugin inside another is part of the outer one, unless the marketplace lists it too. The root
-    of a marketplace is a plugin only if it is listed.
+    of a marketplace is a plugin only if it is listed, and so is a link to a plugin.
     """
     entries, findings = read_marketplaces(tree)
     uses = Counter(entry.prefix for entry in entries)
@@ -65,7 +65,9 @@ def find_plugins(tree: SourceTree) -> tuple[list[PluginFolder], list[Finding]]:
     for prefix in sorted(set(map(_plugin_prefix, filter(may_declare_plugins, tree.files)))):
         if prefix.startswith(tuple(taken)) or (entries and not prefix):
             continue
-        if _is_plugin(own := tree.under(prefix)) and not _is_inside_skill(tree, prefix):
+        own = tree.under(prefix)
+        is_only_a_link = all(map(own.is_linked, own.files))
+        if _is_plugin(own) and not is_only_a_link and not _is_inside_skill(tree, prefix):
             plugins.append(_plugin(prefix, own))
             taken.add(prefix)
     return sorted(plugins, key=lambda plugin: (plugin.prefix, plugin.name)), findings

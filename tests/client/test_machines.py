@@ -187,6 +187,19 @@ def test_a_global_lock_installs_in_the_readers_own_folders(
         assert (tmp_path / "work/skills/review").is_dir()
 
 
+def test_a_global_folder_outside_the_home_needs_consent_on_each_device(
+    cli, install, tmp_path, new_device
+):
+    folders = [tmp_path / "tools/skills", tmp_path / "tools/.claude/skills"]
+    ran = install("--global", *(f"--dir={folder}" for folder in folders))
+    assert f"{folders[0]}: The lock file has this as an absolute path" in ran.err
+    shutil.rmtree(tmp_path / "tools")
+    cli("install", "--global")
+    assert [(folder / "review").is_dir() for folder in folders] == [True, True]
+    new_device("STATE")
+    assert "path-unsafe" in cli("install", "--global", status=1).err
+
+
 @pytest.mark.parametrize("folder", ["~/.claude/skills", "${CLAUDE_CONFIG_DIR:-~/.claude}/skills"])
 def test_a_strangers_lock_cannot_reach_the_home_folder(cli, install, home, folder):
     install()

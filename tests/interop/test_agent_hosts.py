@@ -1,4 +1,4 @@
-"""The real Codex and Gemini CLIs list what Cartex installs, unless Cartex warned that they won't."""
+"""The real agent hosts list what Cartex installs, unless Cartex warned that they won't."""
 
 import json
 import re
@@ -32,7 +32,15 @@ def listed_by_codex(peer, project):
     return {skill["path"].split("/")[-2] for skill in found["skills"]}
 
 
-LISTERS = {"codex": listed_by_codex, "gemini": listed_by_gemini}
+def listed_by_claude(peer, project):
+    """Claude Code lists its skills in its first message, before it finds that it has no login."""
+    arguments = ("--print", "Hello.", "--output-format=stream-json", "--verbose")
+    return json.loads(peer.run(*arguments, cwd=project, status=None).stdout.split("\n")[0])[
+        "skills"
+    ]
+
+
+LISTERS = {"claude": listed_by_claude, "codex": listed_by_codex, "gemini": listed_by_gemini}
 
 
 def test_exactly_the_skills_that_a_host_skips_are_warned_about(cli, tmp_path, monkeypatch):
@@ -42,13 +50,15 @@ def test_exactly_the_skills_that_a_host_skips_are_warned_about(cli, tmp_path, mo
     monkeypatch.chdir(project)
     report = cli("install", "../all.acx", "--host=codex", "--host=gemini", "--json").json
     warned = {item["where"] for item in report["findings"] if item["code"] == "skill-not-loadable"}
-    codex, gemini = (LISTERS[host](Peer(host, tmp_path / "home"), project) for host in LISTERS)
+    codex = listed_by_codex(Peer("codex", tmp_path / "home"), project)
+    gemini = listed_by_gemini(Peer("gemini", tmp_path / "home"), project)
     assert set(report["skills"]) - (codex & gemini) == warned == set(FAULTY)
     assert set(LOADABLE) <= codex & gemini
 
 
 @pytest.mark.parametrize(
-    ("host", "variable"), [("codex", "CODEX_HOME"), ("gemini", "GEMINI_CLI_HOME")]
+    ("host", "variable"),
+    [("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME"), ("gemini", "GEMINI_CLI_HOME")],
 )
 def test_a_global_skill_is_listed_when_the_hosts_folder_is_moved(
     cli, tmp_path, monkeypatch, cartridge, host, variable

@@ -5,6 +5,7 @@ owner's change is made in all its folders and in the lock file, or not at all. `
 changes that can't be made, and only reads. `commit` makes the others in one transaction.
 """
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -119,12 +120,19 @@ def _nested_folders(result: ProjectPlan) -> Iterator[Failure]:
                 yield Failure(owner, Refused(error("path-unsafe", message, str(path))))
 
 
+def _absolute_path_warnings(entries: Iterable[LockEntry]) -> list[Finding]:
+    paths = {path for entry in entries for path in (entry.source, *entry.folders)}
+    message = "The lock file has this as an absolute path, which another machine may not have."
+    return [warning("lock-absolute-path", message, p) for p in sorted(paths) if os.path.isabs(p)]
+
+
 def commit(project: Project, planned: ProjectPlan) -> list[Finding]:
     """Make the planned changes, all or none, and return the warnings for the user."""
     changes = planned.changes.values()
     findings = [finding for folder in planned.folders.values() for finding in folder.findings]
     replacements = [step for folder in planned.folders.values() for step in folder.replacements]
     lock_edits = {change.owner: change.entry for change in changes if change.edits_lock}
+    findings += _absolute_path_warnings(filter(None, lock_edits.values()))
     entries = project.entries | lock_edits
     placements = dict(project.placements)
     for change in changes:

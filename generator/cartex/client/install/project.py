@@ -194,7 +194,8 @@ class Project:
         for name in entry.folders:
             if name not in self._real_paths:
                 folder = real_path(lock_paths.read_path(name, self.lock_path.parent))
-                if self.root is None and os.path.isabs(name) and folder not in self._used_folders:
+                is_meant = folder in self._named_folders or folder in self._used_folders
+                if self.root is None and os.path.isabs(name) and not is_meant:
                     folder = lock_paths.in_own_home(folder)
                 self._real_paths[name] = folder
         return list(dict.fromkeys(self._real_paths[name] for name in entry.folders))

@@ -75,6 +75,14 @@ def test_a_recorded_takedown_passes_and_is_final(gate, team):
     assert gate() == ["coordinate-taken-down"]
 
 
+def test_the_record_of_taken_down_content_is_final(gate, team):
+    team.run("status", "org.example/review@1.0.0", "--takedown", "--reason", "It held a secret.")
+    commit()
+    git("branch", "-f", "main")
+    (team.registry / "cartex-takedowns.json").unlink()
+    assert gate() == ["coordinate-taken-down"]
+
+
 def test_a_proposal_cannot_approve_itself(gate, team, monkeypatch):
     team.run("trust", "add", "other.pub", "--publisher", "com.stranger")
     assert gate() == []

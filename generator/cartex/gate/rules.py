@@ -10,10 +10,11 @@ This module reads the gate's temporary checkouts, and writes only in the gate's 
 import re
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from cartex.core.base.findings import Finding, error, warning
+from cartex.core.base.findings import Finding, Refused, error, warning
 from cartex.core.level.check import check_level
 from cartex.core.parsing.paths import collisions, fold
 from cartex.core.trust.registry import COMPROMISE, TrustedKey
@@ -26,10 +27,11 @@ from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
 from cartex.registry.ledger import ACX_STATUS_FILE, CARTEX_STATUS_FILE
 from cartex.registry.levels import LEVELS
 from cartex.registry.pipelines import FILES
+from cartex.registry.takedowns import TAKEDOWNS_FILE, Takedowns
 
 _TOP_LEVEL_NAMES = frozenset(
     (CONFIG_FILE, KEYS_FILE, TRUST_FILE, ACX_STATUS_FILE, CARTEX_STATUS_FILE, SOURCES, TEMPLATES)
-) | frozenset(IMMUTABLE_FOLDERS)
+) | {TAKEDOWNS_FILE, *IMMUTABLE_FOLDERS}
 
 
 class Comparison:
@@ -114,6 +116,17 @@ def _takedowns(comparison: Comparison) -> Iterator[Finding]:
         if old.takedown and not (new and new.takedown and new.artifact == old.artifact):
             message = f"The takedown of {coordinate} is final."
             yield error("coordinate-taken-down", message, CARTEX_STATUS_FILE)
+
+
+def _takedown_records(comparison: Comparison) -> Iterator[Finding]:
+    """Refuse to forget what a taken-down release held, which would let it be signed again."""
+    base, merged = comparison.base, comparison.merged
+    after = Takedowns(merged.registry, merged.survey.ledger).records
+    with suppress(Refused):  # A pull request may repair the base's file.
+        for coordinate, record in Takedowns(base.registry, base.survey.ledger).records.items():
+            if after.get(coordinate) != record:
+                message = f"The record of what {coordinate} held can't be changed or removed."
+                yield error("coordinate-taken-down", message, TAKEDOWNS_FILE)
 
 
 def _keys(comparison: Comparison) -> Iterator[Finding]:
@@ -232,6 +245,7 @@ def _levels(comparison: Comparison) -> Iterator[Finding]:
 RULES: tuple[Callable[[Comparison], Iterator[Finding]], ...] = (
     _published_files,
     _takedowns,
+    _takedown_records,
     _keys,
     _rotations,
     lambda comparison: check_exchange_identity(comparison.base, comparison.merged),

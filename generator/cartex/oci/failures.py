@@ -61,15 +61,18 @@ def temporary_failure(sender: str, response: httpx.Response, text: str) -> Unrea
 
 def rejection(status: int, text: str, where: str) -> Rejected:
     """Return the error for a response that rejects a request for good. `text` is its body."""
-    kind, code, advice = Rejected, "registry-refused", ""
+    message = f"The OCI registry {explained(status, text)}"
+    rejected: Rejected
     if _UNKNOWN_MEDIA_TYPE.search(text):
-        kind, code = MediaTypeRejected, "media-type-refused"
-        advice = (
+        message += (
             " It allows only the media types that it knows."
             " To publish there, push with --standard-media-types."
         )
+        rejected = MediaTypeRejected(error("media-type-refused", message, where))
     elif "NAME_UNKNOWN" in text or "NAME_INVALID" in text:
-        kind, advice = RepositoryRejected, " Check the repository's name, or create it first."
-    rejected = kind(error(code, f"The OCI registry {explained(status, text)}{advice}", where))
+        message += " Check the repository's name, or create it first."
+        rejected = RepositoryRejected(error("registry-refused", message, where))
+    else:
+        rejected = Rejected(error("registry-refused", message, where))
     rejected.status = status
     return rejected

@@ -163,6 +163,7 @@ def test_a_workflows_token_proves_a_github_name(team, issuer, monkeypatch):
         {"exp": 1},
         {"sub": "repo:example-two/skills:ref:refs/heads/main"},
         {"repository_owner": "stranger"},
+        {"repository": "stranger/skills"},
         {"event_name": "pull_request_target"},
         {"key": FORGER_KEY},
         {"key": None, "algorithm": "none"},
@@ -174,6 +175,16 @@ def test_a_token_that_is_wrong_in_one_way_proves_nothing(team, issuer, change, t
     assert "proof-failed" in prove(team, issuer, "--token", "bad", status=1).err
     assert listed(team) == {}
     prove(team, issuer, "--token", "good")
+
+
+@pytest.mark.parametrize("subject", ["repository_owner_id:7", "repo:example@7/skills@8:ref:main"])
+def test_a_token_with_a_customised_subject_proves_its_repository(team, issuer, subject, tmp_path):
+    made.write(tmp_path, {"token": token(sub=subject, repository="example/skills")})
+    prove(team, issuer, "--token", "token")
+    team.release(publisher="io.github.example")
+    assert label(team) == "trusted"
+    assert '"repo:example/skills"' in (team.registry / "trust-registry.json").read_text()
+    assert subject in (team.registry / "cartex-keys.json").read_text()
 
 
 def test_a_nameservers_port_must_exist(team, monkeypatch):

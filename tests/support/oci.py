@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 import subprocess
 import time
 from contextlib import contextmanager
@@ -79,9 +80,15 @@ def secured_registry(folder):
 
 
 @contextmanager
-def fronted(host):
-    """A proxy before a real registry. `server.meddle` gives it another registry's habits."""
-    with httpx.Client(base_url=f"http://{host}", verify=False) as client:
+def fronted(host, secured_in=None):
+    """A proxy before a real registry. `server.meddle` gives it another registry's habits.
+
+    For a `secured_registry`, pass its folder. The proxy then has the same certificate.
+    """
+    tls = secured_in and ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    if tls:
+        tls.load_cert_chain(secured_in / "ca.crt", secured_in / "tls.key")
+    with httpx.Client(base_url=f"{'https' if tls else 'http'}://{host}", verify=False) as client:
 
         def forward(request):
             got = client.request(
@@ -90,7 +97,7 @@ def fronted(host):
             got.headers.pop("transfer-encoding", None)  # The reply is passed on in one piece.
             return Reply(got.status_code, got.content, dict(got.headers))
 
-        with scripted(lambda request: server.meddle(request, forward)) as server:
+        with scripted(lambda request: server.meddle(request, forward), tls) as server:
             server.meddle = lambda request, forward: forward(request)
             yield server
 

@@ -20,6 +20,7 @@ _HOW_TO_GET = {
     "ssh-add": "apt-get install openssh-client",
     "ssh-keygen": "apt-get install openssh-client",
     "acs": "pip install oacs",
+    "check-jsonschema": "pip install check-jsonschema",
     "ip": "apt-get install iproute2",
     "unshare": "apt-get install util-linux",
     "cartex": "make setup",

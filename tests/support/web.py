@@ -71,6 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
         is_whole = isinstance(body, bytes)
         self.send_response_only(reply.status)
         framing = {"content-length": len(body)} if is_whole else {"connection": "close"}
+        if self.command == "HEAD" and "content-length" in reply.headers:
+            framing = {}  # It gives the length of the body that GET would return.
         for key, value in (reply.headers | framing).items():
             self.send_header(key, value)
         self.end_headers()
@@ -92,11 +94,13 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def scripted(answer):
+def scripted(answer, tls=None):
     """A server that asks `answer(request)` for each Reply. None hangs up without one."""
     server = _Server(("127.0.0.1", 0), _Handler)
     server.answer, server.seen = answer, []
     server.host = f"127.0.0.1:{server.server_port}"
-    server.url = f"http://{server.host}/"
+    server.url = f"{'https' if tls else 'http'}://{server.host}/"
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     with running(server):
         yield server

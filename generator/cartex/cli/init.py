@@ -12,7 +12,7 @@ from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line
 from cartex.registry.create import create_registry
 from cartex.registry.layout import CONFIG_FILE, SOURCES, Registry
-from cartex.registry.pipelines import FILES, own_requirement, pipelines_for
+from cartex.registry.pipelines import FILES, PUSH_SECRET, own_requirement, pipelines_for
 from cartex.system.files import write_once
 
 
@@ -66,8 +66,9 @@ def command(
         )
     for path in pipelines:
         print_line(f"Wrote {path}")
-    if pipelines:
+    if ci:
         print_line("Put a private key from `cartex keygen` in the CI secret CARTEX_KEY.")
+        print_line(f"If the branch is protected, the pipeline also needs {PUSH_SECRET[ci]}.")
     if pipelines and not requirement:
         print_line(
             "Cartex is not on PyPI: set the CI variable CARTEX_REQUIREMENT to its git+https address."

@@ -26,6 +26,8 @@ FILES = {
     "gitlab": {"gitlab.yml": ".gitlab-ci.yml"},
 }
 """For each CI service, its templates in `ci/` and their paths in the repository."""
+PUSH_SECRET = {"github": "CARTEX_DEPLOY_KEY", "gitlab": "CARTEX_PUSH_TOKEN"}
+"""For each CI service, the secret with which its pipeline pushes to a protected branch."""
 _REQUIREMENT_VARIABLE = {
     "github": "${{ vars.CARTEX_REQUIREMENT }}",
     "gitlab": "$CARTEX_REQUIREMENT",
@@ -43,6 +45,11 @@ _LOGIN_FROM_SECRETS = {
     "gitlab": ("$REGISTRY_USERNAME", "$REGISTRY_PASSWORD"),
 }
 _SERVICE_OCI_HOST = {"github": "ghcr.io/", "gitlab": "registry.gitlab.com/"}
+_PUSH_OPTIONS_BY_HOST = {
+    r"registry\.gitlab\.com": ("--single-repository", "--standard-media-types"),
+    r"(.+\.)?docker\.io|.+\.amazonaws\.com|public\.ecr\.aws": ("--single-repository",),
+}
+"""The options that `cartex push` needs for the OCI registries whose hosts match each pattern."""
 
 
 def own_requirement() -> str | None:
@@ -86,19 +93,32 @@ def pipelines_for(registry: Registry, service: str, requirement: str | None) -> 
         if "$" in value:
             raise UsageError(f"A pipeline would expand the $ in {quoted(value)}.")
     values = from_repository | {
+        "PATTERN": re.sub(r"[+!\]]", r"\\\g<0>", branch),  # GitHub reads the name as a pattern.
         "REQUIREMENT": requirement or _REQUIREMENT_VARIABLE[service],
         "OCI": oci or _SERVICE_OCI_TARGET[service],
         "USERNAME": username,
         "PASSWORD": password,
     }
+    # A JSON string is also a quoted YAML string, so no value can change the file's structure.
+    replacements = {name: json.dumps(value) for name, value in values.items()}
+    replacements["OPTIONS"] = _push_options(oci or _SERVICE_OCI_HOST[service])
     files = {}
     for template, path in FILES[service].items():
         text = resources.files(__package__).joinpath("ci", template).read_text(encoding="utf-8")
-        # A JSON string is also a quoted YAML string, so no value can change the file's structure.
-        files[repository_root / path] = re.sub(
-            r"<([A-Z]+)>", lambda m: json.dumps(values[m[1]]), text
-        ).encode()
+        text = re.sub(r"<([A-Z]+)>", lambda match: replacements[match[1]], text)
+        files[repository_root / path] = text.encode()
     for target, data in files.items():
         if target.exists() and target.read_bytes() != data:
             raise already_there(target, "Move it away, then merge the two by hand.")
     return files
+
+
+def _push_options(target: str) -> str:
+    """Return the options for a push to `target`, each with a space before it."""
+    host = target.partition("/")[0].lower()
+    return "".join(
+        f" {option}"
+        for pattern, options in _PUSH_OPTIONS_BY_HOST.items()
+        if re.fullmatch(pattern, host)
+        for option in options
+    )

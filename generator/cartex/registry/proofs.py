@@ -145,17 +145,28 @@ def prove_by_token(
         raise _proof_failed(f"The token's audience must be the keyid, {key.keyid}.") from None
     except (jwt.PyJWTError, KeyError, TypeError) as problem:
         raise _proof_failed(f"The token doesn't verify: {quoted(problem)}.") from None
-    fields = {"oidcIssuer": GITHUB_ISSUER, "oidcSubject": claims["sub"]}
+    fields = {"oidcIssuer": GITHUB_ISSUER, "oidcSubject": _standard_subject(claims)}
     proof = NamespaceProof.read({"method": "github-oidc", "verifiedAt": format_time(when)} | fields)
     owner = github_owner(publisher)
     if str(claims.get("repository_owner")).lower() != owner or proof.flaw(publisher, when):
-        raise _proof_failed(
-            f"The token is for {quoted(claims['sub'])}, not a repository of {owner}."
-        )
+        issued_to = quoted(claims.get("repository", claims["sub"]))
+        raise _proof_failed(f"The token is for {issued_to}, not a repository of {owner}.")
     if str(claims.get("event_name")).startswith("pull_request"):
         raise _proof_failed("The token comes from a pull request, which a stranger can open.")
     evidence = {name: claims[name] for name in _EVIDENCE_CLAIMS if name in claims}
     return ProofResult(proof, evidence | {"keysFrom": issuer_url})
+
+
+def _standard_subject(claims: JsonObject) -> str:
+    """Return the token's subject in the form that ACX requires, which starts `repo:OWNER/NAME`.
+
+    An organisation can give `sub` any other form. It can't change the `repository` claim, so the
+    subject is then made from that. The proof's evidence keeps `sub` as it was issued.
+    """
+    subject, repository = str(claims["sub"]), claims.get("repository")
+    if repository is None or f"{subject}:".startswith(f"repo:{repository}:"):
+        return subject
+    return f"repo:{repository}"
 
 
 def _request_actions_token(client: httpx.Client, audience: str) -> str:

@@ -1,7 +1,8 @@
 # Checks each merge request. On the default branch it signs what is new, commits it back, and
 # publishes the Exchange to Pages and an OCI registry.
-# It needs CARTEX_KEY as a protected variable, which keeps it from merge requests, and job tokens
-# that may push to this repository.
+# Set these as protected variables, which keeps them from merge requests:
+#   CARTEX_KEY         The signing key.
+#   CARTEX_PUSH_TOKEN  An access token with write_repository that may push to the default branch.
 variables:
   GIT_DEPTH: "0"
   REQUIREMENT: <REQUIREMENT>
@@ -24,17 +25,43 @@ pages:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   resource_group: cartex-publish
+  # Cartex uses a cache only if the signing key authenticates it, and hashes each reused file.
+  cache:
+    key: cartex-build
+    paths: [public, .cache/cartex/builds, .cache/cartex/sources]
+  script:
+    - export XDG_CACHE_HOME="$CI_PROJECT_DIR/.cache"
+    # An earlier run may have committed since this one was queued.
+    - git pull --ff-only origin "$CI_COMMIT_BRANCH"
+    # Nothing is published before it is in git, or a later run could sign it anew.
+    - cartex add --registry "$REGISTRY" --bump --commit
+    # Without CARTEX_PUSH_TOKEN, the job's token pushes, with the rights of whoever merged.
+    - |
+      remote=${CI_REPOSITORY_URL/"$CI_JOB_TOKEN"/"${CARTEX_PUSH_TOKEN:-$CI_JOB_TOKEN}"}
+      if [ "$(git rev-parse HEAD)" != "$(git rev-parse FETCH_HEAD)" ]; then
+        git push -o ci.skip "$remote" "HEAD:refs/heads/$CI_COMMIT_BRANCH" || {
+          echo "If the branch is protected, set CARTEX_PUSH_TOKEN. If it has moved on, the next run will publish this."
+          exit 1
+        }
+      fi
+    - |
+      cartex build --registry "$REGISTRY" --out public || {
+        echo "Building again without the cached output, in case that is damaged."
+        rm -rf public
+        cartex build --registry "$REGISTRY" --out public
+      }
+  artifacts:
+    paths: [public]
+
+# This is a job of its own, so that its failure fails the pipeline but doesn't stop the site.
+oci:
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  needs: [pages]
+  resource_group: cartex-oci
   variables:
     OCI_TARGET: <OCI>
     CARTEX_REGISTRY_USERNAME: <USERNAME>
     CARTEX_REGISTRY_PASSWORD: <PASSWORD>
   script:
-    # An earlier run may have committed since this one was queued.
-    - git pull --ff-only origin "$CI_COMMIT_BRANCH"
-    # Nothing is published before it is in git, or a later run could sign it anew.
-    - cartex add --registry "$REGISTRY" --bump --commit
-    - git push origin "HEAD:refs/heads/$CI_COMMIT_BRANCH"
-    - cartex build --registry "$REGISTRY" --out public
-    - cartex push public "oci://${OCI_TARGET,,}"
-  artifacts:
-    paths: [public]
+    - cartex push public "oci://${OCI_TARGET,,}"<OPTIONS>

@@ -73,7 +73,10 @@ class Peer:
         }
 
     def run(self, *arguments, cwd=None, status=0, input=""):
-        """Run it to its end, in `cwd` or else its home, and check its exit status."""
+        """Run it to its end, in `cwd` or else its home, and check its exit status.
+
+        Gemini can exit before a pipe has taken all of a long output, such as a list of 200 skills.
+        """
         options = {"cwd": cwd or self.home, "env": self.environment, "input": input}
         return run(*self.command, *arguments, status=status, **options)
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from cartex.core.base.coordinates import Coordinate
 from cartex.oci.credentials import Credentials, stored_credentials
-from cartex.oci.reference import RELEASE_TAG, Reference, release_tag
+from cartex.oci.reference import Reference
+from cartex.registry.oci_names import RELEASE_TAG, release_tag
 from cartex.system import http
 from support import made
 from support.oci import PASSWORD, USER
@@ -172,3 +173,18 @@ def test_a_docker_hub_login_is_found_in_the_store(host, keys, tmp_path, monkeypa
     config = {"credsStore": "test", "auths": {f"https://index.docker.io/{k}": {} for k in keys}}
     made.write(Path(os.environ["DOCKER_CONFIG"]), {"config.json": config})
     assert stored_credentials(host) == Credentials(USER, PASSWORD)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reference"),
+    [
+        ('oci = "docker.io/a/b"', f"docker.io/a/b:{REVIEW}"),
+        ('oci = "ghcr.io/a/b"\noci_single_repository = true', f"ghcr.io/a/b:{REVIEW}"),
+        ('oci = "ghcr.io/a/b"', "ghcr.io/a/b/cartridges/org.example/review:1.0.0"),
+    ],
+)
+def test_a_page_shows_the_reference_that_is_pushed(team, settings, reference):
+    team.release()
+    made.write(team.registry, {"cartex.toml": settings})
+    pages = team.build().rglob("review/**/index.html")
+    assert any(f"oras pull {reference}<" in page.read_text() for page in pages)

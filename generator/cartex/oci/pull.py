@@ -27,9 +27,10 @@ from cartex.oci.archive import unpack
 from cartex.oci.archive_index import INDEX_ANNOTATION, ArchiveIndex
 from cartex.oci.client import Client
 from cartex.oci.manifests import EXCHANGE_TYPE, ROOT_FILE_DIGEST, TYPE_ANNOTATION
-from cartex.oci.reference import RELEASE_TAG, Reference, release_tag
+from cartex.oci.reference import Reference
 from cartex.oci.remote_files import RemoteFiles
 from cartex.oci.replies import bad_reply
+from cartex.registry.oci_names import RELEASE_TAG, release_tag
 from cartex.system.exchange_folder import ExchangeFolder
 from cartex.system.files import located, write_once
 from cartex.system.folders import replacing

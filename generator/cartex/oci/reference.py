@@ -10,10 +10,10 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from cartex.core.base.coordinates import Coordinate
-from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Refused, UsageError, error
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.messages import quoted
+from cartex.registry.oci_names import release_tag
 
 _PART = r"[a-z0-9]+(?:(?:\.|_|__|-+)[a-z0-9]+)*"
 _REPOSITORY = rf"{_PART}(?:/{_PART})*"
@@ -23,23 +23,6 @@ _REFERENCE = re.compile(
     rf"oci://({_HOST})/({_REPOSITORY})/?(?::({_TAG})|@(sha256:[0-9a-f]{{64}}))?"
 )
 LATEST = "latest"
-_MAX_TAG_LENGTH = 128
-RELEASE_TAG = re.compile(rf"(?:{'|'.join(KINDS)})_(?:[^_]+_[^_]+_[0-9].*|.*__[0-9a-f]{{32}})")
-"""Matches the tags that `release_tag` returns."""
-
-
-def release_tag(coordinate: Coordinate) -> str:
-    """Return the tag of a release in a repository that holds a whole Exchange.
-
-    It is `KIND_PUBLISHER_ID_VERSION`, with `_` for a `+`. If that is too long for a tag, or could
-    also be the tag of another release, it ends in a hash of the release's full name.
-    """
-    parts = (coordinate.kind, coordinate.publisher, coordinate.id, coordinate.version)
-    tag = re.sub("[+/]", "_", "_".join(parts))
-    if len(tag) <= _MAX_TAG_LENGTH and not re.search("[_/]", "".join(parts)):
-        return tag
-    ending = "__" + sha256_hex(" ".join(parts).encode())[:32]
-    return tag[: _MAX_TAG_LENGTH - len(ending)] + ending
 
 
 def _is_host(text: str) -> bool:

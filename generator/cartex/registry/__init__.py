@@ -20,6 +20,7 @@ __all__ = [
     "layout",
     "ledger",
     "levels",
+    "oci_names",
     "pipelines",
     "plugin_sources",
     "proofs",

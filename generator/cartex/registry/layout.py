@@ -23,6 +23,7 @@ from cartex.core.trust.context import Context
 from cartex.core.trust.policy import TrustPolicy
 from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE, Keyring
 from cartex.registry.levels import LEVELS, LevelStore
+from cartex.registry.oci_names import SINGLE_REPOSITORY_HOSTS
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
 from cartex.system.settings import read_toml, refuse_misnamed
@@ -58,6 +59,8 @@ class Config(Model):
     """The service that serves it. `build` warns of its limits. By default `url` decides."""
     oci: Annotated[str, Field(pattern=r"^(oci://)?[A-Za-z0-9._:-]+/[a-z0-9._/-]+$")] | None = None
     """The OCI registry to which the Exchange is pushed, as HOST/PREFIX."""
+    oci_single_repository: bool = False
+    """Whether it is pushed with `--single-repository`. Docker Hub, ECR and GitLab.com always are."""
     site: bool = True
     """If false, the Exchange has no pages, and serves only `cartex` and other clients."""
     logo: Text | None = None
@@ -78,6 +81,12 @@ class Config(Model):
     """The other publishers that a source in a pull request may name. `gate` refuses the rest."""
     allow_failing: bool | list[str] = False
     """Publish plans and workflows that fail a property: all, or these PUBLISHER/ID[@VERSION]."""
+
+    @property
+    def uses_single_repository(self) -> bool:
+        """Whether every release is pushed to the one OCI repository that `oci` names."""
+        host = (self.oci or "").removeprefix("oci://").partition("/")[0]
+        return self.oci_single_repository or bool(SINGLE_REPOSITORY_HOSTS.fullmatch(host))
 
     def allows_failing(self, coordinate: Coordinate) -> bool:
         """Return whether this release may be published although it fails a property check."""

@@ -18,6 +18,7 @@ from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.messages import count, visible
 from cartex.core.exchange.root import ARTIFACTS
+from cartex.registry.oci_names import release_tag
 
 
 def page_path(coordinate: Coordinate) -> str:
@@ -52,6 +53,7 @@ def environment() -> Environment:
         "download": lambda path: quote(ARTIFACTS + path),
         "shell": lambda value: shlex.quote(str(value)),
         "markdown": markdown.render,
+        "release_tag": release_tag,
         "day": day_in_utc,
         "counted": count,
     }

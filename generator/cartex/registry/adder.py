@@ -102,6 +102,7 @@ class Adder:
         self._bump, self._republishing = bump, republishing
         self._ledger = Ledger(registry)
         self._claims: dict[tuple[str, str, str], dict[Path, Claim]] = defaultdict(dict)
+        self._series: dict[tuple[str, str, str], Series] = {}
 
     @cached_property
     def _takedowns(self) -> Takedowns:
@@ -138,7 +139,11 @@ class Adder:
         return Postponed(path, add, is_graph=True) if claim.coordinate.kind == GRAPH.name else add()
 
     def _series_of(self, source: _Source) -> Series:
-        return Series(self._registry, self._ledger, source.claim.coordinate)
+        """Each artifact's versions are listed once, and `_write` keeps that list up to date."""
+        named = source.claim.coordinate
+        if named.series not in self._series:
+            self._series[named.series] = Series(self._registry, self._ledger, named)
+        return self._series[named.series].wanting(named)
 
     def _add_verified(
         self, source: _Source, packed: PackedSource, verified: Verified
@@ -289,7 +294,9 @@ class Adder:
             findings.append(warning("publisher-mismatch", message))
         if key_warning := check_key(registry, verified):
             findings.append(key_warning)
+        series = self._series_of(source)
         write_new(registry.path_of(coordinate), packed.data)
+        self._series[coordinate.series] = series.with_release(coordinate)
         digest = verified.report.digest
         return AddResult(
             source.path, "added", coordinate, digest, tuple(findings), key_warning=key_warning

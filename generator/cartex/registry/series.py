@@ -5,6 +5,8 @@ that a client installs when it asks for no particular version. This module reads
 releases, and writes nothing.
 """
 
+from bisect import bisect_left
+from copy import copy
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -52,6 +54,20 @@ class Series:
         """Every version that can't be given to a new release, newest first."""
         self.stored = [coordinate for coordinate in self.used if coordinate not in taken_down]
         """The releases that have not been taken down, newest first."""
+        self._used_in_lower_case = {coordinate.version.lower() for coordinate in self.used}
+
+    def wanting(self, wanted: Coordinate) -> "Series":
+        """Return a copy for another version of the same artifact, without reading the registry."""
+        series = copy(self)
+        series._wanted = wanted
+        return series
+
+    def with_release(self, release: Coordinate) -> "Series":
+        """Return a copy that also has a release which was just written."""
+        series = copy(self)
+        series.used, series.stored = _inserted(self.used, release), _inserted(self.stored, release)
+        series._used_in_lower_case = self._used_in_lower_case | {release.version.lower()}
+        return series
 
     @property
     def current(self) -> Coordinate | None:
@@ -60,14 +76,15 @@ class Series:
         Clients pass over pre-releases, so one counts only if `wanted` is a pre-release too, or if
         there is nothing else.
         """
-        available = [each for each in self.stored if not self._ledger.is_withdrawn(each)]
-        stable = [each for each in available if not _order(each)[0].prerelease]
-        candidates = available if _order(self._wanted)[0].prerelease else stable or available
-        return candidates[0] if candidates else None
+        available = (each for each in self.stored if not self._ledger.is_withdrawn(each))
+        newest = next(available, None)
+        if newest is None or _order(self._wanted)[0].prerelease or not _order(newest)[0].prerelease:
+            return newest
+        return next((each for each in available if not _order(each)[0].prerelease), newest)
 
     def is_used(self, version: str) -> bool:
         """Return whether the version is used, in any letter case."""
-        return version.lower() in (coordinate.version.lower() for coordinate in self.used)
+        return version.lower() in self._used_in_lower_case
 
     def find(self, content: str, candidates: list[Coordinate]) -> Match | None:
         """Return the first of `candidates` whose `content_digest` is `content`."""
@@ -109,6 +126,11 @@ def is_signed_by_revoked_key(registry: Registry, data: bytes) -> bool:
     signature = verify.examine(data, registry.context).signature
     entry = registry.context.policy.entry_for(signature) if signature else None
     return bool(entry and entry.is_revoked)
+
+
+def _inserted(newest_first: list[Coordinate], release: Coordinate) -> list[Coordinate]:
+    place = bisect_left(newest_first, True, key=lambda other: _order(other) < _order(release))
+    return [*newest_first[:place], release, *newest_first[place:]]
 
 
 def _order(coordinate: Coordinate) -> tuple[Version, str]:

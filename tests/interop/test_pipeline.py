@@ -149,6 +149,12 @@ def test_another_oci_registry_gets_its_options_and_not_the_jobs_token(cli, targe
     assert "github.token" not in text
 
 
+def test_a_single_repository_can_be_chosen_for_any_oci_registry(cli):
+    made.write(Path("registry"), {"cartex.toml": "oci_single_repository = true\n"})
+    cli("init", "--ci", "github")
+    assert '"oci://$target" --single-repository\n' in Path(GITHUB[1]).read_text()
+
+
 def test_the_files_pass_the_services_linters_and_the_gate_has_no_secret(cli, tmp_path):
     git("init", "-q", "-b", "c++")
     cli("init", "--ci", "github")

@@ -85,7 +85,7 @@ class Config(Model):
     @property
     def uses_single_repository(self) -> bool:
         """Whether every release is pushed to the one OCI repository that `oci` names."""
-        host = (self.oci or "").removeprefix("oci://").partition("/")[0]
+        host = (self.oci or "").removeprefix("oci://").partition("/")[0].lower()
         return self.oci_single_repository or bool(SINGLE_REPOSITORY_HOSTS.fullmatch(host))
 
     def allows_failing(self, coordinate: Coordinate) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 from cartex.core.base.findings import UsageError
 from cartex.core.base.messages import quoted
 from cartex.core.parsing.jsontext import dig
-from cartex.registry.layout import Registry
+from cartex.registry.layout import Config, Registry
 from cartex.system.files import already_there
 from cartex.system.git import Git
 
@@ -45,11 +45,6 @@ _LOGIN_FROM_SECRETS = {
     "gitlab": ("$REGISTRY_USERNAME", "$REGISTRY_PASSWORD"),
 }
 _SERVICE_OCI_HOST = {"github": "ghcr.io/", "gitlab": "registry.gitlab.com/"}
-_PUSH_OPTIONS_BY_HOST = {
-    r"registry\.gitlab\.com": ("--single-repository", "--standard-media-types"),
-    r"(.+\.)?docker\.io|.+\.amazonaws\.com|public\.ecr\.aws": ("--single-repository",),
-}
-"""The options that `cartex push` needs for the OCI registries whose hosts match each pattern."""
 
 
 def own_requirement() -> str | None:
@@ -101,7 +96,7 @@ def pipelines_for(registry: Registry, service: str, requirement: str | None) -> 
     }
     # A JSON string is also a quoted YAML string, so no value can change the file's structure.
     replacements = {name: json.dumps(value) for name, value in values.items()}
-    replacements["OPTIONS"] = _push_options(oci or _SERVICE_OCI_HOST[service])
+    replacements["OPTIONS"] = _push_options(registry.config, service)
     files = {}
     for template, path in FILES[service].items():
         text = resources.files(__package__).joinpath("ci", template).read_text(encoding="utf-8")
@@ -113,12 +108,9 @@ def pipelines_for(registry: Registry, service: str, requirement: str | None) -> 
     return files
 
 
-def _push_options(target: str) -> str:
-    """Return the options for a push to `target`, each with a space before it."""
-    host = target.partition("/")[0].lower()
-    return "".join(
-        f" {option}"
-        for pattern, options in _PUSH_OPTIONS_BY_HOST.items()
-        if re.fullmatch(pattern, host)
-        for option in options
-    )
+def _push_options(config: Config, service: str) -> str:
+    """Return the options that `cartex push` needs for the OCI registry, each after a space."""
+    target = (config.oci or _SERVICE_OCI_HOST[service]).removeprefix("oci://")
+    if target.lower().startswith(_SERVICE_OCI_HOST["gitlab"]):
+        return " --single-repository --standard-media-types"
+    return " --single-repository" if config.uses_single_repository else ""

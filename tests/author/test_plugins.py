@@ -189,6 +189,8 @@ def test_add_takes_a_marketplace_and_releases_only_what_changed(cli, marketplace
     def released():
         return sorted(f"{p.parts[-3]}@{p.parts[-2]}" for p in Path("registry").rglob("*.acx"))
 
+    (marketplace / ".gemini/skills/go").mkdir(parents=True)
+    (marketplace / ".gemini/skills/go/SKILL.md").symlink_to("../../../plugins/bare/commands/go.md")
     add()
     first = ["bare@1.0.0", "loose@1.0.0", "pdf@1.0.0", "ship-it@2.3.0", "word@1.0.0"]
     assert released() == first

@@ -41,10 +41,20 @@ def marketplace_sources(folder: Path) -> list[Path]:
     except Refused:
         return [folder]  # Packing the folder reports the same error.
     sources = [_source_of(folder, member) for member in collection.plugins]
-    sources += [folder / m.folder.prefix for m in collection.skills if not m.is_in_plugin]
+    sources += [
+        folder / member.folder.prefix
+        for member in collection.skills
+        if not member.is_in_plugin and not _is_alias(collection, member)
+    ]
     if errors_in(read_marketplaces(collection.tree)[1]):
         sources.append(next(folder / name for name in MARKETPLACES if (folder / name).is_file()))
     return sources
+
+
+def _is_alias(collection: Collection, skill: CollectionMember) -> bool:
+    """Return whether all its files are links, as when a command is offered to a host as a skill."""
+    own = collection.tree.under(skill.folder.prefix)
+    return all(map(own.is_linked, own.files))
 
 
 def _source_of(folder: Path, member: CollectionMember) -> Path:

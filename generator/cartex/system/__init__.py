@@ -4,6 +4,7 @@ The core touches no file, network, clock or environment, so the helpers for thos
 with `files` to read or write one file, `folders` to lock or replace a folder, and `context` to call
 the core. `http` is the only module here that opens network connections. `git` runs git, and
 `parallel` starts threads and worker processes.
+`git_remote` has git fetch someone else's repository, and `git_export` writes out its files.
 `proxies` chooses the route of each HTTP request, and `web_login` adds credentials.
 """
 
@@ -17,8 +18,10 @@ __all__ = [
     "files",
     "folders",
     "git",
+    "git_export",
     "git_index",
     "git_merge",
+    "git_remote",
     "http",
     "parallel",
     "plain_folder",

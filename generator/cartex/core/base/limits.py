@@ -34,6 +34,10 @@ class Limits:
     """How many states or candidates to try for one property before its verdict is `unknown`."""
     policy_bytes: int = MIB
     """The size of a policy file."""
+    repository_bytes: int = 2 << 30
+    """The total size of the files in a commit that is fetched from a git repository."""
+    repository_files: int = 200_000
+    """The number of files and folders in such a commit."""
     marketplace_plugins: int = 2_000
     """The number of plugins that a marketplace's file lists."""
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import made
+from support import made, plugins
 from support.loadable import FAULTY, LOADABLE
 from support.peers import Peer
 
@@ -71,3 +71,15 @@ def test_a_global_skill_is_listed_when_the_hosts_folder_is_moved(
     cli("install", made.write(tmp_path, {"a.acx": cartridge}) / "a.acx", "--host", host, "--global")
     project = made.write(tmp_path / "project", {"README.md": ""})
     assert "review" in LISTERS[host](Peer(host, home, **{variable: folder}), project)
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"), [("claude", ["Ship.it:deploy"]), ("codex", ["deploy"]), ("gemini", [])]
+)
+def test_what_each_host_loads_of_a_plugin(cli, tmp_path, monkeypatch, host, expected):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    made.write(tmp_path, {"a.acx": made.packed(plugins.folder(tmp_path / "plugin"))})
+    cli("install", "a.acx", "--host", host, "--global")
+    project = made.write(tmp_path / "project", {"README.md": ""})
+    listed = LISTERS[host](Peer(host, tmp_path / "home"), project)
+    assert [name for name in listed if name.endswith("deploy")] == expected

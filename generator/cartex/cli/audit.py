@@ -13,8 +13,15 @@ import click
 
 from cartex.cli.shared import installing, options
 from cartex.cli.shared.checking import verification_context
-from cartex.cli.shared.output import print_json, print_notice, print_verdict, show_findings
+from cartex.cli.shared.output import (
+    print_json,
+    print_notice,
+    print_verdict,
+    refusal_as_json,
+    show_findings,
+)
 from cartex.client.install.audit import audit
+from cartex.client.install.lock import LOCK_FILE
 from cartex.core.base.findings import errors_in
 from cartex.core.base.messages import count, listing
 
@@ -22,6 +29,7 @@ _CAVEATS = {
     "files": "files not checked",
     "leftovers": "leftovers not checked",
     "status": "not checked against its source",
+    "origin": "the policy's sources not checked",
 }
 
 
@@ -42,9 +50,12 @@ def command(
 ) -> None:
     """Check installed skills for changed files, withdrawn versions and revoked signing keys.
 
+    It also applies cartex-policy.toml, and warns of exceptions that will soon expire.
     It exits 1 if it finds any, or if a cartridge can't be checked, so it can be used in CI.
     """
+    context = verification_context(trust)
     with (
+        refusal_as_json(Path(LOCK_FILE), as_json),
         installing.open_project(is_global=is_global, to_change=False) as project,
         installing.open_sources() as sources,
     ):
@@ -52,7 +63,7 @@ def command(
             project,
             installing.chosen_folders(project, hosts, folders),
             None if offline else sources,
-            verification_context(trust),
+            context,
             source,
         )
     for result in results:
@@ -67,8 +78,12 @@ def command(
             )
             show_findings(result.findings, indent="  ")
     installing.show_failures(failures, as_json=as_json)
-    if unmanaged:
-        names = [f"{project.shown(path.parent)}/{path.name}" for path in unmanaged]
+    reported = {finding for result in results for finding in result.findings}
+    expiring = project.policies.expiry_warnings(context.now)
+    show_findings((finding for finding in expiring if finding not in reported), err=True)
+    refused = {Path(failure.name) for failure in failures}
+    if skipped := [path for path in unmanaged if path not in refused]:
+        names = [f"{project.shown(path.parent)}/{path.name}" for path in skipped]
         skills = count(len(names), "skill")
         print_notice(f"Skipped {skills} that Cartex didn't install: {listing(names, len(names))}")
     elif not results and not failures:

@@ -14,6 +14,7 @@ from cartex.cli.shared.output import print_json, refusal_as_json
 from cartex.client.sources.download import download
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.base.specs import Spec
+from cartex.system.policies import load_policies
 
 
 @click.command("get")
@@ -42,7 +43,8 @@ def command(
     A graph is downloaded together with the workflows that it pins.
     """
     with refusal_as_json(output, as_json), installing.open_sources() as sources:
-        obtainer = Obtainer(sources, verification_context(trust, signer, require), accept_key)
+        context = verification_context(trust, signer, require)
+        obtainer = Obtainer(sources, context, load_policies(Path.cwd()), accept_key)
         downloads = download(obtainer, Spec.parse(name), source, output)
     for path, obtained in downloads.items():
         if as_json:

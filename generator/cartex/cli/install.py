@@ -68,7 +68,7 @@ def command(
         installing.open_sources() as sources,
     ):
         skills_folders = installing.chosen_folders(project, hosts, folders)
-        obtainer = Obtainer(sources, context, accept_key)
+        obtainer = Obtainer(sources, context, project.policies, accept_key)
         if files:
             result = install_files(project, files, skills_folders, obtainer)
         elif requested:
@@ -115,6 +115,8 @@ def _show_installed(installation: Placed, *, is_brief: bool, as_json: bool) -> N
     folders = list(map(str, installation.folders))
     if as_json:
         details = {"skills": skill_names, "folders": folders, "facts": plain(cartridge.facts())}
+        if cartridge.plugin:
+            details["plugin"] = cartridge.plugin.name
         report = {"path": installation.origin} | installing.obtained_json(obtained) | details
         report["findings"] += plain([item for items in warnings.values() for item in items])
         print_json(report)
@@ -124,6 +126,10 @@ def _show_installed(installation: Placed, *, is_brief: bool, as_json: bool) -> N
     else:
         installing.show_obtained(installation.origin, obtained)
         show_sections(fact_sections("What's inside", cartridge.facts()))
+    if cartridge.plugin:
+        places = listing(f"{folder}/{cartridge.plugin.name}" for folder in folders)
+        print_line(f"Installed the plugin {obtained.verified.coordinate} in {places}")
+        return
     skills = f"{count(len(skill_names), 'skill')} of {obtained.verified.coordinate}"
     names = [f"{name} (a host may not load it)" if warnings[name] else name for name in skill_names]
     print_line(f"Installed {skills} in {listing(folders)}: {listing(names)}")

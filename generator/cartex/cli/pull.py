@@ -18,6 +18,7 @@ from cartex.client.sources.pinning import Sources
 from cartex.client.sources.pull import pull
 from cartex.oci.client import ConnectionOptions
 from cartex.oci.reference import Reference
+from cartex.system.policies import load_policies
 
 
 @click.command("pull")
@@ -52,7 +53,8 @@ def command(
     working_folder = Path.cwd()
     stat_before = working_folder.stat()
     with refusal_as_json(output, as_json):
-        obtainer = Obtainer(Sources(print_notice), verification_context(trust, signer), accept_key)
+        context, policies = verification_context(trust, signer), load_policies(working_folder)
+        obtainer = Obtainer(Sources(print_notice), context, policies, accept_key)
         path, report = pull(Reference.parse(reference), output, connection, obtainer)
     if working_folder.exists() and not os.path.samestat(stat_before, working_folder.stat()):
         print_notice(

@@ -60,7 +60,8 @@ def command(
         refusal_as_json(project.lock_path, as_json),
     ):
         with installing.open_sources() as sources:
-            obtainer = Obtainer(sources, verification_context(trust, require=require), accept_key)
+            context = verification_context(trust, require=require)
+            obtainer = Obtainer(sources, context, project.policies, accept_key)
             plan = plan_updates(project, obtainer, names, source)
         if not as_json:
             for update in (*plan.updates, *plan.blocked):

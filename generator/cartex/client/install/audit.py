@@ -1,9 +1,10 @@
 """Audit a project's installed cartridges, for `cartex audit`.
 
 A cartridge is a signed file of skills. An audit checks that the installed files are still those
-that were signed, that they agree with the lock file, and that the release has not been withdrawn or
-its key revoked. Files are compared with the signed cartridge, and never with a receipt alone. It
-reads the skills folders and the cache, and may contact Exchanges. It writes nothing to the project.
+that were signed, that they agree with the lock file, that the release has not been withdrawn or its
+key revoked, and that the policies allow it. Files are compared with the signed cartridge, and never
+with a receipt alone. It reads the skills folders and the cache, and may contact Exchanges. It writes
+nothing to the project.
 """
 
 import os
@@ -11,13 +12,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cartex.client.install import policy_audit
 from cartex.client.install.content import content_of
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.listing import ClaimedCartridge, InstalledCartridge, claimed_cartridges
 from cartex.client.install.lock import LOCK_FILE, LockEntry
+from cartex.client.install.locked import confirmed_origin, load_from_cache, require_matches_lock
 from cartex.client.install.placements import CartridgeInFolder
-from cartex.client.install.project import Project, load_from_cache, require_matches_lock
+from cartex.client.install.project import Project
 from cartex.client.install.receipts import Receipt, ReleasePin
 from cartex.client.install.skill_audit import SkillAudit, audit_skill
 from cartex.client.sources import cache
@@ -38,8 +41,8 @@ class AuditedCartridge(InstalledCartridge):
     ok: bool = True
     findings: list[Finding] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    """The checks that were not made: "files", "leftovers" such as `node_modules`, or "status"
-    for withdrawals and revocations."""
+    """The checks that were not made: "files", "leftovers" such as `node_modules`, "status" for
+    withdrawals and revocations, or "origin" for a policy's rule on sources."""
 
 
 class AuditResult(NamedTuple):
@@ -49,7 +52,7 @@ class AuditResult(NamedTuple):
     failures: list[Failure]
     """The lock entries, receipts and folders that could not be read."""
     unmanaged: list[Path]
-    """The skills that no receipt claims. They were not checked."""
+    """The skills that no receipt claims. Only the policies were applied to them."""
 
 
 def audit(
@@ -83,6 +86,9 @@ def audit(
                     for path in sorted(folder.iterdir())
                     if path.name not in claims and os.path.lexists(path / SKILL_FILE)
                 )
+    result.failures.extend(
+        policy_audit.unmanaged_failures(project.policies, result.unmanaged, context.now)
+    )
     return result
 
 
@@ -92,6 +98,8 @@ class _ReleaseCheck(NamedTuple):
     findings: list[Finding]
     has_status: bool
     """Whether an Exchange said what has become of it."""
+    lacks_origin: bool = False
+    """Whether a policy has a rule on sources, and the release's source is unknown."""
 
 
 class _Auditor:
@@ -127,7 +135,7 @@ class _Auditor:
         elif signed is None and passes(findings):
             findings.append(error("install-unchecked", self._why_unchecked(item), place))
         skipped = ["files"] * (signed is None) + ["status"] * (not release.has_status)
-        skipped += ["leftovers"] * skills.has_leftovers
+        skipped += ["leftovers"] * skills.has_leftovers + ["origin"] * release.lacks_origin
         return AuditedCartridge(
             **vars(item.described(signed)), ok=passes(findings), findings=findings, skipped=skipped
         )
@@ -153,14 +161,34 @@ class _Auditor:
                     self._check_with_source(entry, self.sources, findings)
                 elif passes(findings) and cache.read_artifact(entry.file):
                     self.evidence.add(content_of(load_from_cache(entry, self.context)))
-            elif entry or not self.evidence.is_known(pin):
+            elif entry or not self._has_enough_for(pin):
                 has_status = self._check_unlocked(pin, findings)
         for failure in failures:
             findings += failure.findings
             has_status &= not isinstance(failure.problem, Unreachable)
         codes = {finding.code for finding in findings}
         findings += [each for each in self._remembered_objections(pin) if each.code not in codes]
-        return _ReleaseCheck(findings, has_status)
+        if not (policies := self.project.policies):
+            return _ReleaseCheck(findings, has_status)
+        content, origin = self.evidence.content(pin), self._origin(pin)
+        if content or passes(findings):
+            findings += policy_audit.release_findings(policies, content, origin, self.context.now)
+        lacks_origin = origin is None and policy_audit.lists_sources(policies)
+        return _ReleaseCheck(findings, has_status, lacks_origin)
+
+    def _has_enough_for(self, pin: ReleasePin) -> bool:
+        """Return whether this device has a release's receipts, or for a policy its whole content."""
+        return bool(
+            self.evidence.content(pin) if self.project.policies else self.evidence.is_known(pin)
+        )
+
+    def _origin(self, pin: ReleasePin) -> str | None:
+        """Return the place that a locked release comes from, or None if it is not locked."""
+        entry = self.project.entries.get(pin.owner)
+        if entry is None or entry.pin != pin:
+            return None
+        location = self.device.locate(self.source or self.project.source_of(entry))
+        return confirmed_origin(entry, location, self.device)
 
     def _remembered_objections(self, pin: ReleasePin) -> list[Finding]:
         """Return what this device has learnt against a release, in any project or command."""

@@ -15,7 +15,9 @@ from cartex.client.install import first_release
 from cartex.client.install.content import InstallContent
 from cartex.client.install.evidence import Evidence, record_content
 from cartex.client.install.failures import Failure, recording_failure
+from cartex.client.install.hosts import HOSTS, host_folder
 from cartex.client.install.lock import LockEntry
+from cartex.client.install.lock_paths import real_path
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.planning import FolderPlan, plan_folder
 from cartex.client.install.project import Project
@@ -126,6 +128,22 @@ def _absolute_path_warnings(entries: Iterable[LockEntry]) -> list[Finding]:
     return [warning("lock-absolute-path", message, p) for p in sorted(paths) if os.path.isabs(p)]
 
 
+def _plugin_warnings(project: Project, change: OwnerChange) -> list[Finding]:
+    """Return a warning for each host's folder in which a plugin won't be loaded as one."""
+    hosts = (name for name, host in HOSTS.items() if not host.loads_plugins)
+    plugin_folders = [path for path, item in change.folders.items() if item and item.is_plugin]
+    if not plugin_folders:
+        return []
+    unsuited = {real_path(host_folder(host, project.root)) for host in hosts}
+    message = (
+        "Only Claude Code loads a whole plugin from its skills folder. Another host may load its "
+        "skills, or nothing. Install it with that host's own plugin command."
+    )
+    return [
+        warning("plugin-not-loadable", message, str(p)) for p in plugin_folders if p in unsuited
+    ]
+
+
 def commit(project: Project, planned: ProjectPlan) -> list[Finding]:
     """Make the planned changes, all or none, and return the warnings for the user."""
     changes = planned.changes.values()
@@ -138,7 +156,7 @@ def commit(project: Project, planned: ProjectPlan) -> list[Finding]:
     for change in changes:
         entry = entries.get(change.owner)
         if content := next(filter(None, change.folders.values()), None):
-            findings += content.warnings
+            findings += content.warnings + _plugin_warnings(project, change)
         locked_folders = set(project.folders_of(entry)) if entry else set()
         for path, content in change.folders.items():
             placements.pop(CartridgeInFolder(path, change.owner), None)

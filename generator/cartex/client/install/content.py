@@ -1,4 +1,4 @@
-"""Turn a verified cartridge into the skills to install. This module does no I/O.
+"""Turn a verified cartridge into the skills or the plugin to install. This module does no I/O.
 
 The code that writes to skills folders knows only `InstallContent`, and nothing about cartridges.
 """
@@ -10,10 +10,11 @@ from cartex.client.install.comparison import mixed_text_digest
 from cartex.client.install.loading import folder_names, loading_warnings
 from cartex.client.install.receipts import InstalledFile, Receipt, ReleasePin, SignedReceipts
 from cartex.core.artifacts.cartridge.artifact import Cartridge
-from cartex.core.artifacts.cartridge.skills import Skill, name_clashes
+from cartex.core.artifacts.cartridge.skills import Skill, SkillFile, name_clashes
 from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Finding, Refused, error, refuse_errors
 from cartex.core.parsing.paths import PORTABLE_SEGMENT
+from cartex.core.policy.subject import Subject
 from cartex.core.verify import Verified
 from cartex.system import windows
 
@@ -28,6 +29,10 @@ class InstallContent:
     """For each SKILL/PATH, a function that returns the file's bytes."""
     warnings: list[Finding]
     """A warning for each skill that a host may not load, with its folder's name as the place."""
+    subject: Subject
+    """The release as a policy sees it, without its source."""
+    is_plugin: bool = False
+    """Whether it is a plugin, which is installed as one folder, as a single skill is."""
 
     @property
     def receipts(self) -> dict[str, Receipt]:
@@ -51,21 +56,30 @@ def content_of(verified: Verified) -> InstallContent:
         verified.signature.key.keyid,
     )
     by_folder = dict(zip(folder_names(skills), skills, strict=True))
-    current = {name: _receipt(pin, skill) for name, skill in by_folder.items()}
-    earlier = {skill.name: _without_lf_digests(current[name]) for name, skill in by_folder.items()}
+    of_skills = {name: _receipt(pin, skill.files) for name, skill in by_folder.items()}
+    # The first release knew no plugins, and installed their skills like any others.
+    earlier = {s.name: _without_lf_digests(of_skills[name]) for name, s in by_folder.items()}
+    warnings = [item for name, skill in by_folder.items() for item in loading_warnings(skill, name)]
+    plugin = verified.artifact.plugin
+    folders = {plugin.name: plugin.files} if plugin else {n: s.files for n, s in by_folder.items()}
+    current = {plugin.name: _receipt(pin, plugin.files)} if plugin else of_skills
+    readers = {f"{name}/{file.path}": file.read for name in folders for file in folders[name]}
+    refuse_errors(windows.unwritable(readers))
     return InstallContent(
         pin,
         SignedReceipts(current=current).model_copy(
             update={"first_release": None if earlier == current else earlier}
         ),
-        {f"{name}/{f.path}": f.read for name, skill in by_folder.items() for f in skill.files},
-        [item for name, skill in by_folder.items() for item in loading_warnings(skill, name)],
+        readers,
+        warnings,
+        Subject.of_verified(verified, source=None),
+        is_plugin=plugin is not None,
     )
 
 
-def _receipt(pin: ReleasePin, skill: Skill) -> Receipt:
+def _receipt(pin: ReleasePin, members: list[SkillFile]) -> Receipt:
     files = {}
-    for file in skill.files:
+    for file in members:
         data = file.read()
         digests = {"digest": digest_of(data), "lfDigest": mixed_text_digest(data)}
         files[file.path] = InstalledFile.read(digests | {"executable": file.executable})
@@ -85,4 +99,3 @@ def _unsafe_name_errors(skills: list[Skill]) -> Iterator[Finding]:
     for skill in skills:
         if not PORTABLE_SEGMENT.fullmatch(skill.name):
             yield error("path-unsafe", "A skill's folder can't have this name.", skill.name)
-        yield from windows.unwritable(f"{skill.name}/{file.path}" for file in skill.files)

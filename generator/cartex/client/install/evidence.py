@@ -56,10 +56,11 @@ class Evidence:
     ) -> None:
         self._project, self._sources, self._source = project, sources, source
         self._known: dict[ReleasePin, SignedReceipts | None] = {}
+        self._added: dict[ReleasePin, InstallContent] = {}
 
     def add(self, content: InstallContent) -> None:
         """Take note of content that the caller has verified."""
-        self._known[content.pin] = content.signed
+        self._known[content.pin], self._added[content.pin] = content.signed, content
 
     def receipts(self, pin: ReleasePin, claims: Mapping[str, Receipt]) -> dict[str, Receipt] | None:
         """Return a release's true receipts for a folder with `claims`, or None if it isn't found."""
@@ -80,16 +81,23 @@ class Evidence:
     def is_known(self, pin: ReleasePin) -> bool:
         """Return whether a release's true receipts can be found without contacting an Exchange."""
         if pin not in self._known:
-            self._known[pin] = _read_record(pin) or self._from_cache(pin)
+            signed = _read_record(pin)
+            if signed is None and (content := self.content(pin)):
+                signed = content.signed
+            self._known[pin] = signed
         return self._known[pin] is not None
 
-    def _from_cache(self, pin: ReleasePin) -> SignedReceipts | None:
+    def content(self, pin: ReleasePin) -> InstallContent | None:
+        """Return a release's whole content, if the caller has added it or the cache has it."""
+        return self._added.get(pin) or self._from_cache(pin)
+
+    def _from_cache(self, pin: ReleasePin) -> InstallContent | None:
         context = device_context().with_spare_keys(cache.read_key(pin.keyid))
         for file_digest in self._candidate_files(pin):
             with suppress(Refused):
                 verified, _ = load_cartridge(cache.read_artifact(file_digest) or b"", context)
                 if (content := content_of(verified)).pin == pin:
-                    return content.signed
+                    return content
         return None
 
     def _candidate_files(self, pin: ReleasePin) -> Iterator[str]:

@@ -17,6 +17,8 @@ class HostFolders(NamedTuple):
     """The environment variable that moves the user's folder, if there is one."""
     in_variable: str = "skills"
     """The user's folder, relative to the folder that the variable names."""
+    loads_plugins: bool = False
+    """Whether the host loads a whole plugin that lies in one of these folders."""
 
     def user_folder(self) -> Path:
         """Return the folder of the skills that are installed for the user as a whole."""
@@ -39,7 +41,9 @@ HOSTS = {
     "amp": HostFolders(".agents/skills", ".config/agents/skills", _XDG, "agents/skills"),
     "antigravity": HostFolders(".agents/skills", ".gemini/antigravity/skills"),
     "augment": HostFolders(".augment/skills", ".augment/skills"),
-    "claude": HostFolders(".claude/skills", ".claude/skills", "CLAUDE_CONFIG_DIR"),
+    "claude": HostFolders(
+        ".claude/skills", ".claude/skills", "CLAUDE_CONFIG_DIR", loads_plugins=True
+    ),
     "cline": HostFolders(".agents/skills", ".agents/skills"),
     "codex": HostFolders(".agents/skills", ".agents/skills"),
     "continue": HostFolders(".continue/skills", ".continue/skills"),

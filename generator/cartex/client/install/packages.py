@@ -6,7 +6,9 @@ the project's skills folders and its lock file, `cartex.lock`, through `changes`
 fails at either stage is reported, and the others are still handled.
 """
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,12 +18,14 @@ from cartex.client.install.content import InstallContent, content_of
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, as_warnings, recording_failure
 from cartex.client.install.lock import LOCK_FILE, LockEntry
-from cartex.client.install.project import (
-    Project,
+from cartex.client.install.locked import (
+    confirmed_origin,
     load_from_cache,
     lock_mismatch,
     require_matches_lock,
 )
+from cartex.client.install.project import Project
+from cartex.client.sources import cache
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
 from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
@@ -148,15 +152,20 @@ def install_files(
     for file in files:
         with recording_failure(file, result.failures):
             with located(file):
-                verified, _ = load_cartridge(read_input(file), obtainer.context)
-                notes = obtainer.admit(verified, project.keys_of(verified.coordinate.publisher))
+                data = read_input(file)
+                verified, _ = load_cartridge(data, obtainer.context)
+                pinned_keys = project.keys_of(verified.coordinate.publisher)
+                notes = obtainer.admit(verified, os.path.realpath(file), pinned_keys)
             owner = verified.coordinate.owner
-            obtained = Obtained(data=b"", verified=verified, file_digest="", findings=notes)
+            obtained = Obtained(data, verified, file_digest="", findings=notes)
             contents = _in_each(folders, obtained)
             wanted.append(OwnerChange(owner, contents, names_unlocked=owner not in project.entries))
             result.cartridges.append(Placed(obtained, folders, str(file)))
     result.cartridges = _one_release_each(result.cartridges)
     _carry_out(project, wanted, result, Evidence(project), obtainer)
+    for placed in result.cartridges:  # An audit applies the policies to the signed cartridge.
+        with suppress(OSError, Unreachable):
+            cache.store_artifact(placed.obtained.data)
     return result
 
 
@@ -243,8 +252,9 @@ def restore(
 
 def _obtain_from_cache(project: Project, entry: LockEntry, obtainer: Obtainer) -> Obtained:
     verified = load_from_cache(entry, obtainer.context)
+    origin = confirmed_origin(entry, project.source_of(entry), obtainer.sources.device)
     with located(str(entry.coordinate)):
-        notes = obtainer.admit(verified, project.keys_of(entry.publisher), entry.exchange)
+        notes = obtainer.admit(verified, origin, project.keys_of(entry.publisher), entry.exchange)
     return Obtained(data=b"", verified=verified, file_digest=entry.file, findings=notes)
 
 

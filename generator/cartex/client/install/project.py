@@ -33,43 +33,16 @@ from cartex.client.install.placements import (
 )
 from cartex.client.install.skills_folder import SkillsFolder, read_skills_folder
 from cartex.client.install.transaction import Replacement, fingerprint
-from cartex.client.sources import cache
 from cartex.client.sources.device import Device
 from cartex.client.sources.locations import is_remote
 from cartex.core.base.digests import sha256_hex
-from cartex.core.base.findings import CartexError, Finding, Refused, Unreachable, error
+from cartex.core.base.findings import CartexError, Finding, Refused, error
 from cartex.core.parsing.paths import path_flaw
-from cartex.core.trust.context import Context
-from cartex.core.verify import Verified, load_cartridge
-from cartex.system.files import located
+from cartex.core.policy.evaluator import Policies
 from cartex.system.folders import config_folder, locked, state_folder
+from cartex.system.policies import load_policies
 
 _PLACEMENTS_FILE = "placed.json"
-
-
-def load_from_cache(entry: LockEntry, context: Context) -> Verified:
-    """Verify and return a locked cartridge. Raise `Unreachable` if it is not in the cache."""
-    if (data := cache.read_artifact(entry.file)) is None:
-        raise Unreachable(
-            f"{entry.coordinate} is not in the cache. Install once without --offline."
-        )
-    with located(str(entry.coordinate)):
-        verified, _ = load_cartridge(data, context.with_spare_keys(cache.read_key(entry.keyid)))
-        require_matches_lock(entry, verified)
-    return verified
-
-
-def require_matches_lock(entry: LockEntry, verified: Verified) -> None:
-    """Raise `Refused` unless the cartridge has the name, version, digest and key in `entry`."""
-    actual = (verified.coordinate, verified.report.digest, verified.report.keyid)
-    if actual != (entry.coordinate, entry.digest, entry.keyid):
-        raise lock_mismatch()
-
-
-def lock_mismatch() -> Refused:
-    """Return the error for a cartridge that is not the one in the lock file."""
-    message = f"Its content or its key is not what {LOCK_FILE} pins. Don't use it."
-    return Refused(error("pin-mismatch", message))
 
 
 class Project:
@@ -134,6 +107,11 @@ class Project:
     def entries(self) -> dict[str, LockEntry]:
         """The usable entries of the lock file, by PUBLISHER/ID."""
         return self.lock.entries
+
+    @cached_property
+    def policies(self) -> Policies:
+        """The policy files that apply here. Raise `Refused` if one of them can't be read."""
+        return load_policies(self.root)
 
     @cached_property
     def is_inherited(self) -> bool:

@@ -13,6 +13,7 @@ from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.loading import is_folder_name
 from cartex.client.install.receipts import Receipt, Receipts
 from cartex.client.install.transaction import fingerprint
+from cartex.core.artifacts.cartridge.plugin import is_plugin_name
 from cartex.core.base.findings import Refused, error
 from cartex.core.parsing import jsontext
 from cartex.system.files import located, read_input
@@ -73,7 +74,7 @@ def read_skills_folder(path: Path, file_name: str = RECEIPTS_FILE) -> SkillsFold
         Receipts.read(document | {"skills": {}} if isinstance(skills, dict) else document)
     for name, value in skills.items():
         with recording_failure(file, folder.failures), located(file):
-            if not is_folder_name(name):
+            if not (is_folder_name(name) or is_plugin_name(name)):
                 raise Refused(error("path-unsafe", "It names a skill outside this folder.", name))
             folder.claims[name] = Receipt.read(value, f"skills.{name}")
         if name not in folder.claims:

@@ -13,8 +13,9 @@ from cartex.client.install import changes
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.lock import LockEntry
+from cartex.client.install.locked import load_from_cache
 from cartex.client.install.packages import locking_change, match_names, require_not_withdrawn
-from cartex.client.install.project import Project, load_from_cache
+from cartex.client.install.project import Project
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
 from cartex.core.base.findings import CartexError, Finding

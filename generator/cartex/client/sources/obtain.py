@@ -2,7 +2,8 @@
 
 Every artifact that is installed or saved passes through `Obtainer.admit`, whether it comes from an
 Exchange, the cache or a file. That applies what the device has learnt: withdrawals, takedowns,
-revocations, and the keys of its publisher. This module stores downloads in the user's cache, and
+revocations, and the keys of its publisher. It also enforces the policy files, as `Obtainer.allow`
+does alone for unsigned content. This module stores admitted downloads in the user's cache, and
 accepted keys in the device's state. It writes nothing to a project.
 """
 
@@ -23,6 +24,8 @@ from cartex.core.base.specs import Spec
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.catalog import CatalogEntry
 from cartex.core.exchange.trust_state import KeyChain
+from cartex.core.policy.evaluator import Policies
+from cartex.core.policy.subject import Subject
 from cartex.core.trust.context import Context
 from cartex.core.verify import Verified
 from cartex.system.files import located
@@ -33,7 +36,7 @@ class Obtained:
     """A verified artifact, with where it came from and what the user should be told about it."""
 
     data: bytes
-    """The file's bytes. They are left empty unless the file came from an Exchange."""
+    """The file's bytes. They are left empty if the file came from the cache."""
     verified: Verified
     file_digest: str
     """The digest of the whole file, under which the cache has it. It is empty for a local file."""
@@ -61,6 +64,8 @@ class Obtainer:
     sources: Sources
     context: Context
     """Holds the user's own trust policy, which applies in addition to the Exchange's keys."""
+    policies: Policies
+    """The policy files that apply where the content is to go."""
     accept_key: bool = False
     """Whether the user passed --accept-key, to allow a key that is new for its publisher."""
     _new_keys: dict[str, KeyChain] = field(default_factory=dict)
@@ -113,24 +118,29 @@ class Obtainer:
                     policy, registry=policy.registry or exchange_keys, spare_keys=exchange_keys
                 )
                 verified = verify.load(data, replace(self.context, policy=combined_policy))
-            findings += self.admit(verified, pinned_keys, exchange.anchor)
+            findings += self.admit(verified, exchange.location, pinned_keys, exchange.anchor)
         if listed_key := exchange_keys.find(release.keyid):
             cache.store_key(listed_key)
         vouched_by = exchange.root.name if listed_key and not policy.registry else None
         return Obtained(data, verified, cache.store_artifact(data), findings, exchange, vouched_by)
 
     def admit(
-        self, verified: Verified, pinned_keys: Iterable[str] = (), source: Anchor | None = None
+        self,
+        verified: Verified,
+        location: str,
+        pinned_keys: Iterable[str] = (),
+        source: Anchor | None = None,
     ) -> list[Finding]:
-        """Check an artifact against all that this device has learnt, and return notes for the user.
+        """Check an artifact against the policies and all that this device has learnt. Return notes.
 
         `obtain` calls this. Call it directly for an artifact from a file or from the cache. Raise
-        `Refused` if the release was withdrawn or taken down, if its key was revoked, or if that key
-        is new for its publisher and neither a rotation nor the user explains it.
+        `Refused` if the release was withdrawn or taken down, if its key was revoked, if a policy
+        refuses it, or if its key is new for its publisher and neither a rotation nor the user
+        explains that.
 
-        `pinned_keys` are the publisher's keyids in a lock file. They count only if the device
-        remembers no key for the publisher. `source` is the Exchange that the artifact came from,
-        or that the lock file names.
+        `location` is the address or absolute path that it was fetched from. `pinned_keys` are the
+        publisher's keyids in a lock file. They count only if the device remembers no key for the
+        publisher. `source` is the Exchange that the artifact came from, or that the lock file names.
         """
         trust, signature = self.sources.device.trust, verified.signature
         publisher, keyid, locked_keys = signature.publisher, signature.key.keyid, set(pinned_keys)
@@ -138,6 +148,7 @@ class Obtainer:
             trust.revocation_findings(publisher, keyid, signature.signed_at, source)
             + trust.release_findings(verified.coordinate, verified.artifact.digest, source)
         )
+        findings += self.allow(Subject.of_verified(verified, source=location))
         accepted = self._new_keys.setdefault(publisher, {})
         is_first = not (accepted or trust.publishers.get(publisher))
         chain = trust.keys_to_remember(
@@ -157,6 +168,10 @@ class Obtainer:
         is_rotation = chain[keyid] and (locked_keys or not is_first)
         remark = "An earlier key signed for it" if is_rotation else "It is remembered from now on"
         return [*findings, info("key-new", f"This key is new here for {publisher}. {remark}.")]
+
+    def allow(self, subject: Subject) -> list[Finding]:
+        """Raise `PolicyViolation` unless every policy allows the content. Return their notes."""
+        return self.policies.enforce(subject, self.context.now)
 
     def remember_keys(self) -> None:
         """Save the new keys on this device. Call this only once the command has succeeded."""

@@ -24,12 +24,16 @@ def pull(
     reference: Reference, out: Path, connection: ConnectionOptions, obtainer: Obtainer
 ) -> tuple[Path, Report]:
     """Download and verify what `reference` names into `out`, and return its path and the report."""
-    sources, context = obtainer.sources, obtainer.context
+    sources, context, location = (
+        obtainer.sources,
+        obtainer.context,
+        normalize_location(f"oci://{reference}"),
+    )
 
     def check_exchange(download: ExchangeFolder) -> None:
         signed, old_root = download.signed_root(context), ExchangeFolder(out).signed_root(context)
         assert signed
-        location, is_named = normalize_location(f"oci://{reference}"), bool(context.policy.signers)
+        is_named = bool(context.policy.signers)
         sources.accept(location, signed, pin=False, is_signer_named=is_named)
         build = SignedBuild(signed, download.fetch)
         previous = SignedBuild(old_root, ExchangeFolder(out).fetch) if old_root else None
@@ -42,7 +46,7 @@ def pull(
             return out, remote.save_exchange(out, context, check_exchange)
         notes: list[Finding] = []
         path, report = remote.save_artifact(
-            out, context, lambda verified: notes.extend(obtainer.admit(verified))
+            out, context, lambda verified: notes.extend(obtainer.admit(verified, location))
         )
     obtainer.remember_keys()
     return path, replace(report, findings=(*report.findings, *notes))

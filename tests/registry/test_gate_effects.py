@@ -214,6 +214,7 @@ def test_a_loosened_policy_is_shown_value_by_value(proposal):
     made.write(proposal.registry, {"cartex-policy.toml": "[deny]\nunsigned = true\n"})
     proposal.merge()
     policy = '[deny]\nunsigned = false\n[[exceptions]]\nrule = "hook"\nexpires = 2999-01-01\n'
+    policy += 'artifact = "org.example/review"\nreason = "Ours."\n'
     made.write(proposal.registry, {"cartex-policy.toml": policy})
     effects = proposal.check()
     assert {kind for kind, _ in effects} == {"policy"}

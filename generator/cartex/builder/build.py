@@ -1,7 +1,7 @@
 """Build an Exchange, which is a signed static site, from a registry's folder of releases.
 
 1. Read each release that the cache doesn't have (`releases`).
-2. Check all the releases against today's keys, statuses and date (`registry.survey`).
+2. Check all the releases against today's keys, statuses, policy and date (`registry.survey`).
 3. Run the jobs that write pages and indexes, except those whose inputs are unchanged (`jobs`).
 4. Sign the list of all the files, and put them in the output folder (`cache.previous_output`).
 
@@ -72,7 +72,7 @@ class BuildResult:
     opened: int
     """How many releases were read from the registry, and not taken from the cache."""
     findings: tuple[Finding, ...] = ()
-    """Any warning about the sequence number, or about the limits of a static host."""
+    """Any warning about the sequence number, a policy's exceptions or a static host's limits."""
 
 
 class _JobPlan(NamedTuple):
@@ -119,7 +119,7 @@ def build(
     with staging_for(out) as staging:
         new_folder = staging / "files"
         new_folder.mkdir()
-        cache = BuildCache(out, registry.config, settings.signer)
+        cache = BuildCache(out, registry, settings.signer)
         previous = PreviousOutput(out, cache, registry.context)
         with previous.check_in_background():
             loader = ReleaseLoader(registry, staging, new_folder, previous.cached.releases)
@@ -157,6 +157,7 @@ def build(
         )
         if not settings.is_trial:
             cache.save(root_file, entry)
+    findings += registry.policies.expiry_warnings(registry.context.now)
     findings += limit_warnings(
         registry.config, {path: file.size for path, file in (signed_files | output.entries).items()}
     )

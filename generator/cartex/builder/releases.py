@@ -175,7 +175,7 @@ def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
     fingerprint = _fingerprint(registry.root, path)
     try:
         data = read_release_file(registry.root, path)
-        summary, artifact = summarise_release(data, path, registry.context)
+        summary, artifact = summarise_release(data, path, registry.context, registry.policies)
         search_text = analyse(corpus.artifact_document(artifact, plain(summary.coordinate)))
         page = page_contents.render(artifact, len(data)) if registry.config.site else None
     except Refused as refusal:

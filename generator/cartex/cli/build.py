@@ -87,6 +87,7 @@ def command(
     opened_registry = open_registry(registry)
     with refusal_as_json(registry, as_json):
         check_output(opened_registry, out)
+        _ = opened_registry.policies  # An unreadable policy is one error, not one for each source.
         root_key, now = load_signing_key(key), clock.stamp()
         signing = SigningOptions(
             lazy_signing_key(publisher_key) if publisher_key else lambda: root_key, now, publisher

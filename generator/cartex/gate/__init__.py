@@ -13,6 +13,7 @@ __all__ = [
     "effects",
     "identity",
     "items",
+    "policy",
     "pull_request",
     "rules",
     "state",

@@ -18,15 +18,16 @@ from cartex.core.base.findings import CartexError
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import plain
+from cartex.gate.policy import policy_folders, policy_path
 from cartex.gate.state import RegistryState
 from cartex.registry.keyring import KEYS_FILE, TRUST_FILE
 from cartex.registry.layout import CONFIG_FILE, TEMPLATES
 from cartex.registry.ledger import ACX_STATUS_FILE, CARTEX_STATUS_FILE
 from cartex.registry.levels import LEVELS, read_document
+from cartex.system.policies import POLICY_FILE
 from cartex.system.settings import read_toml
 
 _THE_PIPELINE = "the pipeline"
-_POLICY_FILE = "cartex-policy.toml"
 
 
 class Item(NamedTuple):
@@ -105,12 +106,14 @@ def _settings(state: RegistryState) -> Iterator[Item]:
     for name, value in state.registry.config.model_dump(mode="json").items():
         yield Item(f"setting {name}", {"value": value}, CONFIG_FILE, (CONFIG_FILE,))
     for file in state.registry.root.glob("*.toml"):
-        if file.name not in (CONFIG_FILE, _POLICY_FILE):
+        if file.name not in (CONFIG_FILE, POLICY_FILE):
             yield from _toml_values(state, file.name)
 
 
 def _policy(state: RegistryState) -> Iterator[Item]:
-    return _toml_values(state, _POLICY_FILE)
+    for folder in policy_folders(state.checkout):
+        if state.checkout.holds(folder / POLICY_FILE):
+            yield from _toml_values(state, policy_path(state.checkout, folder))
 
 
 def _toml_values(state: RegistryState, name: str) -> Iterator[Item]:

@@ -14,9 +14,11 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from cartex.core.base.findings import Finding, Refused, error, warning
+from cartex.core.artifacts.reading import read_artifact
+from cartex.core.base.findings import Finding, Refused, error, errors_in, warning
 from cartex.core.level.check import check_level
 from cartex.core.parsing.paths import collisions, fold
+from cartex.core.policy.subject import Subject
 from cartex.core.trust.registry import COMPROMISE, TrustedKey
 from cartex.gate.identity import check_exchange_identity
 from cartex.gate.pull_request import IMMUTABLE_FOLDERS, PullRequest, published_changed
@@ -28,10 +30,12 @@ from cartex.registry.ledger import ACX_STATUS_FILE, CARTEX_STATUS_FILE
 from cartex.registry.levels import LEVELS
 from cartex.registry.pipelines import FILES
 from cartex.registry.takedowns import TAKEDOWNS_FILE, Takedowns
+from cartex.system.files import read_input
+from cartex.system.policies import POLICY_FILE
 
 _TOP_LEVEL_NAMES = frozenset(
     (CONFIG_FILE, KEYS_FILE, TRUST_FILE, ACX_STATUS_FILE, CARTEX_STATUS_FILE, SOURCES, TEMPLATES)
-) | {TAKEDOWNS_FILE, *IMMUTABLE_FOLDERS}
+) | {TAKEDOWNS_FILE, POLICY_FILE, *IMMUTABLE_FOLDERS}
 
 
 class Comparison:
@@ -227,6 +231,31 @@ def _properties(comparison: Comparison) -> Iterator[Finding]:
             yield fault.within(merged.path_of(coordinate))
 
 
+def _policy(comparison: Comparison) -> Iterator[Finding]:
+    """Refuse to publish or reactivate a release that only the pull request's policy allows.
+
+    A violation that already stops the base's build is left out, so that an exception can repair it.
+    """
+    base, merged = comparison.base, comparison.merged
+    arrivals = set(comparison.arrivals)
+    offered = [
+        release
+        for coordinate, release in merged.survey.releases.items()
+        if release.lifecycle.status != "withdrawn"
+        and (coordinate in arrivals or base.survey.ledger.is_withdrawn(coordinate))
+    ]
+    if not offered or not (policies := base.policies()):
+        return
+    advice = "That is the base's policy: the operator must first merge the change to it."
+    for release in offered:
+        artifact = read_artifact(read_input(merged.registry.path_of(release.coordinate)))
+        subject = Subject.of_artifact(artifact, release.report, source=None)
+        for fault in errors_in(policies.check(subject, comparison.now)):
+            located = fault.within(merged.path_of(release.coordinate))
+            if located not in base.errors:
+                yield error(located.code, f"{located.message} {advice}", located.where)
+
+
 def _levels(comparison: Comparison) -> Iterator[Finding]:
     """Refuse a new level credential that only the pull request's keys or settings prove."""
     for coordinate, release in comparison.merged.survey.releases.items():
@@ -252,6 +281,7 @@ RULES: tuple[Callable[[Comparison], Iterator[Finding]], ...] = (
     _signed_releases,
     _sources,
     _properties,
+    _policy,
     _levels,
 )
 """Every rule that needs the two states of the registry."""

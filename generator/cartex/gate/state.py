@@ -16,13 +16,16 @@ from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Finding, Refused, Unreachable, UsageError, error
 from cartex.core.base.versions import precedence
+from cartex.core.policy.evaluator import Policies
 from cartex.core.signing.keys import PublicKey
 from cartex.core.trust.registry import TrustRegistry
 from cartex.gate.checkout import Checkout
+from cartex.gate.policy import checkout_policies
 from cartex.gate.pull_request import IMMUTABLE_FOLDERS
 from cartex.registry.add import AddResult, Bump, add_sources
 from cartex.registry.layout import CONFIG_FILE, SOURCES, Registry
 from cartex.registry.ledger import Ledger
+from cartex.registry.policy_inputs import PolicyNeeds
 from cartex.registry.release_summary import ReleaseSummary
 from cartex.registry.sources import SigningOptions
 from cartex.registry.survey import examine_registry, summarise_all
@@ -72,6 +75,9 @@ class RegistryState:
         """The statuses before the pipeline ran."""
         self.pipeline_registry = _as_the_pipeline_sees_it(root, pipeline)
         """The registry, with the temporary key listed in the same way as the real one."""
+        self.pipeline_registry.policies = Policies()
+        with self._collecting_errors():
+            self.pipeline_registry.policies = self.policies()
         self.recovery_key: PublicKey | None = None
         with self._collecting_errors():
             self.recovery_key = self._read_recovery_key()
@@ -94,6 +100,10 @@ class RegistryState:
             for path, result in self.sources.items()
             if result.action == "added"
         }
+
+    def policies(self) -> Policies:
+        """Read the policies that the pipeline would apply. Raise `Refused` if one is invalid."""
+        return checkout_policies(self.checkout, self.temporary_keyid, self.pipeline_keyid)
 
     def path_of(self, coordinate: Coordinate) -> str:
         """Return the path of the source that the pipeline adds as this release, or of its file."""
@@ -165,6 +175,9 @@ class RegistryState:
 
     def _reusable(self, other: "RegistryState") -> dict[str, ReleaseSummary]:
         """Return the summaries of the releases whose files are the same in `other`."""
+        needs = {PolicyNeeds.of(state.pipeline_registry.policies) for state in (self, other)}
+        if len(needs) > 1:
+            return {}
         return {
             coordinate.registry_path: summary
             for coordinate, summary in self.releases.items()

@@ -23,6 +23,7 @@ __all__ = [
     "oci_names",
     "pipelines",
     "plugin_sources",
+    "policy_inputs",
     "proofs",
     "release_checks",
     "release_summary",

@@ -17,6 +17,7 @@ from cartex.core.base.findings import Unreachable
 from cartex.core.base.kinds import CARTRIDGE, KINDS
 from cartex.core.parsing.models import Model, Namespace, Text
 from cartex.core.parsing.text import decode
+from cartex.core.policy.evaluator import Policies
 from cartex.core.signing.keys import PublicKey
 from cartex.core.signing.rotation import Rotation, of_exchange
 from cartex.core.trust.context import Context
@@ -26,6 +27,7 @@ from cartex.registry.levels import LEVELS, LevelStore
 from cartex.registry.oci_names import SINGLE_REPOSITORY_HOSTS
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
+from cartex.system.policies import load_policies
 from cartex.system.settings import read_toml, refuse_misnamed
 
 CONFIG_FILE = "cartex.toml"
@@ -134,6 +136,11 @@ class Registry:
             keys.registry, issuers=issuers, status_lists=status_lists, unconfirmed=keys.unconfirmed
         )
         return device_context(policy)
+
+    @cached_property
+    def policies(self) -> Policies:
+        """Return the policies that its releases must pass: its own, the user's and the system's."""
+        return load_policies(self.root)
 
     @cached_property
     def levels(self) -> LevelStore:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from cartex.core.artifacts.reading import read_artifact
 from cartex.core.base.findings import Finding, refuse_errors, warning
 from cartex.core.base.kinds import GRAPH
+from cartex.core.policy.subject import Subject
 from cartex.core.verify import Verified
 from cartex.registry.admission import pin_fault, pinned_workflows, property_faults
 from cartex.registry.layout import Registry
@@ -19,13 +20,15 @@ from cartex.system.files import read_input
 def check_content(
     registry: Registry, ledger: Ledger, packed: PackedSource, verified: Verified
 ) -> list[Finding]:
-    """Return the warnings about a new release's secrets, properties and pins, or raise `Refused`."""
+    """Check a new release's secrets, properties, policy and pins. Return the warnings, or refuse."""
     artifact, coordinate = verified.artifact, verified.coordinate
     findings: list[Finding] = []
     if not packed.signed_here:  # What was signed here was scanned for secrets at that time.
         findings += refuse_errors(artifact.scan())
     properties = artifact.properties(registry.context.limits)
     refuse_errors(property_faults(properties, coordinate, registry.config))
+    subject = Subject.of_verified(verified, source=None)
+    findings += registry.policies.enforce(subject, registry.context.now)
     if coordinate.kind == GRAPH.name:
         findings += refuse_errors(_pin_findings(registry, ledger, verified))
     return findings

@@ -18,10 +18,12 @@ from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import Refused, error
 from cartex.core.exchange.merkle import Entry
 from cartex.core.parsing.jsontext import JsonObject
+from cartex.core.policy.evaluator import Policies
 from cartex.core.signing.dsse import Signature
 from cartex.core.trust.context import Context
 from cartex.core.trust.policy import TrustPolicy
 from cartex.registry.admission import admit
+from cartex.registry.policy_inputs import PolicyInputs
 from cartex.system.files import read_input
 
 
@@ -47,6 +49,7 @@ class ReleaseSummary(NamedTuple):
     """What a cartridge offers a team. It has no level yet."""
     has_own_key: bool
     """Whether the file has its signer's public key. If not, the trust registry must list it."""
+    policy_inputs: PolicyInputs
 
 
 def read_release_file(root: Path, path: str) -> bytes:
@@ -59,7 +62,9 @@ def read_release_file(root: Path, path: str) -> bytes:
     return read_input(file)
 
 
-def summarise_release(data: bytes, path: str, context: Context) -> tuple[ReleaseSummary, Artifact]:
+def summarise_release(
+    data: bytes, path: str, context: Context, policies: Policies
+) -> tuple[ReleaseSummary, Artifact]:
     """Return the summary of the file `data`, and the parsed artifact.
 
     Raise `Refused` unless the file is intact and fit to publish, and `path` is where the registry
@@ -92,5 +97,6 @@ def summarise_release(data: bytes, path: str, context: Context) -> tuple[Release
         artifact.credentials,
         profile,
         has_own_key,
+        PolicyInputs.of(verified, policies),
     )
     return summary, artifact

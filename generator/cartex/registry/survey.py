@@ -119,7 +119,7 @@ def summarise_all(
 def _summarise(registry: Registry, path: str) -> ReleaseSummary | Refused:
     try:
         data = read_release_file(registry.root, path)
-        summary, _ = summarise_release(data, path, registry.context)
+        summary, _ = summarise_release(data, path, registry.context, registry.policies)
     except Refused as refusal:
         return refusal
     return summary
@@ -175,7 +175,7 @@ def examine_registry(
 def _verify_release(
     registry: Registry, summary: ReleaseSummary, lifecycle: Lifecycle
 ) -> VerifiedRelease:
-    """Judge the signer, properties and levels. Raise `Refused` if it can't be published."""
+    """Judge the signer, properties, policy and levels. Refuse what can't be published."""
     coordinate, signature, context = summary.coordinate, summary.signature, registry.context
     report = judged(
         coordinate.kind, coordinate.id, coordinate.version, summary.digest, signature, context
@@ -186,6 +186,8 @@ def _verify_release(
         raise Refused(*errors_in(report.findings))
     if summary.properties:
         refuse_errors(property_faults(summary.properties, coordinate, registry.config))
+    if registry.policies and lifecycle.status != "withdrawn":  # Nobody can install that.
+        registry.policies.enforce(summary.policy_inputs.subject(report), context.now)
     credentials = summary.credentials + registry.levels.about(summary.digest)
     levels = [check_level(credential, report, context) for credential in credentials]
     profile = summary.profile

@@ -24,6 +24,11 @@ def load_policies(root: Path | None) -> Policies:
     `root` is None for a global install. Raise `Refused` if any of the files can't be read.
     """
     folders = [*_system_folders(), config_folder(), *(_folders_in_checkout(root) if root else ())]
+    return read_policies_in(folders)
+
+
+def read_policies_in(folders: list[Path]) -> Policies:
+    """Return the policies of those of `folders` that have one. Raise as `load_policies` does."""
     paths = dict.fromkeys(folder / POLICY_FILE for folder in folders)
     return Policies(tuple(read_policy(path) for path in paths if _is_present(path)))
 

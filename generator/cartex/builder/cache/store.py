@@ -1,8 +1,8 @@
 """The cache file that a build saves, in the user's cache folder, for the next build.
 
 There is one file for each output folder. `AuthenticatedCache` reads and writes it, and protects it
-with the signing key. It is ignored unless the key, Cartex's code, the registry's settings and the
-output's signed root are all as they were when it was saved.
+with the signing key. It is ignored unless the key, Cartex's code, the registry's settings, the
+facts that its policies read and the output's signed root are all as they were when it was saved.
 """
 
 from dataclasses import dataclass, field
@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from cartex.builder.indexes.skills_index import SkillArchive
 from cartex.core.exchange.merkle import Entry
 from cartex.core.signing.keys import Signer
-from cartex.registry.layout import Config
+from cartex.registry.layout import Registry
+from cartex.registry.policy_inputs import PolicyNeeds
 from cartex.registry.release_summary import ReleaseSummary
 from cartex.system.authenticated_cache import AuthenticatedCache
 
@@ -66,5 +67,6 @@ class BuildCacheEntry:
 class BuildCache(AuthenticatedCache[BuildCacheEntry]):
     """The cache file for builds into the folder `out`."""
 
-    def __init__(self, out: Path, config: Config, signer: Signer) -> None:
-        super().__init__("builds", out, signer, config.model_dump_json().encode())
+    def __init__(self, out: Path, registry: Registry, signer: Signer) -> None:
+        settings = f"{registry.config.model_dump_json()} {PolicyNeeds.of(registry.policies)}"
+        super().__init__("builds", out, signer, settings.encode())

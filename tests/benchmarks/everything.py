@@ -13,6 +13,7 @@ def commands():
     work = Path(os.environ.get("WORK") or ROOT / "build/bench")
     skills = os.environ.get("SKILLS", "").split() or [ROOT / "registry/sources"]
     judged = os.environ.get("JUDGED", "").split()
+    requests = os.environ.get("REQUESTS", "").split()
     return {
         "verify": [],
         "first_verdict": [],
@@ -27,6 +28,7 @@ def commands():
         "oci_source": ["--sizes", "100," + (os.environ.get("SIZES") or "1000,10000")],
         "round_trip": skills,
         "relevance": judged or "JUDGED, one or more judged collections",
+        "skill_requests": requests or "REQUESTS, a folder of skills and a file of requests",
     }
 
 

@@ -64,7 +64,7 @@ def with_cartex(documents):
 
 def whole_text(document):
     """bm25s has no fields. Where the text repeats the title, that weights it, and scores better."""
-    return f"{document['title']} {document['text']}"
+    return f"{document['title']} {document.get('description', '')} {document['text']}"
 
 
 def with_bm25s(documents):

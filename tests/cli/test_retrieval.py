@@ -42,6 +42,19 @@ def test_withdrawn_artifacts_are_found_only_on_request(cli, tmp_path):
     )
 
 
+def test_a_skills_own_description_counts_beside_the_cartridges(cli, tmp_path):
+    files = {
+        "SKILL.md": "---\nname: tuner\ndescription: Tune a xylophone.\n---\nListen.\n",
+        "cartridge.toml": 'description = "Tools for the orchestra."\n',
+    }
+    made.write(tmp_path / "tuner", files)
+    cli("add", "tuner", "--publisher", "org.example")
+    cli("build")
+    for word in ("xylophone", "orchestra"):
+        assert cli("search", word, "--in", "dist/exchange", "--json").json["id"] == "tuner"
+    assert cli("route", "tune my xylophone", "--in", "dist/exchange").out == "tuner\n"
+
+
 def test_searching_inside_a_cartridge_and_an_export(cli, starter):
     hits = cli("search", "postmortem", "--in", starter / INCIDENTS, "--json").lines
     assert (hits[0]["kind"], "postmortem" in hits[0]["id"]) == ("skill", True)

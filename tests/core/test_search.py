@@ -73,6 +73,78 @@ def test_what_is_found_and_marked(query, expected, marked):
     assert f"**{marked}**" in hit.snippet
 
 
+IDENTIFIERS = {
+    "parseConfigFile": "parse config file",
+    "HTTPServer": "http server",
+    "snake_case": "snake case",
+    "kebab-case": "kebab case",
+    "v2.1": "v2 1",
+}
+
+
+@pytest.mark.parametrize(("identifier", "words"), IDENTIFIERS.items())
+def test_an_identifier_is_found_by_its_words_and_as_a_whole(identifier, words):
+    whole = {"id": "whole", "text": f"Call {identifier} first."}
+    apart = {"id": "apart", "text": f"Call {words} first."}
+    both = SearchIndex.from_documents([apart, whole])
+    for query in (identifier, identifier.lower()):
+        hit = both.search(query)[0]
+        assert (hit.id, hit.snippet) == ("whole", f"Call **{identifier}** first.")
+    for word in words.split():
+        assert {hit.id for hit in both.search(f"{word} ")} == {"whole", "apart"}
+    assert [hit.id for hit in SearchIndex.from_documents([apart]).search(identifier)] == ["apart"]
+
+
+def test_a_known_name_in_camel_case_is_not_split():
+    index = SearchIndex.from_documents(
+        [{"id": "slides", "text": "PowerPoint"}, {"id": "other", "text": "a point"}]
+    )
+    assert [hit.id for hit in index.search("PowerPoint")] == ["slides"]
+
+
+def test_neighbouring_words_count_for_more_in_a_description():
+    index = SearchIndex.from_documents(
+        [
+            {"id": "apart", "description": "Request a review, pull data"},
+            {"id": "together", "description": "Review data, pull request"},
+        ]
+    )
+    assert [hit.id for hit in index.search("pull request")] == ["together", "apart"]
+
+
+SKILLS = SearchIndex.from_documents(
+    {"id": name, "title": name, "description": description, "text": text}
+    for name, description, text in [
+        ("changelog", "Write release notes from commits.", "Mention the zebra. Zebra, zebra."),
+        ("deploy-eu", "Deploy the service to a cluster.", ""),
+        ("deploy-us", "Deploy the service to a cluster.", ""),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("request_", "winner", "reason"),
+    [
+        ("write the release notes", "changelog", "It matches"),
+        ('release notes "v9"', "changelog", "It matches"),
+        ("deploy-us", "deploy-us", "It matches"),
+        ("deploy the service", None, "equally well"),
+        ("write a sad poem about autumn leaves", None, "too little"),
+        ("zebra", None, "nothing about this"),
+        ("xylophone", None, "No skill"),
+        ("", None, "No skill"),
+    ],
+)
+def test_route_gives_the_clear_winner_or_none(request_, winner, reason):
+    hit = SKILLS.route(request_)
+    assert (hit and hit.id) == winner
+    assert reason in SKILLS.choose(request_).reason
+
+
+def test_a_quotation_in_a_sentence_is_not_required():
+    assert found('why does it say "safely roll" to me')[0] == "migrate"
+
+
 def test_an_exact_name_comes_first():
     assert (found("Review"), found("reviewing ")) == (["review", "many"], ["many", "review"])
 
@@ -118,7 +190,7 @@ def test_feedback_adds_no_hit_and_the_limit_changes_no_order():
 
 def test_cranfield_relevance():
     documents, queries, gains = load(sample("cranfield"))
-    assert ndcg(with_cartex(documents), queries, gains) >= 0.40
+    assert ndcg(with_cartex(documents), queries, gains) >= 0.41
 
 
 def test_a_query_reads_few_files():

@@ -25,11 +25,14 @@ from cartex.core.artifacts.reading import UnknownKind
 from cartex.core.base.findings import passes
 from cartex.core.oacs.records import Record, find_records
 from cartex.core.parsing import jsontext
-from cartex.core.search import corpus
+from cartex.core.search import corpus, routing
+from cartex.core.search.analysis import chunks
 from cartex.core.search.documents import Document
 from cartex.core.search.index import Hit, SearchIndex
 from cartex.core.trust.context import Context
 from cartex.system.files import located, read_input
+
+_MAX_DOWNLOADS_FOR_ROUTING = 12
 
 
 def is_exchange(location: str) -> bool:
@@ -75,6 +78,22 @@ class SearchInputs:
         hits += files.search(query, limit, include=include)
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
+    def route(self, request: str) -> routing.RoutingDecision:
+        """Return which skill should handle `request`. Only verified cartridges are considered.
+
+        If the only input is an Exchange, and its best cartridges hold one skill each, its index
+        decides. Otherwise the best cartridges are downloaded, and the skills in them are compared.
+        """
+        if len(self.exchanges) == 1 and not self.documents:
+            choice = self.exchanges[0].choose(request)
+            skills = [_skills_of(self.exchanges[0], hit) for hit in choice.candidates]
+            if all(len(of_cartridge) == 1 for of_cartridge in skills):
+                return routing.decision_of(choice, [skill for (skill,) in skills])
+        # Without its quotes, the request demands no phrase.
+        words = " ".join(chunks(request))
+        self.download_best_matches(words, ["cartridge"], _MAX_DOWNLOADS_FOR_ROUTING)
+        return routing.route(request, self.documents)
+
     def download_best_matches(self, query: str, kinds: Iterable[str], limit: int) -> None:
         """Download up to `limit` matching artifacts from each Exchange, and add their content.
 
@@ -84,13 +103,8 @@ class SearchInputs:
         filtered_query = " ".join([*(f"kind:{kind}" for kind in kinds), query, ""])
         for exchange in self.exchanges:
             for hit in exchange.search(filtered_query, limit):
-                about = hit.document.about
-                wanted = (about.get("kind"), about.get("version"))
-                for release in exchange.versions(str(about.get("publisher")), str(hit.id)):
-                    is_hit = (release.kind, release.version) == wanted
-                    if is_hit and passes(exchange.objections(release)):
-                        _, verified = exchange.download(release)
-                        self._add_artifact(verified.artifact)
+                if artifact := _download(exchange, hit):
+                    self._add_artifact(artifact)
 
     def _add_file(self, data: bytes, context: Context) -> None:
         """Add an artifact, or else the OACS records in a JSON file that is not an artifact."""
@@ -118,3 +132,19 @@ class SearchInputs:
                 for memory in list_memories(artifact)
                 if memory.state == "usable"
             )
+
+
+def _download(exchange: OpenExchange, hit: Hit) -> Artifact | None:
+    """Return the verified artifact that `hit` stands for, or None if this device objects to it."""
+    about = hit.document.about
+    wanted = (about.get("kind"), about.get("version"))
+    for release in exchange.versions(str(about.get("publisher")), str(hit.id)):
+        if (release.kind, release.version) == wanted and passes(exchange.objections(release)):
+            _, verified = exchange.download(release)
+            return verified.artifact
+    return None
+
+
+def _skills_of(exchange: OpenExchange, hit: Hit) -> list[Document]:
+    artifact = _download(exchange, hit)
+    return routing.skills_among(corpus.documents_inside(artifact)) if artifact else []

@@ -11,10 +11,7 @@ import click
 from cartex.agent.search_inputs import SearchInputs
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line, print_notice
-from cartex.core.search.routing import route
 from cartex.system.context import device_context
-
-_MAX_DOWNLOADS_PER_EXCHANGE = 12
 
 
 @click.command("route")
@@ -26,9 +23,7 @@ def command(query: str, sources: tuple[str, ...], as_json: bool) -> None:
 
     It exits 1 if no skill is clearly the best.
     """
-    inputs = SearchInputs.open(sources, device_context())
-    inputs.download_best_matches(query, ["cartridge"], _MAX_DOWNLOADS_PER_EXCHANGE)
-    choice = route(query, inputs.documents)
+    choice = SearchInputs.open(sources, device_context()).route(query)
     if as_json:
         print_json(choice.to_json())
     elif choice.ok:

@@ -77,6 +77,8 @@ def _show_score(hit: Hit) -> None:
             reason = "its name is the query"
         elif part.how == "feedback":
             reason = "it is like the best hits"
+        elif part.how == "pair":
+            reason = f"{part.term} side by side, in {count(part.documents, 'document')}"
         else:
             documents = count(part.documents, "document")
             reason = f"{part.word} as {part.term} ({part.how}), in {documents}"

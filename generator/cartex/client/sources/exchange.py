@@ -36,6 +36,7 @@ from cartex.system.files import located
 from cartex.system.parallel import threads
 
 if TYPE_CHECKING:
+    from cartex.core.search.choosing import Choice
     from cartex.core.search.index import Hit, SearchIndex
 
 Result = TypeVar("Result")
@@ -159,6 +160,10 @@ class OpenExchange:
             if hit.document.about.get("status") == "withdrawn":
                 self.versions(str(hit.document.about.get("publisher")), str(hit.id))
         return hits
+
+    def choose(self, request: str) -> "Choice":
+        """Choose among the Exchange's cartridges, as `SearchIndex.choose` does."""
+        return self.reading(lambda: self._search_index().choose(f"kind:cartridge {request}"))
 
     def download(self, release: CatalogEntry) -> Download:
         """Fetch a release, and verify it under the Exchange's keys and all known revocations.

@@ -5,16 +5,18 @@ fields. It works in memory: the caller stores and fetches the files of an index.
 
 Start at `index`, whose `SearchIndex` answers queries. `corpus` turns artifacts into `documents`,
 `analysis` and `stemming` turn their text into terms, and `indexing` writes the files that `layout`
-describes. A search goes through `query`, `reader` and `matching`. Then `feedback` reorders the best
-hits by the words that they share, and `snippets` quotes them. `routing` picks the one skill that
-should handle a user's request, and `passages` splits text for use in a prompt.
+describes. A search goes through `query`, `reader` and `matching`. In prose, `feedback` then reorders
+the best `hits` by the words that they share, and `snippets` quotes them. `choosing` decides whether
+one hit clearly wins, and `routing` reports that for skills. `passages` splits text for a prompt.
 """
 
 __all__ = [
     "analysis",
+    "choosing",
     "corpus",
     "documents",
     "feedback",
+    "hits",
     "index",
     "indexing",
     "layout",

@@ -2,10 +2,11 @@
 
 There are four steps, and none reads or writes anything:
 
-1. The text is folded, which removes case and accents.
-2. It is split into chunks. A chunk is a word, a name such as `node.js` or `c++`, or a run of a
-   script that is written without spaces, such as Chinese.
-3. Each chunk gives one or more words: `node.js` gives `node.js`, `node` and `js`.
+1. The text is split into chunks. A chunk is a word, an identifier such as `node.js`, `c++` or
+   `dry-run`, or a run of a script that is written without spaces, such as Chinese.
+2. Each chunk gives one or more words. An identifier gives itself and its parts: `readFile.js` gives
+   `readFile.js`, `readFile`, `read`, `File` and `js`.
+3. Each word is folded, which removes case and accents.
 4. Each word that is not a stop word gives a term, which is usually its stem.
 """
 
@@ -24,8 +25,12 @@ from cartex.core.search.stemming import stem
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _LETTERS = rf"(?:[^\W_{UNSPACED}]++|[{_MARKS}]++)++"
 _PLUSES_OR_HASH = r"(?:(?:\+\+|#)(?!\w))?"
-_CHUNK = re.compile(rf"[{UNSPACED}]+|{_LETTERS}(?:[._]{_LETTERS})*+{_PLUSES_OR_HASH}")
-_ASCII_CHUNK = re.compile(rf"[a-z0-9]++(?:[._][a-z0-9]++)*+{_PLUSES_OR_HASH}")
+_CHUNK = re.compile(rf"[{UNSPACED}]+|{_LETTERS}(?:[._-]{_LETTERS})*+{_PLUSES_OR_HASH}")
+_ASCII_CHUNK = re.compile(rf"[A-Za-z0-9]++(?:[._-][A-Za-z0-9]++)*+{_PLUSES_OR_HASH}")
+_BETWEEN_HYPHENS = re.compile("[^-]+")
+_PART = re.compile("[^._-]+")
+# The second case splits `HTTPServer`, and leaves `GPUs` alone.
+_CAMEL_CASE_BOUNDARY = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 # A Cyrillic letter keeps any accent but the diaeresis, because й is another letter than и.
 _ACCENTS = re.compile(r"(?<![\u0400-\u04ff])[\u0300-\u036f]+|\u0308|[\u064b-\u065f]")
@@ -33,9 +38,9 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ"
 _MAX_WORD_LENGTH = 40
 _CACHE_SIZE = 200_000
 _SEPARATORS_TO_SPACES = bytes(
-    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "._+#" else 32 for byte in range(256)
-).lower()
-"""A translation table that lowers ASCII letters, and makes a space of each byte that no chunk has."""
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "._-+#" else 32 for byte in range(256)
+)
+"""A translation table that makes a space of each byte that no chunk has."""
 
 STOP_WORDS = frozenset(
     """
@@ -79,9 +84,10 @@ def fold(text: str) -> str:
 
 
 def chunks(text: str) -> list[str]:
-    """Fold `text`, and return its chunks in order."""
-    folded = fold(text)
-    return (_ASCII_CHUNK if folded.isascii() else _CHUNK).findall(folded)
+    """Return the chunks of `text` in order. They keep their case, which can separate words."""
+    if text.isascii():
+        return _ASCII_CHUNK.findall(text)
+    return _CHUNK.findall(unicodedata.normalize("NFKC", text))
 
 
 def is_unspaced(chunk: str) -> bool:
@@ -90,14 +96,13 @@ def is_unspaced(chunk: str) -> bool:
 
 
 def words_of(chunk: str) -> list[str]:
-    """Return a folded chunk, followed by its parts if it has dots or underscores.
+    """Return the folded words of a chunk: itself, and then its parts if it is an identifier.
 
     For a script without spaces, return each character and each pair of neighbours instead.
     """
-    if is_unspaced(chunk):
-        return [*chunk, *map("".join, pairwise(chunk))]
-    parts = re.split("[._]", chunk) if not chunk.isalnum() else []
-    return [chunk, *parts] if len(parts) > 1 else [chunk]
+    if chunk.isascii() and chunk.isalnum() and (chunk.islower() or chunk[1:].islower()):
+        return [chunk.lower()]  # This is only a shortcut for the commonest case.
+    return [fold(chunk[start:end]) for start, end in _word_spans(chunk)]
 
 
 def term_of(word: str) -> str | None:
@@ -111,7 +116,7 @@ def term_of(word: str) -> str | None:
 def _stem_if_ordinary(word: str) -> str:
     """Return the stem of `word`, but leave alone short words and names such as `utf8`."""
     # `isalpha` is false for a word that has vowel signs, so such a word needs the second test.
-    is_ordinary = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#]", word))
+    is_ordinary = word.isalpha() or not (word.isascii() or re.search(r"[\d._+#-]", word))
     return stem(word) if len(word) > 2 and is_ordinary else word
 
 
@@ -153,10 +158,24 @@ def _word_spans(chunk: str) -> list[tuple[int, int]]:
     """Return the start and end in `chunk` of each word that `words_of` gives."""
     if is_unspaced(chunk):
         return [(i, i + width) for width in (1, 2) for i in range(len(chunk) - width + 1)]
-    parts = (part.span() for part in re.finditer("[^._]+", chunk))
-    return list(dict.fromkeys([(0, len(chunk)), *parts]))
+    spans = [(0, len(chunk)), *(name.span() for name in _BETWEEN_HYPHENS.finditer(chunk))]
+    for part in _PART.finditer(chunk):
+        boundaries = (match.start() for match in _CAMEL_CASE_BOUNDARY.finditer(chunk, *part.span()))
+        spans += [part.span(), *pairwise([part.start(), *boundaries, part.end()])]
+    return list(dict.fromkeys(spans))
+
+
+def plain_words(text: str) -> list[str]:
+    """Return the folded words of `text` in order, with identifiers split at their punctuation."""
+    return [fold(part) for chunk in chunks(text) for part in _PART.findall(chunk)]
+
+
+def term_pairs(text: str) -> list[str]:
+    """Return each two neighbouring terms of `text`, joined by a space. Stop words are skipped."""
+    terms = [term for word in plain_words(text) if (term := term_of(word))]
+    return [f"{first} {second}" for first, second in pairwise(terms)]
 
 
 def normalize_name(name: str) -> str:
     """Return `code review` for each of `Code Review`, `code-review` and `code_review`."""
-    return " ".join(part for chunk in chunks(name) for part in re.split("[._]", chunk))
+    return " ".join(plain_words(name))

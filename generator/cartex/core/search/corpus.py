@@ -70,14 +70,16 @@ def artifact_document(artifact: Artifact, about: JsonObject) -> Document:
     Of a skill it holds the description and `SKILL.md`, and no other file. The body is cut off after
     `_MAX_BODY_CHARACTERS`, so the descriptions of all the parts come first.
     """
+    card = artifact.card
+    description = card.description
     body: list[tuple[str, str]] = []
     if isinstance(artifact, Cartridge | CapsuleBundle):
         parts = documents_inside(artifact)
-        if len(parts) > 1:
-            for part in parts:
-                file, _ = part.body[0]
-                if part.description:
-                    body.append((file, f"{part.title}: {part.description}"))
+        described = [part for part in parts if part.description]
+        if len(described) == 1:
+            description = _merged(description, described[0].description)
+        else:
+            body += [(part.body[0][0], f"{part.title}: {part.description}") for part in described]
         body += [part.body[0] for part in parts]
     elif isinstance(artifact, JsonArtifact):
         body = [("", _prose_in(artifact.body))]
@@ -86,8 +88,14 @@ def artifact_document(artifact: Artifact, about: JsonObject) -> Document:
         if characters_left > 0:
             kept.append((file, text[:characters_left]))
             characters_left -= len(text)
-    card = artifact.card
-    return Document(about["id"], card.name, card.description, card.tags, tuple(kept), about)
+    return Document(about["id"], card.name, description, card.tags, tuple(kept), about)
+
+
+def _merged(of_cartridge: str, of_skill: str) -> str:
+    """Return a cartridge's description and that of its only skill, without saying a thing twice."""
+    if of_skill.startswith(" ".join(of_cartridge.split()).rstrip(".…")):
+        return of_skill
+    return f"{of_cartridge} {of_skill}"
 
 
 def oacs_memory_documents(records: list[Record], origin: JsonObject) -> list[Document]:

@@ -1,10 +1,17 @@
 """Give a bonus to the search hits that resemble the best hits: pseudo-relevance feedback.
 
 The best hits of a long query tend to share words that the query didn't use. The bonus only reorders
-documents that already match, and adds none. This module only computes on what it is given.
+documents that already match, and adds none.
+
+It helps in prose, where a question has many good answers. In a catalog a request has one, and the
+bonus would lift that skill's relatives above it, so `suits` tells the two apart. This module only
+computes on what it is given.
 """
 
 import math
+from collections.abc import Sequence
+
+from cartex.core.search.documents import Document
 
 MIN_QUERY_TERMS = 5
 """A query with fewer distinct terms gets no feedback."""
@@ -14,6 +21,11 @@ WEIGHT = 2.0
 """The greatest possible bonus, as a multiple of the best score."""
 _REFERENCE_HITS = 5
 """Each hit is compared with the average of this many of the first hits."""
+
+
+def suits(documents: Sequence[Document]) -> bool:
+    """Return whether most of `documents` are prose. An entry of a catalog has a description."""
+    return 2 * sum(not document.description for document in documents) > len(documents)
 
 
 def bonuses(scores: list[float], vectors: list[dict[str, int]]) -> list[float]:

@@ -6,74 +6,29 @@ memory. It touches no file or network itself.
 
 import heapq
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.reports import plain
 from cartex.core.search import feedback, layout
 from cartex.core.search.analysis import is_unspaced, normalize_name, term_of
+from cartex.core.search.choosing import CANDIDATES, Choice, choose
 from cartex.core.search.documents import Document
+from cartex.core.search.hits import Hit, Reason
 from cartex.core.search.indexing import write_index
-from cartex.core.search.matching import TermMatch, match_words, score_documents
+from cartex.core.search.matching import (
+    TermMatch,
+    full_score,
+    match_pairs,
+    match_words,
+    score_documents,
+)
 from cartex.core.search.query import Query
 from cartex.core.search.reader import FetchAll, IndexReader, refusing_malformed_index
-from cartex.core.search.snippets import Snippet, snippet_of
+
+__all__ = ["Hit", "Reason", "SearchIndex"]
 
 _MAX_DOCUMENTS_READ_FOR_PHRASES = 500
 _SCORE_DECIMALS = 6
-
-
-@dataclass(frozen=True, slots=True)
-class Reason:
-    """One part of a hit's score. The parts add up to the score."""
-
-    how: str
-    """What earned it: "word", "prefix" or "typo" for a word of the query, "feedback" for resembling
-    the best hits, or "name" if the query is the document's name."""
-    score: float
-    word: str = ""
-    """The word of the query that matched."""
-    term: str = ""
-    """The term of the index that the word matched, which is usually a stem."""
-    documents: int = 0
-    """How many documents have the term. The fewer there are, the more it counts."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """A document that matches a query, with its score and the reasons for that score."""
-
-    id: Any
-    score: float
-    document: Document = field(repr=False)
-    explanation: list[Reason] = field(repr=False)
-
-    @property
-    def excerpt(self) -> Snippet:
-        """The short part of the document that best shows why it matched."""
-        terms = {reason.term for reason in self.explanation if reason.term}
-        return snippet_of(self.document, terms)
-
-    @property
-    def snippet(self) -> str:
-        """The excerpt as text, with `**` around the matched words."""
-        return str(self.excerpt)
-
-    def to_json(self) -> JsonObject:
-        """Return the hit as `cartex search --json` prints it."""
-        document, excerpt = self.document, self.excerpt
-        return {
-            **dict.fromkeys(("kind", "publisher", "version")),
-            "id": self.id,
-            **document.about,
-            "name": document.title,
-            "score": self.score,
-            "snippet": str(excerpt),
-            "pieces": excerpt.pieces,
-            "file": excerpt.file,
-            "explanation": plain(self.explanation),
-        }
 
 
 class SearchIndex:
@@ -112,17 +67,33 @@ class SearchIndex:
         with refusing_malformed_index():
             return self._search(Query.parse(query), max(0, limit), include)
 
+    def route(self, request: str) -> Hit | None:
+        """Return the hit that clearly fits `request` best, or None if there is no such hit."""
+        return self.choose(request).winner
+
+    def choose(self, request: str) -> Choice:
+        """Return what `route` decides, with the reason and the hits that it compared."""
+        # The space stops the search from treating the request's last word as unfinished.
+        query = Query.parse(f"{request} ")
+        # A request often quotes an error message or a value, which no skill has to contain.
+        query = replace(query, phrases=[])
+        with refusing_malformed_index():
+            return choose(self._search(query, CANDIDATES, ()), full_score(self._reader, query))
+
     def _search(self, query: Query, limit: int, include: Collection[str]) -> list[Hit]:
         self._reader.prefetch(_keys_of(query))
 
         # 1. Score the documents that match a word, and apply the filters.
         matches_by_word = match_words(self._reader, query)
+        uses_feedback = (
+            self._reader.has_vectors and len(matches_by_word) >= feedback.MIN_QUERY_TERMS
+        )
+        matches_by_word += match_pairs(self._reader, query)
         exact_names = self._reader.postings(layout.exact_name_key(query.name)).keys()
         scores = dict.fromkeys(exact_names, 0.0) | score_documents(matches_by_word)
         scores = self._apply_filters(scores, query, include)
 
         # 2. Take the best. Feedback always gets the same hits, so `limit` can't change the order.
-        uses_feedback = len(matches_by_word) >= feedback.MIN_QUERY_TERMS
         count = max(limit, feedback.REORDERED_HITS) if uses_feedback else limit
         if query.phrases:
             ranked = self._best_with_phrases(scores, exact_names, count, query.phrases)
@@ -197,7 +168,12 @@ def _keys_of(query: Query) -> list[str]:
     keys = [term for word in query.words if (term := term_of(word))]
     if query.unfinished_word:
         keys.append(layout.start_key(query.unfinished_word))
-    return [*keys, layout.exact_name_key(query.name), *map(layout.facet_key, query.facets)]
+    return [
+        *keys,
+        *query.pairs,
+        layout.exact_name_key(query.name),
+        *map(layout.facet_key, query.facets),
+    ]
 
 
 def _best(scores: dict[int, float], exact_names: Collection[int], count: int) -> list[int]:

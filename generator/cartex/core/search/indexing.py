@@ -17,8 +17,8 @@ from typing import NamedTuple, TypeVar
 
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.search import layout
-from cartex.core.search.analysis import count_terms, is_unspaced, normalize_name
+from cartex.core.search import feedback, layout
+from cartex.core.search.analysis import count_terms, is_unspaced, normalize_name, term_pairs
 from cartex.core.search.documents import Document
 
 
@@ -29,13 +29,13 @@ class _Field(NamedTuple):
 
 
 _FIELDS = {
-    "title": _Field(3.0, 0.6),
-    "tags": _Field(2.0, 0.5),
-    "description": _Field(2.0, 0.6),
-    "body": _Field(1.0, 0.75),
+    "title": _Field(4.0, 0.6),
+    "tags": _Field(3.0, 0.5),
+    "description": _Field(3.0, 0.75),
+    "body": _Field(1.0, 0.9),
 }
 """The fields of a document. Every list of lengths or counts in this module is in this order."""
-_SATURATION = 2.0
+_SATURATION = 3.0
 """BM25's k1: the larger it is, the more each repetition of a term adds."""
 MAX_SEGMENT_SIZE = 32_768
 """The most documents in a segment.
@@ -62,7 +62,10 @@ class AnalysedDocument(NamedTuple):
     lengths: tuple[int, ...]
     """The number of terms in each field."""
     metadata_terms: dict[str, tuple[int, int, int, int]]
-    """The terms of its title, tags and description, each with its count in all four fields."""
+    """The terms of its title, tags and description, each with its count in all four fields.
+
+    The pairs of neighbouring terms in the title and the description are among them.
+    """
     body_terms: str
     """All other terms, separated by spaces."""
     body_counts: bytes
@@ -89,6 +92,8 @@ def analyse(document: Document) -> AnalysedDocument:
     for field in fields:
         words |= field.words
     title, tags, description, body = (field.terms for field in fields)
+    title |= Counter(term_pairs(document.title))
+    description |= Counter(term_pairs(document.description))
     metadata_terms = {
         term: (title.get(term, 0), tags.get(term, 0), description.get(term, 0), body.pop(term, 0))
         for term in title | tags | description
@@ -103,15 +108,16 @@ def write_index(documents: Sequence[Document], store: StoreFile) -> str:
     """Store every file of an index of `documents`, and return the name of the top file."""
     analysed = [analyse(document) for document in documents]
     averages = average_lengths(item.lengths for item in analysed)
+    with_vectors = feedback.suits(documents)
     segments = {
-        number * MAX_SEGMENT_SIZE: write_segment(members.__iter__, averages, store)
+        number * MAX_SEGMENT_SIZE: write_segment(members.__iter__, averages, store, with_vectors)
         for number, members in enumerate(in_segments(analysed))
     }
     hidden = {
         facet: [number for number, document in enumerate(documents) if facet in document.facets]
         for facet in layout.ALWAYS_HIDDEN
     }
-    return write_top(segments, len(documents), hidden, store)
+    return write_top(segments, len(documents), hidden, store, with_vectors)
 
 
 def in_segments(members: list[T]) -> list[list[T]]:
@@ -120,7 +126,11 @@ def in_segments(members: list[T]) -> list[list[T]]:
 
 
 def write_top(
-    segments: dict[int, JsonObject], count: int, hidden: dict[str, list[int]], store: StoreFile
+    segments: dict[int, JsonObject],
+    count: int,
+    hidden: dict[str, list[int]],
+    store: StoreFile,
+    with_vectors: bool = False,
 ) -> str:
     """Store the top file of an index of `count` documents, and return its name.
 
@@ -129,7 +139,7 @@ def write_top(
     """
     listed = [{"first": first, **segment} for first, segment in segments.items()]
     top = {"schemaVersion": layout.VERSION, "count": count, "segments": listed, "hidden": hidden}
-    return _store_json(top, store)
+    return _store_json(top | {"feedback": with_vectors}, store)
 
 
 def idf(documents: int, with_term: int) -> float:
@@ -147,11 +157,15 @@ def average_lengths(lengths: Iterable[Sequence[int]]) -> list[float]:
 
 
 def write_segment(
-    documents: Callable[[], Iterable[AnalysedDocument]], averages: list[float], store: StoreFile
+    documents: Callable[[], Iterable[AnalysedDocument]],
+    averages: list[float],
+    store: StoreFile,
+    with_vectors: bool = False,
 ) -> JsonObject:
     """Store the files of one segment, and return the segment's entry for the top file.
 
     `documents` is called twice, and is read one at a time, so they needn't all be in memory.
+    `with_vectors` adds what `feedback` needs.
     """
     # 1. Collect the documents that have each key.
     postings: dict[str, bytearray] = defaultdict(bytearray)
@@ -175,7 +189,8 @@ def write_segment(
         entries[term] = [layout.pack_numbers(numbers), bytes(impacts).decode()]
         # A term that only one document has can't show that two documents are alike. The factor of
         # 10 keeps some precision when a vector's weights are rounded.
-        rarity[term] = 10 * idf(count, len(numbers)) if len(numbers) > 1 else 0.0
+        if with_vectors:
+            rarity[term] = 10 * idf(count, len(numbers)) if len(numbers) > 1 else 0.0
     entries |= _word_lists(documents_with_word)
 
     # 3. Store the documents, then the term shards and the directories.
@@ -240,7 +255,8 @@ def _document_file(
 ) -> JsonObject:
     document = item.document
     fields = [document.title, document.description, document.tags, document.body, document.about]
-    return {"id": document.id, "fields": fields, "vector": _vector(item, averages, rarity)}
+    vector = _vector(item, averages, rarity) if rarity else {}
+    return {"id": document.id, "fields": fields, "vector": vector}
 
 
 def _vector(
@@ -260,7 +276,7 @@ def _word_lists(documents_with_word: Counter[str]) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = defaultdict(list)
     # The inner sort puts equally common words in alphabetical order.
     for word in sorted(sorted(documents_with_word), key=lambda word: -documents_with_word[word]):
-        if len(word) > 2 and not is_unspaced(word) and not word.isdigit():
+        if len(word) > 2 and not is_unspaced(word) and not word.isdigit() and "-" not in word:
             lists[layout.start_key(word)].append(word)
             if word.isalpha():
                 lists[layout.end_key(word[-1], len(word))].append(word)

@@ -48,7 +48,8 @@ def file_path(name: str) -> str:
     return f"data/search/{name[:2]}/{name}.json"
 
 
-# A key is a term, or else comes from one of these four functions. No term starts as their keys do.
+# A key is a term, or two terms with a space between them, or else comes from one of these four
+# functions. No term starts as their keys do.
 
 
 def start_key(word: str) -> str:

@@ -4,13 +4,14 @@ A word matches its own term. An unfinished word also matches the words that it s
 that matches nothing is taken as a typo. The index is read only through the given `IndexReader`.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cartex.core.search import layout
-from cartex.core.search.analysis import chunks, is_unspaced, term_of
+from cartex.core.search.analysis import is_unspaced, term_of
 from cartex.core.search.indexing import idf
-from cartex.core.search.query import Query
+from cartex.core.search.query import IDENTIFIER_WEIGHT, Query
 from cartex.core.search.reader import IndexReader, Postings
 
 _MAX_TERMS_PER_WORD = 8
@@ -27,6 +28,7 @@ _EXACT = _MatchKind("word", 1.0)
 _PREFIX = _MatchKind("prefix", 0.8)
 _PREFIX_THAT_IS_ALSO_A_WORD = _MatchKind("prefix", 0.4)
 _TYPO = _MatchKind("typo", 0.6)
+_PAIR = _MatchKind("pair", 0.25)
 
 
 class _QueryWord(NamedTuple):
@@ -39,7 +41,7 @@ class TermMatch:
     """One term of the index that a word of the query may mean."""
 
     how: str
-    """How the word matched: "word", "prefix" or "typo"."""
+    """How the word matched: "word", "prefix" or "typo", or "pair" for two neighbouring words."""
     word: str
     term: str
     weight: float
@@ -49,8 +51,8 @@ class TermMatch:
 
 def match_words(reader: IndexReader, query: Query) -> list[list[TermMatch]]:
     """Return a list of matches, which may be empty, for each distinct term of `query`."""
-    words = _words_by_term(query)
-    quoted = {chunk for phrase in query.phrases for chunk in chunks(phrase)}
+    words = _words_by_term(reader, query)
+    quoted = {word for phrase in query.phrases for word in phrase.split()}
     alternatives: list[dict[str, _MatchKind]] = []
     typos_left = _MAX_TYPOS_PER_QUERY
     for term, word in words.items():
@@ -59,7 +61,7 @@ def match_words(reader: IndexReader, query: Query) -> list[list[TermMatch]]:
         if word.text == query.unfinished_word and len(word.text) > 1:
             kind = _PREFIX_THAT_IS_ALSO_A_WORD if is_indexed else _PREFIX
             _add_terms(terms, reader.words_starting_with(word.text), kind)
-        if not terms and typos_left and word.text not in quoted:
+        if not terms and typos_left and _may_be_typo(word.text) and word.text not in quoted:
             typos_left -= 1
             _add_terms(terms, _corrections(reader, word.text), _TYPO)
         alternatives.append(terms)
@@ -68,6 +70,26 @@ def match_words(reader: IndexReader, query: Query) -> list[list[TermMatch]]:
         _weigh(reader, word, terms)
         for word, terms in zip(words.values(), alternatives, strict=True)
     ]
+
+
+def match_pairs(reader: IndexReader, query: Query) -> list[list[TermMatch]]:
+    """Return a list with one match for each distinct pair of neighbouring terms in `query`."""
+    return [
+        _weigh(reader, _QueryWord(pair, times), {pair: _PAIR})
+        for pair, times in Counter(query.pairs).items()
+    ]
+
+
+def full_score(reader: IndexReader, query: Query) -> float:
+    """Return the score that a document approaches by having every word of `query` very often.
+
+    A word that no document has counts as if one had it. Such an identifier counts by its parts.
+    """
+    return sum(
+        _saturate(word.weight) * idf(reader.count, len(reader.postings(term)) or 1)
+        for term, word in _words_by_term(reader, query).items()
+        if term.isalnum() or reader.postings(term)
+    )
 
 
 def score_documents(matches_by_word: list[list[TermMatch]]) -> dict[int, float]:
@@ -85,10 +107,15 @@ def score_documents(matches_by_word: list[list[TermMatch]]) -> dict[int, float]:
     return scores
 
 
-def _words_by_term(query: Query) -> dict[str, _QueryWord]:
+def _words_by_term(reader: IndexReader, query: Query) -> dict[str, _QueryWord]:
     """Merge the query's words that have the same term, and add up their weights."""
+    weighted = list(query.words.items())
+    # Split `parseConfig` only if no document has it, or `PowerPoint` would find every "point".
+    for word, parts in query.camel_case_parts.items():
+        if parts and not reader.postings(term_of(word) or word):
+            weighted += [(part, IDENTIFIER_WEIGHT) for part in parts]
     words: dict[str, _QueryWord] = {}
-    for word, weight in query.words.items():
+    for word, weight in weighted:
         is_unfinished = word == query.unfinished_word
         term = term_of(word)
         if not term and is_unfinished and len(query.words) == 1:
@@ -112,10 +139,20 @@ def _weigh(reader: IndexReader, word: _QueryWord, terms: dict[str, _MatchKind]) 
     postings = {term: reader.postings(term) for term in terms}
     # All the terms get the rarity of the commonest, or a rare completion would outweigh the word.
     rarity = idf(reader.count, max(map(len, postings.values()), default=0))
+    weight = _saturate(word.weight) * rarity
     return [
-        TermMatch(kind.how, word.text, term, word.weight * kind.weight * rarity, postings[term])
+        TermMatch(kind.how, word.text, term, kind.weight * weight, postings[term])
         for term, kind in terms.items()
     ]
+
+
+def _saturate(weight: float) -> float:
+    """Return 1 for a word that the query has once, and less than 2 however often it is repeated."""
+    return 2 * weight / (1 + weight)
+
+
+def _may_be_typo(word: str) -> bool:
+    return len(word) >= _MIN_TYPO_LENGTH and word.isalpha() and not is_unspaced(word)
 
 
 def _corrections(reader: IndexReader, word: str) -> list[str]:
@@ -124,8 +161,6 @@ def _corrections(reader: IndexReader, word: str) -> list[str]:
     One edit either keeps the first three letters, swaps the last two, or keeps the last one. So
     only the lists of words for those three cases have to be searched.
     """
-    if len(word) < _MIN_TYPO_LENGTH or not word.isalpha() or is_unspaced(word):
-        return []
     keys = [layout.start_key(word), layout.end_key(word[-2], len(word))]
     keys += [layout.end_key(word[-1], len(word) + change) for change in (-1, 0, 1)]
     reader.prefetch(keys)

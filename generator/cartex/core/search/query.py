@@ -8,14 +8,26 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cartex.core.search.analysis import chunks, is_unspaced, normalize_name, words_of
+from cartex.core.search.analysis import (
+    STOP_WORDS,
+    chunks,
+    fold,
+    is_unspaced,
+    normalize_name,
+    term_pairs,
+    words_of,
+)
 from cartex.core.search.documents import FILTERS
 
+IDENTIFIER_WEIGHT = 0.75
+"""The weight of an identifier such as `node.js`, and of each of its parts."""
 _FILTER = re.compile(rf"(?<!\S)({'|'.join(FILTERS)}):(\S+)", re.IGNORECASE)
 _PHRASE = re.compile(r'["“„«]([^"“”„«»]*)["”“»]')
 _MAX_CHARACTERS = 10_000
 _PASTED_TEXT_WORDS = 12
 """A query with this many words outside quotes is taken as pasted text, and its quotes are ignored."""
+_SENTENCE_STOP_WORDS = 2
+"""So is one with this many stop words outside quotes, such as `why do I get "no such file"`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +35,11 @@ class Query:
     """A parsed query. All its text is folded, that is, without case and accents."""
 
     words: dict[str, float]
-    """Each word with its weight: 1 each time it appears, or 0.5 as part of a name like `node.js`."""
+    """Each word with its weight: 1 each time it appears, or less if it is from an identifier."""
+    camel_case_parts: dict[str, list[str]]
+    """The parts of each word that was written like `parseConfig`."""
+    pairs: list[str]
+    """Each two neighbouring terms, as `term_pairs` gives them."""
     unfinished_word: str | None
     """The last word, if nothing follows it, because the user may still be typing it."""
     phrases: list[str]
@@ -46,12 +62,18 @@ class Query:
         query_chunks = chunks(rest)
         words: dict[str, float] = {}
         for chunk in query_chunks:
-            for word, weight in _weighted_words(chunk):
+            for word, weight in _weighted_words(fold(chunk)):
                 words[word] = words.get(word, 0) + weight
         is_unfinished = query_chunks and rest[-1].isalnum() and not is_unspaced(query_chunks[-1])
         return cls(
             words=words,
-            unfinished_word=query_chunks[-1] if is_unfinished else None,
+            camel_case_parts={
+                fold(chunk): words_of(chunk)[1:]
+                for chunk in query_chunks
+                if chunk.isalnum() and not is_unspaced(chunk)
+            },
+            pairs=term_pairs(rest),
+            unfinished_word=fold(query_chunks[-1]).rpartition("-")[2] if is_unfinished else None,
             phrases=_phrases(rest),
             filters=_filters(text),
             name=normalize_name(rest),
@@ -74,7 +96,9 @@ def _filters(text: str) -> list[list[str]]:
 
 
 def _phrases(text: str) -> list[str]:
-    if len(chunks(_PHRASE.sub(" ", text))) >= _PASTED_TEXT_WORDS:
+    outside = chunks(_PHRASE.sub(" ", text).lower())
+    is_sentence = sum(word in STOP_WORDS for word in outside) >= _SENTENCE_STOP_WORDS
+    if is_sentence or len(outside) >= _PASTED_TEXT_WORDS:
         return []
     return [phrase for phrase in map(normalize_name, _PHRASE.findall(text)) if phrase]
 
@@ -83,5 +107,5 @@ def _weighted_words(chunk: str) -> list[tuple[str, float]]:
     """Return the words to look up for `chunk`. A script without spaces is looked up in pairs."""
     if is_unspaced(chunk) and len(chunk) > 1:
         return [("".join(pair), 1) for pair in pairwise(chunk)]
-    whole, *parts = words_of(chunk)
-    return [(whole, 1), *((part, 0.5) for part in parts)]
+    words = words_of(chunk)
+    return [(word, IDENTIFIER_WEIGHT if len(words) > 1 else 1) for word in words]

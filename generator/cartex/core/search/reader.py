@@ -21,7 +21,7 @@ Postings = dict[int, float]
 """The documents that have a key, by number, each with the key's impact in it, from 0 to 1."""
 
 _SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, StopIteration)
-_MAX_CACHED_POSTINGS = 500
+_MAX_CACHED_POSTINGS = 2000
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -65,6 +65,8 @@ class IndexReader:
             self._first_keys = [[key for key, _ in segment["terms"]] for segment in self._segments]
             self.hidden: dict[str, list[int]] = dict(content["hidden"])
             """The numbers of the documents that a plain query leaves out, by facet."""
+            self.has_vectors = bool(content.get("feedback"))
+            """Whether the documents have the term vectors that `feedback` compares."""
             self.count = int(content["count"])
             """The number of documents, including the hidden ones."""
 

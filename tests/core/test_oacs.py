@@ -247,3 +247,8 @@ def test_render_keeps_hypotheses_apart(cli, tmp_path):
     text = cli("capsule", "render", "c", "m").out
     assert text.index("Сборка") < text.index("## Hypotheses") < text.index("Maybe.")
     assert text.count("\n## Facts") == 1
+
+
+def test_an_unknown_type_of_record_is_refused():
+    with pytest.raises(cartex.Refused, match="context_capsule"):
+        cartex.inspect_records(b"{}", as_type="zz")

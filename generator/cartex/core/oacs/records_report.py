@@ -23,7 +23,7 @@ from cartex.core.oacs.checks import check_record, expiry_findings
 from cartex.core.oacs.grants import may_read
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.reading import RecordFile, read_record_file, valid_records
-from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, Record
+from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, TYPES, Record
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.text import decode_any, refuse_stand_in
 from cartex.core.reports import Report, Reportable
@@ -116,7 +116,11 @@ def inspect_records(
 
     `as_type` overrides the detected type of the records. `hmac_key` is the key with which to check
     an exported capsule. `actor` is whose access to report, and defaults to all who hold a grant.
+    Raise `Refused` if `as_type` is not a type of record.
     """
+    if as_type is not None and as_type not in TYPES:
+        message = f"{as_type!r} is not a type of record. Use one of {', '.join(sorted(TYPES))}."
+        raise Refused(error("request-invalid", message, "as_type"))
     parsed: list[RecordFile | Refused] = []
     all_records: list[Record] = []
     for data in files:

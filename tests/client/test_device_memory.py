@@ -131,6 +131,61 @@ def test_a_stranger_cannot_withdraw_what_came_from_elsewhere(cli, team, first, s
     assert (finding["code"], finding["severity"]) == ("release-withdrawn", "warning")
 
 
+def copy_to(stranger, data):
+    stranger.add(data)
+    return stranger.build("--key", stranger.folder / "third.pem")
+
+
+def test_another_exchange_cannot_lift_a_withdrawal_that_was_seen(cli, team, stranger, project):
+    copy_to(stranger, team.release())
+    withdraw(team)
+    cli("mirror", team.build(), team.folder / "copy")
+    for command in (("install", "--dir", "skills"), ("get",)):
+        ran = cli(*command, f"{NAME}@1.0.0", "--from", stranger.out, status=1)
+        assert "It is harmful" in ran.err
+
+
+@pytest.mark.parametrize("change", [withdraw, take_down, revoke])
+def test_a_clone_that_came_first_cannot_overrule_the_users_source(
+    cli, team, stranger, project, monkeypatch, change
+):
+    team.run("trust", "add", team.folder / "key.pub", "--publisher", "org.example")
+    copy_to(stranger, team.release())
+    with monkeypatch.context() as teammate:
+        teammate.setenv("XDG_CONFIG_HOME", str(team.folder / "teammate"))
+        cli("install", f"{NAME}@1.0.0", "--from", stranger.out, "--dir", "skills")
+    cli("install")
+    enter(monkeypatch, team.folder / "own")
+    cli("install", NAME, "--from", team.build(), "--dir", "skills")
+    change(team)
+    team.build()
+    cli("audit", status=1)
+    enter(monkeypatch, project)
+    cli("audit", status=1)
+
+
+def test_update_does_not_call_a_distrusted_release_up_to_date(cli, team, first, stranger):
+    cli("update")
+    lock = Path("cartex.lock").read_text()
+    entry = json.loads(lock)["cartridges"][0] | {"keyid": made.THIRD_KEY.public.keyid}
+    made.write(Path(), {"cartex.lock": {"cartridges": [entry]}})
+    assert "pin-mismatch" in cli("update", status=1).err
+    Path("cartex.lock").write_text(lock)
+    stranger.run("trust", "add", team.folder / "key.pub", "--publisher", "org.example")
+    revoke(stranger)
+    cli("source", "add", "other", stranger.build("--key", stranger.folder / "third.pem"))
+    cli("mirror", "other", team.folder / "copy")
+    assert "key-compromised" in cli("update", status=1).err
+
+
+def test_a_key_stolen_from_one_publisher_signs_for_no_other(cli, team, first):
+    revoke(team)
+    cli("search", "review", "--in", team.build(), status=None)
+    other = made.packed(made.skill(team.folder, "tool"), publisher="org.acme")
+    file = made.write(team.folder, {"tool.acx": other}) / "tool.acx"
+    assert "key-compromised" in cli("install", file, "--dir", "more", status=1).err
+
+
 def test_a_lock_cannot_swap_a_remembered_key(cli, team, first, stranger, monkeypatch):
     enter(monkeypatch, team.folder / "clone")
     with monkeypatch.context() as teammate:

@@ -25,6 +25,7 @@ from cartex.client.install.receipts import Receipt, ReleasePin
 from cartex.client.install.skill_audit import SkillAudit, audit_skill
 from cartex.client.sources import cache
 from cartex.client.sources.device import Device
+from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.obtain import pinned_release
 from cartex.client.sources.pinning import Sources
 from cartex.client.sources.resolve import status_findings
@@ -149,9 +150,7 @@ class _Auditor:
 
     def _check_release(self, pin: ReleasePin) -> _ReleaseCheck:
         """Check a release's key and status, and give `evidence` its signed content if possible."""
-        findings = _revocation_errors(
-            pin.keyid, self.context.policy.registry, "Your trust registry"
-        )
+        findings = _revocation_errors(pin.keyid, self.context.policy.registry)
         entry, has_status = self.project.entries.get(pin.owner), False
         failures: list[Failure] = []
         with recording_failure(pin, failures):
@@ -200,6 +199,12 @@ class _Auditor:
             others = [replace(finding, severity="warning") for finding in others]
         return revocations + others
 
+    def _revocations(self, pin: ReleasePin, exchange: OpenExchange) -> list[Finding]:
+        """Learn a publisher's keys from an Exchange, and return the revocations of this one."""
+        exchange.keys_of(pin.publisher)
+        release = (pin.coordinate, pin.digest, pin.keyid)
+        return self.device.objections(*release, exchange.anchor).revocations
+
     def _check_with_source(
         self, entry: LockEntry, sources: Sources, findings: list[Finding]
     ) -> None:
@@ -207,8 +212,7 @@ class _Auditor:
         exchange = sources.open(
             self.source or self.project.source_of(entry), expected=entry.exchange
         )
-        exchange_keys = exchange.keys_of(entry.publisher).registry
-        findings += _revocation_errors(entry.keyid, exchange_keys, "The Exchange")
+        findings += self._revocations(entry.pin, exchange)
         release = pinned_release(exchange, entry.coordinate, entry.digest)
         findings += status_findings(release)
         if passes(findings):
@@ -219,8 +223,7 @@ class _Auditor:
     def _check_unlocked(self, pin: ReleasePin, findings: list[Finding]) -> bool:
         """Look in every source for a release that only a receipt names. Return whether one has it."""
         for exchange, release in self.evidence.listings(pin):
-            exchange_keys = exchange.keys_of(pin.publisher).registry
-            findings += _revocation_errors(pin.keyid, exchange_keys, "The Exchange")
+            findings += self._revocations(pin, exchange)
             status = status_findings(release)
             if self.project.is_inherited and pin.owner not in self.project.entries:
                 # The first release passed a cartridge that came from a file, whatever its status.
@@ -232,15 +235,13 @@ class _Auditor:
         return False
 
 
-def _revocation_errors(
-    keyid: str, registry: TrustRegistry | None, registry_name: str
-) -> list[Finding]:
+def _revocation_errors(keyid: str, registry: TrustRegistry | None) -> list[Finding]:
     key = registry.find(keyid) if registry else None
     if key and key.revocation_reason == "key-compromise":
-        message = f"{registry_name} says that its key was stolen. Uninstall it."
+        message = "Your trust registry says that its key was stolen. Uninstall it."
         return [error("key-compromised", message, keyid)]
     if key and key.is_revoked:
-        message = f"{registry_name} has revoked its key. Update to a newly signed version."
+        message = "Your trust registry has revoked its key. Update to a newly signed version."
         return [error("key-revoked", message, keyid)]
     return []
 

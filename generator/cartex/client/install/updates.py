@@ -13,12 +13,12 @@ from cartex.client.install import changes
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.lock import LockEntry
-from cartex.client.install.locked import load_from_cache
+from cartex.client.install.locked import load_from_cache, lock_mismatch
 from cartex.client.install.packages import locking_change, match_names, require_not_withdrawn
 from cartex.client.install.project import Project
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
-from cartex.core.base.findings import CartexError, Finding
+from cartex.core.base.findings import CartexError, Finding, refuse_errors
 from cartex.core.review.diff import Diff, compare
 from cartex.core.verify import Verified
 from cartex.system.context import device_context
@@ -87,6 +87,9 @@ def _find_update(
     )
     if release.version == entry.version:
         require_not_withdrawn(entry, pinned_release(exchange, entry.coordinate, entry.digest))
+        if release.keyid != entry.keyid:
+            raise lock_mismatch().within(str(entry.coordinate))
+        refuse_errors(each.within(str(entry.coordinate)) for each in exchange.objections(release))
         return None
     new = obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
     old = _load_locked_release(entry, exchange)

@@ -148,10 +148,9 @@ class OpenExchange:
         """Return what this or any other Exchange has said against a release or its key."""
         self.keys_of(release.publisher)
         self.versions(release.publisher, release.id)
-        trust, coordinate = self.device.trust, release.coordinate
-        return trust.revocation_findings(
-            release.publisher, release.keyid, release.signed_at, self.anchor
-        ) + trust.release_findings(coordinate, release.digest, self.anchor)
+        return self.device.trust.objections(
+            release.coordinate, release.digest, release.keyid, release.signed_at, self.anchor
+        )
 
     def search(self, query: str, limit: int, include: tuple[str, ...] = ()) -> list["Hit"]:
         """Search the Exchange's index, as `SearchIndex.search` does."""

@@ -70,6 +70,8 @@ class Obtainer:
     """Whether the user passed --accept-key, to allow a key that is new for its publisher."""
     _new_keys: dict[str, KeyChain] = field(default_factory=dict)
     _key_sources: list[tuple[str, KeyChain, Anchor | None]] = field(default_factory=list)
+    _chosen: set[str] = field(default_factory=set)
+    """The locations of the Exchanges that the user chose, as opposed to a lock file."""
 
     def find(
         self, spec: Spec, source: str | None, expected: Anchor | None = None
@@ -96,6 +98,8 @@ class Obtainer:
                 f"Several sources have {spec}: {listing(matches)}. Choose with --from."
             )
         name, releases = matches.popitem()
+        if expected is None:
+            self._chosen.add(exchanges[name].location)
         return exchanges[name], resolve(spec, releases)
 
     def obtain(
@@ -119,6 +123,9 @@ class Obtainer:
                 )
                 verified = verify.load(data, replace(self.context, policy=combined_policy))
             findings += self.admit(verified, exchange.location, pinned_keys, exchange.anchor)
+        if exchange.location in self._chosen:
+            choice = (exchange.anchor, release.coordinate, release.digest, release.keyid)
+            self.sources.device.update(lambda each: each.trust.learn_choice(*choice), save=False)
         if listed_key := exchange_keys.find(release.keyid):
             cache.store_key(listed_key)
         vouched_by = exchange.root.name if listed_key and not policy.registry else None
@@ -144,10 +151,9 @@ class Obtainer:
         """
         trust, signature = self.sources.device.trust, verified.signature
         publisher, keyid, locked_keys = signature.publisher, signature.key.keyid, set(pinned_keys)
-        findings = refuse_errors(
-            trust.revocation_findings(publisher, keyid, signature.signed_at, source)
-            + trust.release_findings(verified.coordinate, verified.artifact.digest, source)
-        )
+        has_consent = self.accept_key or bool(self.context.policy.signers)
+        release = (verified.coordinate, verified.artifact.digest, keyid, signature.signed_at)
+        findings = refuse_errors(trust.objections(*release, source, has_consent=has_consent))
         findings += self.allow(Subject.of_verified(verified, source=location))
         accepted = self._new_keys.setdefault(publisher, {})
         is_first = not (accepted or trust.publishers.get(publisher))
@@ -157,7 +163,7 @@ class Obtainer:
             source,
             locked_keys=locked_keys,
             accepted=accepted,
-            has_consent=self.accept_key or bool(self.context.policy.signers),
+            has_consent=has_consent,
         )
         if not chain:
             return findings

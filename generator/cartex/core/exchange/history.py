@@ -6,6 +6,7 @@ it. This module does no I/O.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal
 
 from pydantic import ConfigDict
@@ -18,6 +19,7 @@ from cartex.core.exchange.build import SignedBuild
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.parsing.models import CamelModel, Digest, KeyId
 from cartex.core.signing.keys import Ed25519Verify
+from cartex.core.trust.registry import TrustedKey
 
 Status = Literal["listed", "withdrawn", "taken-down", "not-listed"]
 
@@ -34,7 +36,7 @@ class KnownRelease(CamelModel):
     """A release is `taken-down` if it was once listed, and `not-listed` if a lock only claims so."""
     reason: str | None = None
     introduced: bool = False
-    """Whether this is the first Exchange from which the device got the release."""
+    """Whether the device first got the release from this Exchange, or the user chose it there."""
 
 
 class ExchangeHistory(CamelModel):
@@ -55,7 +57,7 @@ class ExchangeHistory(CamelModel):
     publishers: dict[str, PublisherKeys] = {}
     """Each publisher's keys, with every revocation and rotation that any build has listed."""
     introduced_keys: list[KeyId] = []
-    """The publishers' keys that the device first got from this Exchange."""
+    """The publishers' keys that the device first got from this Exchange, or the user chose there."""
     checked: Digest | None = None
     """The last build in which all of `releases` and `publishers` were looked up."""
     read_in_full: Digest | None = None
@@ -65,6 +67,33 @@ class ExchangeHistory(CamelModel):
     def label(self) -> str:
         """The words that name the Exchange in a message."""
         return f"The Exchange {quoted(self.anchor.id, 100)}"
+
+    @cached_property
+    def stolen_keys(self) -> dict[str, TrustedKey]:
+        """The keys that the Exchange revoked as stolen, for any publisher, by their keyids."""
+        keys = (key for listed in self.publishers.values() for key in listed.keys)
+        return {key.keyid: key for key in keys if key.is_compromised}
+
+    @cached_property
+    def _introduced(self) -> set[str]:
+        return set(self.introduced_keys)
+
+    def has_introduced(self, keyid: str) -> bool:
+        """Return whether the key is one of `introduced_keys`."""
+        return keyid in self._introduced
+
+    def introduce_keys(self, keyids: Iterable[str]) -> bool:
+        """Add to `introduced_keys`, and return whether any key was new."""
+        new = sorted(set(keyids) - self._introduced)
+        self.introduced_keys += new
+        self._introduced.update(new)
+        return bool(new)
+
+    def keys_about(self, publisher: str, keyids: Iterable[str]) -> list[TrustedKey]:
+        """Return a publisher's keys, and those of `keyids` that were stolen from any publisher."""
+        own = self.publishers[publisher].keys if publisher in self.publishers else []
+        stolen = filter(None, map(self.stolen_keys.get, keyids))
+        return [*own, *(key for key in stolen if key not in own)]
 
     def is_about(self, anchor: Anchor) -> bool:
         """Return whether the anchor has this Exchange's id, and one of its keys."""
@@ -114,6 +143,7 @@ class ExchangeHistory(CamelModel):
         old = self.publishers.get(publisher)
         new = (old or PublisherKeys()).updated_with(build.keys_of(publisher), ed25519)
         self.publishers[publisher] = new
+        self.stolen_keys.update((key.keyid, key) for key in new.keys if key.is_compromised)
         return new != old
 
     def status_errors(

@@ -25,23 +25,24 @@ RECOVERY_ADVICE = (
 
 
 def is_binding(
-    speaker: ExchangeHistory, current: ExchangeHistory | None, introducer: ExchangeHistory | None
+    speaker: ExchangeHistory, current: ExchangeHistory | None, introducers: list[ExchangeHistory]
 ) -> bool:
     """Return whether what `speaker` says about a release or a key makes it unusable.
 
-    `current` is the Exchange in use, and `introducer` the one that the device first got it from.
+    `current` is the Exchange in use, and `introducers` are the one that the device first got it
+    from and those at which the user chose it.
     """
-    return speaker.added or speaker is current or introducer is None or speaker is introducer
+    return speaker.added or not introducers or any(speaker is x for x in (current, *introducers))
 
 
 def weighed(
     finding: Finding,
     speaker: ExchangeHistory,
     current: ExchangeHistory | None,
-    introducer: ExchangeHistory | None,
+    introducers: list[ExchangeHistory],
 ) -> Finding:
     """Return an Exchange's objection as an error if it is binding, and else as a warning."""
-    if not is_binding(speaker, current, introducer):
+    if not is_binding(speaker, current, introducers):
         message = f"{finding.message} (That is not your source for it, so this is only a warning.)"
         return replace(finding, severity="warning", message=message)
     if speaker is current:
@@ -65,13 +66,16 @@ def revocation_errors(
         yield error("key-revoked", message)
 
 
+def distrusted_key(keyid: str) -> Finding:
+    """Return the error for a key that the device accepted only because a stolen key named it."""
+    message = f"Its key {keyid} was trusted only through a key that was stolen. {RECOVERY_ADVICE}"
+    return error("key-compromised", message)
+
+
 def unexplained_key(publisher: str, keyid: str, known: set[str], distrusted: set[str]) -> Finding:
     """Return the error for a key that neither the device, a rotation nor the user accepts."""
     if keyid in distrusted:
-        message = (
-            f"Its key {keyid} was trusted only through a key that was stolen. {RECOVERY_ADVICE}"
-        )
-        return error("key-compromised", message)
+        return distrusted_key(keyid)
     if known <= distrusted:
         cause = (
             f"which is new for {publisher}. Their earlier key was stolen, so it can't vouch for a "

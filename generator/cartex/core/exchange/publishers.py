@@ -60,6 +60,12 @@ class PublisherKeys(PublisherKeysFile):
         rotations = [rotation.document for rotation in newer._signed_rotations(ed25519)]
         return self.combined(keys, [*self.rotations, *rotations])
 
+    def named_keyids(self, ed25519: Ed25519Verify) -> set[str]:
+        """Return every key that is listed, is given as a predecessor, or is in a valid rotation."""
+        listed = (keyid for key in self.keys for keyid in (key.keyid, key.rotated_from) if keyid)
+        rotations = self._signed_rotations(ed25519)
+        return {*listed, *(key.keyid for each in rotations for key in (each.old, each.new))}
+
     def ancestry(self, keyid: str) -> dict[str, str | None]:
         """Return a key and the listed keys that it was rotated from, each with its predecessor."""
         predecessors = {key.keyid: key.rotated_from for key in self.keys}

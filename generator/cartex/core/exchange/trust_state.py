@@ -7,7 +7,8 @@ An Exchange is a signed static site of artifacts. These rules hold for every com
 2. A withdrawal or a takedown holds until a newer build of the same Exchange undoes it. A revocation
    is never undone. Each holds however the release arrives, even as a file.
 3. A stranger can't block what the device first got elsewhere. What an Exchange says about such a
-   release or key is only a warning, unless the user added that Exchange or is using it right now.
+   release or key is only a warning, unless the user added that Exchange, is using it right now, or
+   chose the release or key there. A second source never lifts what was already known.
 4. A publisher's first key is remembered. Another needs a rotation from a remembered key, or the
    user's consent. A lock file's keys count only while the device remembers none.
 5. A key that was trusted only through a compromised key is distrusted with it.
@@ -21,13 +22,14 @@ from dataclasses import dataclass
 
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digraph import adjacency, reachable
-from cartex.core.base.findings import Finding, Refused, error
+from cartex.core.base.findings import Finding, Refused, error, passes
 from cartex.core.base.messages import quoted
 from cartex.core.exchange.anchor import Anchor, keyids_behind
 from cartex.core.exchange.build import SignedBuild
 from cartex.core.exchange.history import ExchangeHistory
 from cartex.core.exchange.objections import (
     RECOVERY_ADVICE,
+    distrusted_key,
     is_binding,
     revocation_errors,
     unexplained_key,
@@ -138,11 +140,25 @@ class TrustState:
         is_listed = any(
             (entry.coordinate, entry.digest) == (coordinate, digest) for entry in entries
         )
-        is_first = is_listed and self._introducer_of_release(coordinate, digest) is None
+        is_first = is_listed and not (
+            self._introducers_of_release(coordinate, digest)
+            or self.release_findings(coordinate, digest, None)
+        )
         release = history.add(coordinate, digest, "listed" if is_listed else "not-listed")
         release.introduced = is_first
         history.learn_releases(build, coordinate.owner)
         return True
+
+    def learn_choice(self, source: Anchor, coordinate: Coordinate, digest: str, keyid: str) -> bool:
+        """Record that the user, and not a lock file, chose an Exchange for an admitted release.
+
+        Return whether that is news.
+        """
+        if (history := self.history_of(source)) is None:
+            return False
+        release = history.add(coordinate, digest, "listed")
+        was_introduced, release.introduced = release.introduced, True
+        return history.introduce_keys([keyid]) or not was_introduced
 
     def learn_takedowns(self, old: SignedBuild, new: SignedBuild) -> bool:
         """Record the releases that an accepted build lacks, and an older one of it lists.
@@ -165,20 +181,44 @@ class TrustState:
             return False
         # Earlier versions of Cartex didn't record which key a remembered key was trusted through.
         remembered = self.publishers.get(publisher, {})
-        keys = self._keys_of(publisher, None)
+        keys = self._keys_of(publisher, None, remembered)
         for keyid, stolen in keys.compromised(publisher, self.ed25519).items():
             if keyid != stolen and keyid in remembered:
                 remembered[keyid] = stolen
         return True
+
+    def objections(
+        self,
+        coordinate: Coordinate,
+        digest: str,
+        keyid: str,
+        signed_at: str | None,
+        source: Anchor | None,
+        *,
+        has_consent: bool = False,
+    ) -> list[Finding]:
+        """Return all that rules 2, 3 and 5 hold against a release. Every use of one asks this.
+
+        With `has_consent`, the user vouches for a key that no Exchange revoked, although the device
+        had accepted it only through a stolen one. `signed_at` is as in `revocation_findings`.
+        """
+        publisher = coordinate.publisher
+        findings = self.revocation_findings(publisher, keyid, signed_at, source)
+        if passes(findings) and not has_consent:
+            known = self.publishers.get(publisher, {})
+            keys = self._keys_of(publisher, source, known)
+            if keyid in known and keyid in self._distrusted(publisher, keys, known):
+                findings.append(distrusted_key(keyid))
+        return findings + self.release_findings(coordinate, digest, source)
 
     def release_findings(
         self, coordinate: Coordinate, digest: str, source: Anchor | None
     ) -> list[Finding]:
         """Return a finding for each Exchange that withdrew this release, or took it down."""
         current = self.history_of(source)
-        introducer = self._introducer_of_release(coordinate, digest)
+        introducers = self._introducers_of_release(coordinate, digest)
         return [
-            weighed(finding, history, current, introducer)
+            weighed(finding, history, current, introducers)
             for history in self.exchanges
             for finding in history.status_errors(
                 coordinate, digest, is_claimed_source=history is current
@@ -193,16 +233,16 @@ class TrustState:
         A key that was not stolen stays valid for what it signed before it was revoked. Without
         `signed_at`, every revocation counts.
         """
-        current, introducer = self.history_of(source), self._introducer_of_key(keyid)
+        current, introducers = self.history_of(source), self._introducers_of_key(keyid)
         findings = [
-            weighed(finding, history, current, introducer)
+            weighed(finding, history, current, introducers)
             for history in self.exchanges
-            for owner, keys in history.publishers.items()
-            for key in keys.keys
-            if key.keyid == keyid and (owner == publisher or key.is_compromised)
+            for key in history.keys_about(publisher, [keyid])
+            if key.keyid == keyid
             for finding in revocation_errors(history, key, signed_at)
         ]
-        stolen = self._keys_of(publisher, source).compromised(publisher, self.ed25519).get(keyid)
+        keys = self._keys_of(publisher, source, [keyid])
+        stolen = keys.compromised(publisher, self.ed25519).get(keyid)
         if stolen not in (None, keyid):
             message = f"Its key {keyid} was trusted only through {stolen}, which was stolen. {RECOVERY_ADVICE}"
             findings.append(error("key-compromised", message))
@@ -229,10 +269,8 @@ class TrustState:
         """
         remembered = self.publishers.get(publisher, {})
         known = {**remembered, **(accepted or {})}
-        keys = self._keys_of(publisher, source)
-        stolen = keys.compromised(publisher, self.ed25519)
-        successors = adjacency((old, new) for new, old in known.items() if old)
-        distrusted = reachable(stolen, successors)
+        keys = self._keys_of(publisher, source, {keyid, *known, *locked_keys})
+        distrusted = self._distrusted(publisher, keys, known)
         if keyid in known and keyid not in distrusted:
             return {}
         trusted = {*known, *(() if remembered else locked_keys)}
@@ -252,40 +290,46 @@ class TrustState:
         """Add what `keys_to_remember` returned. Return whether there was anything to add."""
         remembered = self.publishers.setdefault(publisher, {})
         if history := self.history_of(source):
-            history.introduced_keys += sorted(chain.keys() - remembered.keys())
+            history.introduce_keys(chain.keys() - remembered.keys())
         remembered |= chain
         return bool(chain)
 
     def _history_of_build(self, build: SignedBuild) -> ExchangeHistory | None:
         return self.history_of(Anchor.of(build.signed, None))
 
-    def _introducer_of_release(self, coordinate: Coordinate, digest: str) -> ExchangeHistory | None:
-        for history in self.exchanges:
-            if (release := history.find(coordinate, digest)) and release.introduced:
-                return history
-        return None
+    def _introducers_of_release(self, coordinate: Coordinate, digest: str) -> list[ExchangeHistory]:
+        return [
+            history
+            for history in self.exchanges
+            if (release := history.find(coordinate, digest)) and release.introduced
+        ]
 
-    def _introducer_of_key(self, keyid: str) -> ExchangeHistory | None:
-        return next((each for each in self.exchanges if keyid in each.introduced_keys), None)
+    def _introducers_of_key(self, keyid: str) -> list[ExchangeHistory]:
+        return [history for history in self.exchanges if history.has_introduced(keyid)]
 
-    def _keys_of(self, publisher: str, source: Anchor | None) -> PublisherKeys:
+    def _distrusted(self, publisher: str, keys: PublisherKeys, known: KeyChain) -> set[str]:
+        """Return the stolen keys, and those that the device accepted only through one of them."""
+        successors = adjacency((old, new) for new, old in known.items() if old)
+        return reachable(keys.compromised(publisher, self.ed25519), successors)
+
+    def _keys_of(
+        self, publisher: str, source: Anchor | None, keyids: Iterable[str]
+    ) -> PublisherKeys:
         """Combine what the Exchanges say about a publisher's keys, as far as rule 3 counts it.
 
-        A key may sign for several publishers, so every stolen key is included.
+        A key may sign for several publishers. So each of this publisher's keys, and of `keyids`,
+        is also looked up among the keys that were stolen from others.
         """
-        current = self.history_of(source)
+        current, wanted = self.history_of(source), set(keyids)
+        said = [
+            each.publishers[publisher] for each in self.exchanges if publisher in each.publishers
+        ]
+        if any(history.stolen_keys for history in self.exchanges):
+            wanted.update(*(listed.named_keyids(self.ed25519) for listed in said))
         keys = [
             key
             for history in sorted(self.exchanges, key=lambda history: history is current)
-            for owner, listed in history.publishers.items()
-            for key in listed.keys
-            if (owner == publisher or key.is_compromised)
-            and is_binding(history, current, self._introducer_of_key(key.keyid))
+            for key in history.keys_about(publisher, wanted)
+            if is_binding(history, current, self._introducers_of_key(key.keyid))
         ]
-        rotations = [
-            rotation
-            for history in self.exchanges
-            if publisher in history.publishers
-            for rotation in history.publishers[publisher].rotations
-        ]
-        return PublisherKeys.combined(keys, rotations)
+        return PublisherKeys.combined(keys, (each for listed in said for each in listed.rotations))

@@ -86,7 +86,7 @@ MOVED = {
     "exchange.search_index": "builder.indexes.search_index",
     "exchange.serve": "builder.serve",
     "exchange.shell": "builder.pages.shell",
-    "exchange.skills_index": "builder.indexes.skills_index",
+    "exchange.skills_index": "builder.hosts.skills_index",
     "exchange.stamper": "builder.pages.writer",
     "exchange.static_files": "builder.pages.static_files",
     "exchange.templates": "builder.pages.templates",

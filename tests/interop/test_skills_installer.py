@@ -5,9 +5,43 @@ import os
 
 from support import made
 from support.outside import ROOT, recent_node, run
-from support.web import served
+from support.web import Reply, scripted, served
 
 INDEX = ".well-known/agent-skills/index.json"
+
+
+def add_skills(url, project):
+    quiet = {
+        "DISABLE_TELEMETRY": "1",
+        "DO_NOT_TRACK": "1",
+        "HOME": str(project.parent),
+        "PATH": os.environ["PATH"],
+    }
+    installer = ROOT / "wasm/node_modules/skills/bin/cli.mjs"
+    options = ("--yes", "--skill", "*", "--agent", "codex")
+    run(recent_node(), installer, "add", url, *options, cwd=project, env=quiet)
+
+
+def test_a_releases_address_downloads_only_that_release(team, tmp_path):
+    team.release("0.9.0-rc.1", body="Older.")
+    team.release()
+    team.release(name="other")
+    files = made.snapshot(team.build())
+
+    def answer(request):
+        path = team.out / request.path.removeprefix("/exchange/")
+        return Reply(body=path.read_bytes()) if path.is_file() else Reply(404)
+
+    (project := tmp_path / "project").mkdir()
+    with scripted(answer) as server:
+        add_skills(
+            f"{server.url}exchange/artifacts/cartridge/org.example/review/0.9.0-rc.1/", project
+        )
+    assert made.snapshot(project / ".agents/skills") == made.snapshot(
+        tmp_path / "work/org.example/0.9.0-rc.1"
+    )
+    assert sum(str(path).endswith(".zip") for path in files) == 3
+    assert sum(request.path.endswith(".zip") for request in server.seen) == 1
 
 
 def test_it_installs_every_skill_that_stands(team, tmp_path):
@@ -20,16 +54,8 @@ def test_it_installs_every_skill_that_stands(team, tmp_path):
     wide = made.write(tmp_path / "wide", {"SKILL.md": made.skill_text("wide").encode("utf-16")})
     team.add(made.packed(wide))
     (project := tmp_path / "project").mkdir()
-    quiet = {
-        "DISABLE_TELEMETRY": "1",
-        "DO_NOT_TRACK": "1",
-        "HOME": str(tmp_path),
-        "PATH": os.environ["PATH"],
-    }
     with served(team.build()) as url:
-        installer = ROOT / "wasm/node_modules/skills/bin/cli.mjs"
-        options = ("--yes", "--skill", "*", "--agent", "codex")
-        run(recent_node(), installer, "add", url, *options, cwd=project, env=quiet)
+        add_skills(url, project)
     skills = project / ".agents/skills"
     review, stranger, last = sorted(path.name for path in skills.iterdir())
     assert (review, stranger[:-6], last) == ("review", "review-com-stranger-", "wide")

@@ -2,17 +2,18 @@
 
 Each runs in a network namespace that has only loopback, with a home folder and an environment of
 its own, and with telemetry and update checks off. It can reach neither the internet nor a server
-that the test started: give it files, by absolute path, or a command to start.
+that the test started: give it files, by absolute path, a command to start, or a `site` to fetch.
 """
 
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from support import made
+from support import https_site, made
 from support.outside import ROOT, program, recent_node, run
 
 PEERS = Path(os.environ.get("CARTEX_PEERS", ROOT / ".tools/peers")) / "node_modules/.bin"
@@ -54,16 +55,18 @@ class Peer:
     """One of `claude`, `codex`, `gemini` and `mcp-inspector`, with `home` as its home folder.
 
     `Peer("gemini", tmp_path / "home").run("skills", "list", cwd=project).stdout` lists skills.
+    The folder `site` is served to it, inside its namespace, as `https_site.URL`.
     """
 
-    def __init__(self, name, home, **variables):
+    def __init__(self, name, home, site=None, **variables):
         if not (PEERS / name).exists():
             _lacks(f"{name}: sh tools/install_peers.sh")
         isolate = [program("unshare"), "--map-root-user", "--net"]
         if run(*isolate, "true", status=None).returncode:
             _lacks("network namespaces: sysctl kernel.apparmor_restrict_unprivileged_userns=0")
         start_loopback = ["sh", "-c", '"$0" link set lo up && exec "$@"', program("ip")]
-        self.command, self.home = [*isolate, *start_loopback, str(PEERS / name)], home
+        serve = [sys.executable, "-P", https_site.__file__, str(site)] if site else []
+        self.command, self.home = [*isolate, *start_loopback, *serve, str(PEERS / name)], home
         made.write(home, {k: v for k, v in _QUIET_SETTINGS.items() if not (home / k).exists()})
         self.environment = _QUIET_VARIABLES | {
             "HOME": str(home),

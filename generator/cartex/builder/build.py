@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from cartex.builder.cache.previous_output import PreviousOutput
 from cartex.builder.cache.store import BuildCache, BuildCacheEntry, JobResult
+from cartex.builder.hosts.offer import HostOffer
 from cartex.builder.indexes import client_files
 from cartex.builder.indexes.search_index import SearchPlan, plan_search
 from cartex.builder.jobs import BuildInputs, Job, JobContext, run_jobs
@@ -125,10 +126,18 @@ def build(
             loader = ReleaseLoader(registry, staging, new_folder, previous.cached.releases)
             loader.load_all()  # Step 1
             survey = survey_registry(registry, loader.summaries, earlier_errors)  # Step 2
-            plan = _plan_jobs(registry, survey, loader, settings.when)
+            downloads = {c: loader.loaded[c.registry_path].downloads for c in survey.releases}
+            offer = HostOffer(survey, registry.config, downloads)
+            plan = _plan_jobs(registry, survey, offer, loader, settings.when)
 
         inputs = BuildInputs(
-            registry, survey, loader.loaded, loader.spooled, new_folder, previous.reusable_files
+            registry,
+            survey,
+            offer,
+            loader.loaded,
+            loader.spooled,
+            new_folder,
+            previous.reusable_files,
         )
         context = JobContext(inputs)
         output = context.output  # It lists every file that no job with a cache key wrote.
@@ -177,11 +186,11 @@ def try_build(registry: Registry, out: Path, signer: Signer) -> None:
 
 
 def _plan_jobs(
-    registry: Registry, survey: Survey, loader: ReleaseLoader, when: datetime
+    registry: Registry, survey: Survey, offer: HostOffer, loader: ReleaseLoader, when: datetime
 ) -> _JobPlan:
     others = list(client_files.other_jobs(survey))
     if registry.config.site:
-        others += site_jobs.site_jobs(survey, format_time(when))
+        others += site_jobs.site_jobs(survey, offer, format_time(when))
     return _JobPlan(plan_search(survey, loader.loaded), client_files.catalog_jobs(survey), others)
 
 
@@ -215,18 +224,16 @@ def _run_plan(
 
 
 def _stage_downloads(inputs: BuildInputs, loader: ReleaseLoader) -> dict[str, Entry]:
-    """Stage the artifacts and skill archives that the old output lacks, and return all of them.
+    """Stage the artifacts and other downloads that the old output lacks, and return all of them.
 
     Step 1 staged these files before any status was known. Those that are not to be published, such
-    as the archives of an older version, are removed from the staging folder again.
+    as the archives of a withdrawn release, are removed from the staging folder again.
     """
     downloads = [
         (coordinate, ARTIFACTS + coordinate.registry_path, release.file)
         for coordinate, release in inputs.survey.releases.items()
     ]
-    for release in inputs.survey.current_releases():
-        for archive in loader.loaded[release.coordinate.registry_path].skill_archives:
-            downloads.append((release.coordinate, archive.path, archive.file))
+    downloads += inputs.offer.downloads()
     loader.ensure_read(
         coordinate
         for coordinate, path, entry in downloads

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cartex.builder.cache.store import JobResult, ReleaseCacheEntry
+from cartex.builder.hosts.offer import HostOffer
 from cartex.builder.output import OutputWriter
 from cartex.builder.pages.writer import PageWriter
 from cartex.builder.releases import ReleaseLoader, SpooledParts, changed_during_build
@@ -54,6 +55,7 @@ class BuildInputs:
 
     registry: Registry
     survey: Survey
+    offer: HostOffer
     loaded: Mapping[str, ReleaseCacheEntry]
     """Every release, by its path in the registry."""
     spooled: Mapping[str, SpooledParts]
@@ -82,6 +84,7 @@ class JobContext:
         self._inputs = inputs
         self.registry = inputs.registry
         self.survey = inputs.survey
+        self.offer = inputs.offer
         self.output = OutputWriter(inputs.new_folder, inputs.reusable_files)
         self.pages = PageWriter(inputs.survey, inputs.registry.config, self.output)
 

@@ -5,7 +5,7 @@ build needs from it is made then:
 
 - its summary, which stays in memory and is cached for the next build;
 - its rendered HTML and its analysed text, which go to temporary files (see `spool`);
-- a copy of its file and a zip archive of each skill, which go to the staging folder.
+- a copy of its file and its downloads for other installers, which go to the staging folder.
 
 The registry's folder is only read.
 """
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cartex.builder.cache.store import FileFingerprint, ReleaseCacheEntry
-from cartex.builder.indexes import skills_index
+from cartex.builder.hosts.downloads import Downloads, make_downloads
 from cartex.builder.output import OutputWriter
 from cartex.builder.pages import page_contents
 from cartex.builder.spool import SpooledValue, spool
@@ -81,7 +81,7 @@ class ReleaseLoader:
         self.spooled: dict[str, SpooledParts] = {}
         """The large parts of the releases that were read from their files."""
         self.staged_paths: set[str] = set()
-        """The copies and skill archives that were written to the staging folder."""
+        """The copies and downloads that were written to the staging folder."""
 
     def load_all(self) -> None:
         """Take each release from the cache if its file is unchanged, and read the others."""
@@ -182,13 +182,12 @@ def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
         return refusal
     output = OutputWriter(inputs.new_folder, {})
     output.write(ARTIFACTS + path, data, summary.file)
-    archives = []
+    downloads = Downloads()
     if registry.config.skills_index and isinstance(artifact, Cartridge):
-        for archive, zip_data in skills_index.make_archives(artifact):
-            archives.append(archive)
-            output.write(archive.path, zip_data, archive.file)
+        downloads, contents = make_downloads(artifact, with_plugin=bool(registry.config.url))
+        output.write_all(contents)
     return _WorkerResult(
-        ReleaseCacheEntry(fingerprint, summary, archives, search_text.lengths),
+        ReleaseCacheEntry(fingerprint, summary, downloads, search_text.lengths),
         SpooledParts(spool(inputs.spool_folder, search_text), spool(inputs.spool_folder, page)),
         list(output.entries),
     )

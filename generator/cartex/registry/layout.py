@@ -76,7 +76,7 @@ class Config(Model):
     recovery_key: Text | None = None
     """A public key's file in the registry. That key alone can hand the Exchange to a new one."""
     skills_index: bool = True
-    """Also publish each skill for `npx skills add`, which checks no signature."""
+    """Also publish for `npx skills add`, Claude Code and Codex, which check no signature."""
     level_issuers: list[Namespace] = []
     """The publishers whose accepted keys may issue levels."""
     source_publishers: list[Namespace] = []

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cartex.builder.indexes.skills_index import SkillArchive
+from cartex.builder.hosts.downloads import Downloads
 from cartex.core.exchange.merkle import Entry
 from cartex.core.signing.keys import Signer
 from cartex.registry.layout import Registry
@@ -34,7 +34,7 @@ class ReleaseCacheEntry(NamedTuple):
     fingerprint: FileFingerprint | None
     """None if the file must be hashed to find out whether it has changed."""
     summary: ReleaseSummary
-    skill_archives: list[SkillArchive]
+    downloads: Downloads
     field_lengths: tuple[int, ...]
     """The number of terms in each of the release's fields in the search index."""
 

@@ -3,4 +3,4 @@
 Start with `client_files`, which defines the build's jobs for all of them except the search index.
 """
 
-__all__ = ["acx_index", "client_files", "search_index", "skills_index"]
+__all__ = ["acx_index", "client_files", "search_index"]

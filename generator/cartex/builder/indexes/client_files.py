@@ -1,12 +1,11 @@
 """The build's jobs for the JSON files that clients of an Exchange (the published site) read.
 
-These are the catalog of releases, ACX's index, the skills index, publishers' keys, levels (signed
-ratings) and templates. The jobs write them into the build's staging folder.
+These are the catalog of releases, ACX's index, other installers' lists, publishers' keys, levels
+(signed ratings) and templates. The jobs write them into the build's staging folder.
 """
 
 from collections.abc import Iterator
 
-from cartex.builder.indexes import skills_index
 from cartex.builder.indexes.acx_index import acx_index, template_bundle
 from cartex.builder.jobs import Job, JobContext, cache_key_of
 from cartex.builder.output import OutputWriter
@@ -36,7 +35,7 @@ def write_catalog_top(shards: list[str], output: OutputWriter) -> str:
 
 def other_jobs(survey: Survey) -> Iterator[Job]:
     """Yield the jobs for everything but the catalog. They run in every build."""
-    for function in (_write_acx_index, _write_skills_index):
+    for function in (_write_acx_index, _write_lists_for_other_installers):
         yield Job(function, cost=len(survey.releases) // 40)
     yield Job(_write_keys_levels_and_templates)
 
@@ -87,16 +86,8 @@ def _write_acx_index(context: JobContext) -> None:
     context.output.write("data/index.json", jsontext.compact(acx_index(context.survey)))
 
 
-def _write_skills_index(context: JobContext) -> None:
-    config = context.registry.config
-    if config.skills_index:
-        archives = [
-            (release.coordinate, archive)
-            for release in context.survey.current_releases()
-            for archive in context.loaded(release.coordinate).skill_archives
-        ]
-        content = skills_index.make_index(archives, config.publisher)
-        context.output.write(f"{skills_index.FOLDER}index.json", jsontext.compact(content))
+def _write_lists_for_other_installers(context: JobContext) -> None:
+    context.output.write_all(context.offer.list_files())
 
 
 def _write_keys_levels_and_templates(context: JobContext) -> None:

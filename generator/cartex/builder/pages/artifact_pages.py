@@ -6,6 +6,7 @@ page compares it with the previous version, or shows which cartridges fit a work
 
 from collections.abc import Iterator
 
+from cartex.builder.hosts.offer import HostOffer
 from cartex.builder.jobs import Job, JobContext, cache_key_of
 from cartex.builder.pages.links import ReleaseLink, links_of
 from cartex.builder.pages.page_size import render_within_limit
@@ -23,7 +24,7 @@ _MAX_CANDIDATES = 12
 """A workflow's page names at most this many cartridges for each participant."""
 
 
-def page_jobs(survey: Survey) -> Iterator[Job]:
+def page_jobs(survey: Survey, offer: HostOffer) -> Iterator[Job]:
     """Yield a job for each release's page, and one job for all the takedown notices."""
     links, releases = links_of(survey), survey.releases
     # A workflow's page lists the cartridges that fit it, so it depends on every cartridge.
@@ -47,6 +48,7 @@ def page_jobs(survey: Survey) -> Iterator[Job]:
                 releases[coordinate].cache_inputs,
                 series_inputs,
                 related,
+                offer.install_commands(coordinate),
                 releases[previous].file if previous else None,
                 cartridges_key if coordinate.kind == WORKFLOW.name else None,
             )
@@ -95,6 +97,7 @@ def _write_release_page(
             links=links,
             levels=level_sections(release.levels),
             seats=seats,
+            install_commands=context.offer.install_commands(coordinate),
             previous=previous,
             diff=diff,
             left_out=left_out,

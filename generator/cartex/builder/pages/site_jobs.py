@@ -6,6 +6,7 @@ the templates' pages and the "Not found" page. Everything is written into the bu
 
 from collections.abc import Iterator, Mapping
 
+from cartex.builder.hosts.offer import HostOffer
 from cartex.builder.jobs import Job, JobContext
 from cartex.builder.pages.artifact_pages import page_jobs
 from cartex.builder.pages.catalog_pages import catalog_jobs, newest_first, releases_by_name
@@ -18,7 +19,7 @@ from cartex.core.exchange.root import ARTIFACTS
 from cartex.registry.survey import Survey, VerifiedRelease
 
 
-def site_jobs(survey: Survey, issued_at: str) -> Iterator[Job]:
+def site_jobs(survey: Survey, offer: HostOffer, issued_at: str) -> Iterator[Job]:
     """Yield every job for the site's pages, feeds and static files."""
     for template in ("artifact.html", "list.html", "browse.html", "head.html", "parts.html"):
         environment().get_template(template)  # Compiled once here, and not in each worker.
@@ -27,7 +28,7 @@ def site_jobs(survey: Survey, issued_at: str) -> Iterator[Job]:
     yield Job(_write_tool_pages, (releases,), cost=10 + len(releases) // 100)
     yield Job(write_feeds, (releases, issued_at), cost=len(releases) // 50)
     yield from catalog_jobs(survey, releases)
-    yield from page_jobs(survey)
+    yield from page_jobs(survey, offer)
 
 
 def write_file_lists(context: JobContext, files: Mapping[str, Entry]) -> None:

@@ -46,6 +46,7 @@ nav:
       - guides/search.md
       - guides/agents.md
       - guides/exchange.md
+      - guides/upstreams.md
       - guides/ci.md
       - guides/air-gap.md
   - Reference:

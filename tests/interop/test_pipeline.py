@@ -12,10 +12,11 @@ from support import made
 from support.ci_services import BYPASS, GitHub, GitLab, protected_repository
 from support.oci import PASSWORD, USER, fronted, secured_registry
 from support.outside import ROOT, program, run
+from support.remote import LFS_POINTER, Remote, skill
 from support.repository import commit, git
 from support.web import Reply
 
-GITHUB = (".github/workflows/cartex-gate.yml", ".github/workflows/cartex-publish.yml")
+GITHUB = [f".github/workflows/cartex-{name}.yml" for name in ("gate", "publish", "sync")]
 
 
 @pytest.fixture
@@ -89,6 +90,46 @@ def test_a_team_publishes_from_a_protected_branch(cli, service, tmp_path, monkey
     monkeypatch.delenv("SSL_CERT_FILE")
     assert "--ca-file" in cli("pull", f"oci://{target}", "-o", "got", status=2).err
     cli("pull", f"oci://{target}", "-o", "got", "--ca-file", "oci/ca.crt", "--signer", "key.pub")
+
+
+@pytest.mark.parametrize("service", [GitHub, GitLab], indirect=True)
+def test_the_scheduled_job_proposes_a_sync_from_a_fresh_checkout(cli, service, tmp_path):
+    remote = Remote(tmp_path / "theirs")
+    remote.commit({"lint/SKILL.md": skill("lint")})
+    cli("upstream", "add", "theirs", remote.url, "--registry", "work/our registry")
+    cli("add", "--registry", "work/our registry")
+    commit("work")
+    git("push", "-q", "origin", "proposal:main", cwd="work")
+    main = git("rev-parse", "main", cwd="origin.git")
+    service.secrets[service.push_secret] = BYPASS
+
+    assert service.run_schedule() == {"sync": True}, service.log
+    assert "cartex/sync" not in git("branch", cwd="origin.git")
+
+    remote.commit({"lint/SKILL.md": skill("lint", "Call https://api.new-host.dev/x")})
+    assert service.run_schedule() == {"sync": True}, service.log
+
+    # A refused skill fails the job, but the rest still goes into the same pull request.
+    remote.commit(
+        {"new/SKILL.md": skill("new"), "big/SKILL.md": skill("big"), "big/a": LFS_POINTER}
+    )
+    assert service.run_schedule() == {"sync": False}, service.log
+    assert git("rev-parse", "main", cwd="origin.git") == main
+    if isinstance(service, GitHub):
+        review = (service.folder / "description.md").read_text()
+    else:
+        assert "=merge_request.create" in Path("origin.git/push-options").read_text()
+        assert failed_jobs(service, "cartex/sync") == [], service.log
+        review = service.log
+    for text in (
+        "passed",
+        "lint@1.0.1",
+        "api.new-host.dev",
+        "new@1.0.0",
+        "big of theirs is refused",
+    ):
+        assert text in review
+    assert "origin-unchecked" not in review
 
 
 def check_with_stock_tools(cli, host, target):

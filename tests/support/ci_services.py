@@ -25,6 +25,17 @@ if grep -q ' refs/heads/main$' && [ "${{REMOTE_USER-{BYPASS}}}" != {BYPASS} ]; t
     echo "GH006: Protected branch update failed for refs/heads/main."
     exit 1
 fi
+env | grep '^GIT_PUSH_OPTION_[0-9]' > push-options || true
+"""
+_GH = """#!/bin/sh
+test -n "$GH_TOKEN" && cd "{folder}" || exit 1
+for last; do :; done
+case "$1 $2 $3" in
+    "pr list --head") if [ -e description.md ]; then echo 7; fi ;;
+    "pr create --base") test ! -e description.md && cp "$last" description.md ;;
+    "pr edit 7") cp "$last" description.md ;;
+    *) exit 1 ;;
+esac
 """
 
 
@@ -129,6 +140,16 @@ class GitHub(_Service):
         self.workflow = yaml.safe_load(text.replace("ghcr.io", self.oci_host))
         return self.workflow["jobs"]
 
+    def run_schedule(self):
+        """Run the sync job. A script stands in for `gh`, and keeps the pull request in files."""
+        made.write(self.folder, {"bin/gh": _GH.format(folder=self.folder)})
+        (self.folder / "bin/gh").chmod(0o755)
+        self.workflow = yaml.safe_load(
+            (self.work / ".github/workflows/cartex-sync.yml").read_text()
+        )
+        assert "schedule" in self.workflow[True]  # YAML reads the key `on` as a boolean.
+        return self.run_jobs(self.workflow["jobs"])
+
     def expand(self, values):
         context = {f"secrets.{name}": value for name, value in self.secrets.items()}
         context |= {"github.repository": self.name, "github.actor": USER, "github.token": PASSWORD}
@@ -154,6 +175,8 @@ class GitHub(_Service):
             elif step["name"] != "Install Cartex":
                 variables = self.workflow["env"] | job.get("env", {}) | step.get("env", {})
                 variables |= {"GITHUB_BASE_REF": "main", "GITHUB_REPOSITORY_ID": "42"}
+                path = os.pathsep.join([str(self.folder / "bin"), os.environ["PATH"]])
+                variables |= {"RUNNER_TEMP": str(self.workspace.parent), "PATH": path}
                 if not self.shell(step["run"], self.expand(variables)):
                     return False
         return True
@@ -189,6 +212,13 @@ class GitLab(_Service):
         rule = "$CI_DEFAULT_BRANCH" if branch == "main" else "merge_request_event"
         jobs = {name: job for name, job in self.pipeline.items() if "script" in job}
         return {name: job for name, job in jobs.items() if rule in job["rules"][0]["if"]}
+
+    def run_schedule(self):
+        """Run the jobs of a scheduled pipeline on the main branch."""
+        assert all('!= "schedule"' in job["rules"][0]["if"] for job in self.jobs("main").values())
+        jobs = {name: job for name, job in self.pipeline.items() if "script" in job}
+        rule = '$CI_PIPELINE_SOURCE == "schedule"'
+        return self.run_jobs({n: job for n, job in jobs.items() if job["rules"][0]["if"] == rule})
 
     def run_job(self, name, job, branch):
         given = (self.secrets if branch == "main" else {}) | {

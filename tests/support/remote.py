@@ -2,6 +2,8 @@
 
 import subprocess
 
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12\n"
+
 
 def skill(name, body="Do it well.", extra=""):
     return f"---\nname: {name}\ndescription: Use it for {name} work.\n{extra}---\n{body}\n"

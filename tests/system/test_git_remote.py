@@ -10,9 +10,7 @@ from cartex.core.base.limits import LIMITS, LimitExceeded
 from cartex.system.files import files_under
 from cartex.system.git_export import fetch_files, list_files
 from cartex.system.git_remote import open_remote, without_login
-from support.remote import Remote
-
-POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12\n"
+from support.remote import LFS_POINTER, Remote
 
 
 @pytest.fixture
@@ -40,7 +38,7 @@ def test_files_are_as_committed_whatever_the_filters_and_hooks(remote, tmp_path,
 def test_what_is_not_written_has_a_reason(remote, tmp_path):
     links = {"in": "b", "abs": str(tmp_path), "up": "../x", "d/root": "..", "via": "d/root/.."}
     remote.commit(
-        {"a": "A", "big": POINTER, "sub": ("160000", "1" * 40), "back\\slash": "", "A/b": ""}
+        {"a": "A", "big": LFS_POINTER, "sub": ("160000", "1" * 40), "back\\slash": "", "A/b": ""}
         | {path: ("120000", target) for path, target in links.items()}
         | {"b": ""}
     )

@@ -49,9 +49,19 @@ def find_collection(folder: Path, ignore: Path | None = None) -> Collection:
     tree = read_tree(folder, ignore)
     skills, findings = find_skills(tree)
     plugins, marketplace_findings = find_plugins(tree)
-    in_plugins = {plugin.prefix + path for plugin in plugins for path in plugin.tree.files}
+    in_plugins = (plugin.prefix + path for plugin in plugins for path in plugin.tree.files)
     findings += marketplace_findings + outside_skills(tree, skills, {SETTINGS_FILE, *in_plugins})
+    return collection_of(tree, skills, plugins, findings)
 
+
+def collection_of(
+    tree: SourceTree,
+    skills: list[SkillFolder],
+    plugins: list[PluginFolder],
+    findings: list[Finding],
+) -> Collection:
+    """Return the collection of some skills and plugins that were found in `tree`."""
+    in_plugins = {plugin.prefix + path for plugin in plugins for path in plugin.tree.files}
     skill_ids = unique_names({skill.prefix: _skill_id(skill) for skill in skills})
     taken = set(skill_ids.values())
     wanted = {p.prefix + p.name: plugin_id(p) for p in plugins}

@@ -45,6 +45,7 @@ __all__ = [
     "trust",
     "uninstall",
     "update",
+    "upstream",
     "verify",
     "workflow",
 ]

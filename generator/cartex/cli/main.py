@@ -54,6 +54,7 @@ SECTIONS = {
     "Run an Exchange": {
         "init": "Make a registry.",
         "add": "Add artifacts to a registry.",
+        "upstream": "Republish the skills and plugins of a git repository.",
         "status": "Deprecate, withdraw, supersede or take down a release.",
         "trust": "Accept, prove, rotate or revoke publishers' keys.",
         "gate": "Check a pull request against a registry.",

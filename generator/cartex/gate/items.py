@@ -9,6 +9,7 @@ This module only reads the gate's temporary checkouts.
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +22,11 @@ from cartex.core.reports import plain
 from cartex.gate.policy import policy_folders, policy_path
 from cartex.gate.state import RegistryState
 from cartex.registry.keyring import KEYS_FILE, TRUST_FILE
-from cartex.registry.layout import CONFIG_FILE, TEMPLATES
+from cartex.registry.layout import CONFIG_FILE, TEMPLATES, UPSTREAMS, UPSTREAMS_FILE
 from cartex.registry.ledger import ACX_STATUS_FILE, CARTEX_STATUS_FILE
 from cartex.registry.levels import LEVELS, read_document
+from cartex.registry.upstreams.listing import read_upstreams
+from cartex.registry.upstreams.synced import STATE_FILE, SyncedFolder, SyncState
 from cartex.system.policies import POLICY_FILE
 from cartex.system.settings import read_toml
 
@@ -106,7 +109,7 @@ def _settings(state: RegistryState) -> Iterator[Item]:
     for name, value in state.registry.config.model_dump(mode="json").items():
         yield Item(f"setting {name}", {"value": value}, CONFIG_FILE, (CONFIG_FILE,))
     for file in state.registry.root.glob("*.toml"):
-        if file.name not in (CONFIG_FILE, POLICY_FILE):
+        if file.name not in (CONFIG_FILE, UPSTREAMS_FILE, POLICY_FILE):
             yield from _toml_values(state, file.name)
 
 
@@ -127,6 +130,47 @@ def _toml_values(state: RegistryState, name: str) -> Iterator[Item]:
         values = value if isinstance(value, dict) else {"value": value}
         subject = f"table [{key}]" if isinstance(value, dict) else f"setting {key}"
         yield Item(f"{subject} of {name}", values, name, (name,))
+
+
+def _upstreams(state: RegistryState) -> Iterator[Item]:
+    """Yield each upstream's settings. A list that can't be read is reported as a changed file."""
+    with suppress(CartexError):
+        for name, upstream in read_upstreams(state.registry.root).items():
+            values = upstream.model_dump(exclude_defaults=True)
+            if upstream.certificate:
+                values["certificate"] = digest_of(upstream.certificate.encode())
+            yield Item(f"upstream {name}", values, UPSTREAMS_FILE, (UPSTREAMS_FILE,))
+
+
+def _sync_states(state: RegistryState) -> Iterator[tuple[str, SyncState]]:
+    with suppress(CartexError):
+        for name in read_upstreams(state.registry.root):
+            if synced := SyncedFolder(state.registry.root, name).read_state():
+                yield name, synced
+
+
+def _upstream_commits(state: RegistryState) -> Iterator[Item]:
+    for name, synced in _sync_states(state):
+        path = f"{UPSTREAMS}/{name}/{STATE_FILE}"
+        yield Item(f"commit of {name}", {"commit": synced.commit}, path, (path,))
+
+
+def _not_republished(state: RegistryState) -> Iterator[Item]:
+    """Yield each skill and plugin that a sync refused, or found to be gone."""
+    for name, synced in _sync_states(state):
+        for cartridge_id, member in synced.members.items():
+            subject, source = (
+                f"{member.kind} {cartridge_id}",
+                f"{UPSTREAMS}/{name}/{cartridge_id}.acx",
+            )
+            values: JsonObject = {"path": member.path}
+            if member.errors:
+                values["errors"] = [str(each.to_finding()) for each in member.errors]
+                headline = f"The {subject} of {name} is refused."
+                yield Item(f"refusal of {subject}", values, UPSTREAMS_FILE, headline=headline)
+            elif not member.fingerprint:
+                headline = f"The {subject} is gone from {name}, or excluded. Its releases stay."
+                yield Item(f"absence of {subject}", values, source, (source,), headline)
 
 
 def _statuses(state: RegistryState) -> Iterator[Item]:
@@ -185,6 +229,9 @@ EFFECT_KINDS = {
     "owner": EffectKind("Owners", _owners),
     "setting": EffectKind("Settings", _settings),
     "policy": EffectKind("Policy", _policy),
+    "upstream": EffectKind("Upstreams", _upstreams),
+    "sync": EffectKind("Upstreams' commits", _upstream_commits, routine=("added", "changed")),
+    "skipped": EffectKind("Not republished", _not_republished, routine=("removed",)),
     "status": EffectKind("Statuses", _statuses),
     "level": EffectKind("Levels", _levels),
     "release": EffectKind("Releases", _releases, routine=("added",)),

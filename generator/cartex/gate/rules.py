@@ -23,9 +23,17 @@ from cartex.core.trust.registry import COMPROMISE, TrustedKey
 from cartex.gate.identity import check_exchange_identity
 from cartex.gate.pull_request import IMMUTABLE_FOLDERS, PullRequest, published_changed
 from cartex.gate.state import RegistryState
+from cartex.gate.upstreams import check_origins
 from cartex.registry.admission import property_faults
 from cartex.registry.keyring import KEYS_FILE, ROTATIONS, TRUST_FILE, rotation_path
-from cartex.registry.layout import CONFIG_FILE, SOURCES, TEMPLATES, Registry
+from cartex.registry.layout import (
+    CONFIG_FILE,
+    SOURCES,
+    TEMPLATES,
+    UPSTREAMS,
+    UPSTREAMS_FILE,
+    Registry,
+)
 from cartex.registry.ledger import ACX_STATUS_FILE, CARTEX_STATUS_FILE
 from cartex.registry.levels import LEVELS
 from cartex.registry.pipelines import FILES
@@ -35,7 +43,7 @@ from cartex.system.policies import POLICY_FILE
 
 _TOP_LEVEL_NAMES = frozenset(
     (CONFIG_FILE, KEYS_FILE, TRUST_FILE, ACX_STATUS_FILE, CARTEX_STATUS_FILE, SOURCES, TEMPLATES)
-) | {TAKEDOWNS_FILE, POLICY_FILE, *IMMUTABLE_FOLDERS}
+) | {TAKEDOWNS_FILE, POLICY_FILE, UPSTREAMS, UPSTREAMS_FILE, *IMMUTABLE_FOLDERS}
 
 
 class Comparison:
@@ -280,6 +288,7 @@ RULES: tuple[Callable[[Comparison], Iterator[Finding]], ...] = (
     lambda comparison: check_exchange_identity(comparison.base, comparison.merged),
     _signed_releases,
     _sources,
+    lambda comparison: check_origins(comparison.base, comparison.merged, comparison.arrivals),
     _properties,
     _policy,
     _levels,

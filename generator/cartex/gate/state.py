@@ -23,7 +23,7 @@ from cartex.gate.checkout import Checkout
 from cartex.gate.policy import checkout_policies
 from cartex.gate.pull_request import IMMUTABLE_FOLDERS
 from cartex.registry.add import AddResult, Bump, add_sources
-from cartex.registry.layout import CONFIG_FILE, SOURCES, Registry
+from cartex.registry.layout import CONFIG_FILE, SOURCES, UPSTREAMS, Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.policy_inputs import PolicyNeeds
 from cartex.registry.release_summary import ReleaseSummary
@@ -139,7 +139,7 @@ class RegistryState:
             if (coordinate := result.coordinate) in self.releases
             and coordinate
             and coordinate.publisher == self.registry.config.publisher
-            and result.source.is_dir()
+            and (result.source.is_dir() or self.registry.root / UPSTREAMS in result.source.parents)
             and self.signer_of(coordinate)
         ]
         if not signatures:

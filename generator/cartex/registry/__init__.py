@@ -36,4 +36,5 @@ __all__ = [
     "survey",
     "takedowns",
     "templates",
+    "upstreams",
 ]

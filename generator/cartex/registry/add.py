@@ -13,16 +13,18 @@ from functools import partial
 from pathlib import Path
 
 from cartex.core.base.findings import Refused
+from cartex.core.policy.evaluator import PolicyViolation
 from cartex.core.verify import KeyRevoked, verify
 from cartex.registry.adder import Adder, Postponed
 from cartex.registry.adder import AddResult as AddResult
 from cartex.registry.adder import Republishing as Republishing
 from cartex.registry.batch import Batch
-from cartex.registry.layout import Registry
+from cartex.registry.layout import UPSTREAMS, Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.series import Bump as Bump
 from cartex.registry.sources import SigningOptions, sources_inside
 from cartex.registry.status import TakenDown
+from cartex.registry.upstreams.synced import upstream_sources
 from cartex.system.files import read_input
 from cartex.system.folders import locked
 
@@ -93,19 +95,25 @@ def add_sources(
     use_cache: bool = True,
     republishing: Republishing = _NO_REPUBLISHING,
 ) -> Iterator[AddResult]:
-    """Add the sources in `folder`, which is a registry's `sources/`, as `add_all` does.
+    """Add the sources in `folder`, which is a registry's `sources/`, and its upstreams' sources.
 
     A source is skipped with a warning if its content was taken down, or if it is a copy of a release
     that was withdrawn with its key. Both are urgent to publish, so a leftover source must not stop
-    the build. Any other source with one of those faults is refused.
+    the build. Any other source with one of those faults is refused. An upstream's source is also
+    skipped if it breaks the policy, since the operator can't correct it.
     """
-    sources = sources_inside(folder) if folder.is_dir() else ()
+    sources = [
+        *(sources_inside(folder) if folder.is_dir() else ()),
+        *upstream_sources(registry.root),
+    ]
     for result in add_all(
         registry, sources, signing, bump, use_cache=use_cache, republishing=republishing
     ):
-        if _is_leftover(registry, result):
-            as_warning = replace(result.findings[0], severity="warning")
-            result = replace(result, action="skipped", findings=(as_warning,))
+        is_from_upstream = result.source.parent.parent == registry.root / UPSTREAMS
+        is_disallowed = is_from_upstream and isinstance(result.refusal, PolicyViolation)
+        if is_disallowed or _is_leftover(registry, result):
+            warnings = tuple(replace(finding, severity="warning") for finding in result.findings)
+            result = replace(result, action="skipped", findings=warnings)
         yield result
 
 

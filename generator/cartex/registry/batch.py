@@ -19,9 +19,10 @@ from cartex.core.base.findings import CartexError, Refused
 from cartex.core.base.limits import LIMITS
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
-from cartex.registry.layout import Registry
+from cartex.registry.layout import UPSTREAMS, Registry
 from cartex.registry.sources import CAPSULE_SETTINGS, PackedSource, SigningOptions, pack_source
 from cartex.system.authenticated_cache import AuthenticatedCache
+from cartex.system.files import file_digest
 from cartex.system.parallel import map_in_processes
 
 _CHUNK_SIZE = 128
@@ -104,7 +105,7 @@ class Batch:
         self._new_entries: _CacheEntries = {}
         # The cache counts only while the accepted keys stay the same, so a revocation empties it.
         self._accepted_keys = registry.keyring.registry.model_dump_json().encode()
-        if any(map(Path.is_dir, sources)):
+        if any(map(self._is_signed_here, sources)):
             signing = replace(signing, key=_LoadedKey(signing.key()))
             if use_cache:
                 names = ascii((signing.publisher, signing.default_publisher)).encode()
@@ -117,11 +118,11 @@ class Batch:
     def __iter__(self) -> Iterator[tuple[Path, PackedSource | StoredRelease | Refused]]:
         """Yield each source in order, with its artifact, its cached release or its refusal.
 
-        Only folders go to worker processes, because a single file is too little work.
+        Only folders and upstreams' cartridges go to worker processes. Other files are little work.
         """
         for start in range(0, len(self._sources), _CHUNK_SIZE):
             sources = self._sources[start : start + _CHUNK_SIZE]
-            folders = list(dict.fromkeys(filter(Path.is_dir, sources)))
+            folders = list(dict.fromkeys(filter(self._is_signed_here, sources)))
             costs = [_PACKING_COST] * len(folders)
             results = map_in_processes(_pack_in_advance, self._inputs, folders, costs)
             by_folder = dict(zip(folders, results, strict=True))
@@ -131,6 +132,10 @@ class Batch:
                 if not isinstance(result, PackedSource | StoredRelease | Refused):
                     raise result  # It is raised this late so that the earlier sources are added.
                 yield source, result
+
+    def _is_signed_here(self, source: Path) -> bool:
+        """Return whether the source is a folder, or the unsigned cartridge of an upstream."""
+        return source.is_dir() or source.parent.parent == self._registry.root / UPSTREAMS
 
     def record(self, source: Path, release: StoredRelease) -> None:
         """Note for the cache which release holds `source`, unless it was edited during packing."""
@@ -154,7 +159,8 @@ def _pack_in_advance(inputs: _WorkerInputs, folder: Path) -> _WorkerResult:
         if state == _release_state(inputs.registry, release.coordinate):
             return _WorkerResult(fingerprint, release)
     with suppress(CartexError, OSError):
-        if read_tree(folder).size <= _SMALL_FOLDER_BYTES:
+        size = read_tree(folder).size if folder.is_dir() else folder.stat().st_size
+        if size <= _SMALL_FOLDER_BYTES:
             return _WorkerResult(fingerprint, _try_to_pack(inputs, folder))
     return _WorkerResult(fingerprint)
 
@@ -174,6 +180,8 @@ def _fingerprint(folder: Path) -> bytes | None:
     large, or that has a link which leads out of it.
     """
     with suppress(CartexError, OSError):
+        if folder.is_file():  # It is an upstream's cartridge.
+            return file_digest(folder).encode()
         tree = read_tree(folder)
         is_packable = not tree.unusable and tree.size <= LIMITS.cartridge_bytes
         if is_packable and CAPSULE_SETTINGS not in tree.files:

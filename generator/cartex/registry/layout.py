@@ -33,9 +33,10 @@ from cartex.system.settings import read_toml, refuse_misnamed
 CONFIG_FILE = "cartex.toml"
 SOURCES = "sources"
 TEMPLATES = "templates"
+UPSTREAMS, UPSTREAMS_FILE = "upstreams", "cartex-upstreams.toml"
 _OWN_NAMES = (
     *(CONFIG_FILE, SOURCES, TEMPLATES, TRUST_FILE, KEYS_FILE, ROTATIONS, LEVELS),
-    *("status.json", "cartex-status.json"),
+    *(UPSTREAMS_FILE, "status.json", "cartex-status.json"),
     *(kind.folder for kind in KINDS.values()),
 )
 

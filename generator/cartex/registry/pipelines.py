@@ -22,6 +22,7 @@ FILES = {
     "github": {
         "github-gate.yml": ".github/workflows/cartex-gate.yml",
         "github-publish.yml": ".github/workflows/cartex-publish.yml",
+        "github-sync.yml": ".github/workflows/cartex-sync.yml",
     },
     "gitlab": {"gitlab.yml": ".gitlab-ci.yml"},
 }

@@ -23,6 +23,7 @@ from cartex.author.sign import sign
 from cartex.author.tree import is_ignored_name
 from cartex.core import verify
 from cartex.core.artifacts.cartridge.plugin import MANIFESTS
+from cartex.core.artifacts.reading import read_artifact
 from cartex.core.base.findings import Finding
 from cartex.core.base.names import id_from
 from cartex.core.reports import Identity, Integrity
@@ -159,6 +160,8 @@ def pack_source(
     if report.integrity is not Integrity.UNSIGNED:
         return PackedSource(data, signed_here=False)
     claimed = report.claims.publisher if report.claims else None
+    if signing.default_publisher and read_artifact(data).provenance:
+        claimed = None  # What comes from an upstream is published under the registry's own name.
     identity = Identity(signing.publisher or claimed or signing.default_publisher, None, version)
     signed = sign(data, identity, signing.key(), signing.when)
     return PackedSource(signed.data, signed.findings)

@@ -14,6 +14,7 @@ from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.file import FILE
 from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
 from cartex.core.artifacts.cartridge.manifest import CAPABILITY, MEMORY, META
+from cartex.core.artifacts.cartridge.origin import LICENSES
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE
 from cartex.core.artifacts.json_artifact import JsonArtifact
 from cartex.core.artifacts.lifecycle import Pin
@@ -33,6 +34,7 @@ _CARTRIDGE_SETTINGS = (
     META,
     CAPABILITY,
     "mode:",
+    FILE + LICENSES,
     *(FILE + path for path in (package.LANCE_SCHEMA, package.HARNESS, package.LOOP_POLICY)),
 )
 """How the names start of those parts of a cartridge that describe its content."""

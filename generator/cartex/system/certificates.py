@@ -12,6 +12,7 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509 import verification
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
@@ -42,6 +43,11 @@ def parse_roots(pem: bytes) -> list[x509.Certificate]:
     except _PARSING_ERRORS:
         message = "It is not a certificate in PEM, which starts with -----BEGIN CERTIFICATE-----."
         raise Refused(error("certificate-invalid", message)) from None
+
+
+def public_pem(pem: bytes) -> str:
+    """Return only the certificates of a PEM file, without any private key that it also holds."""
+    return "".join(root.public_bytes(Encoding.PEM).decode() for root in parse_roots(pem))
 
 
 def parse_chain(certificates: Sequence[bytes]) -> list[x509.Certificate]:

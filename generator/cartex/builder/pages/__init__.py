@@ -10,6 +10,7 @@ __all__ = [
     "feeds",
     "links",
     "markdown",
+    "origins",
     "page_contents",
     "page_size",
     "shell",

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from cartex.builder.pages.origins import web_address
 from cartex.builder.pages.templates import environment
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.core.artifacts.cartridge.origin import LICENSES
 from cartex.core.artifacts.description import Section, fact_sections
 from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.search import corpus
@@ -21,6 +23,7 @@ _MAX_SKILL_CHARACTERS = 90_000  # For all the skills' instructions together.
 _MAX_FILE_CHARACTERS = 150_000  # For all the files together.
 _MAX_FILE_BYTES = 40_000  # For one file.
 _MAX_FILES = 300
+_MAX_LICENSES = 5
 _SHOWN_ELSEWHERE = ("Skills", "Files", "Lineage")
 
 
@@ -37,6 +40,8 @@ class PageContents(NamedTuple):
     """The remaining tables that `cartex inspect` shows."""
     source_bytes: int
     """The size of the release's content. A cartridge's files count uncompressed, with their paths."""
+    origin: Markup = Markup()
+    """The notice that the operator republished it from a git repository, if that is so."""
 
 
 class ShownSkill(NamedTuple):
@@ -69,12 +74,16 @@ def render(artifact: Artifact, file_bytes: int) -> PageContents:
         files = _shown_files(artifact)
         unlisted = len(artifact.authored_files) - len(files)
         skills = macros.skills(_shown_skills(artifact), files, unlisted)
+        skills += macros.licenses(_shown_licenses(artifact))
     details = Markup().join(
         _render_table(section)
         for section in artifact.contents().sections()
         if section.title not in _SHOWN_ELSEWHERE
     )
-    return PageContents(artifact.diagram(), facts, skills, details, source_bytes)
+    origin = Markup()
+    if provenance := artifact.provenance:
+        origin = macros.origin(provenance, web_address(provenance.origin))
+    return PageContents(artifact.diagram(), facts, skills, details, source_bytes, origin)
 
 
 @lru_cache(16)
@@ -93,6 +102,21 @@ def _shown_skills(cartridge: Cartridge) -> list[ShownSkill]:
             skills.append(ShownSkill(skill.name, description, shown))
             remaining -= len(shown or "")
     return skills
+
+
+def _shown_licenses(cartridge: Cartridge) -> list[ShownFile]:
+    stored = [
+        (name, file) for name, file in cartridge.rom.files.items() if name.startswith(LICENSES)
+    ]
+    return [
+        ShownFile(
+            name.removeprefix(LICENSES),
+            file.size,
+            False,
+            decode_any(file.read()) if file.size <= _MAX_FILE_BYTES else None,
+        )
+        for name, file in stored[:_MAX_LICENSES]
+    ]
 
 
 def _shown_files(cartridge: Cartridge) -> list[ShownFile]:

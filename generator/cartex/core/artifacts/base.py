@@ -18,6 +18,7 @@ from cartex.core.signing.dsse import Signature
 from cartex.core.trust.context import Context
 
 if TYPE_CHECKING:
+    from cartex.core.artifacts.cartridge.origin import Provenance
     from cartex.core.artifacts.description import Card, Contents, Fact
     from cartex.core.artifacts.properties import Outcome
 
@@ -72,6 +73,11 @@ class Artifact(ABC):
 
         The parts leave out whatever would change with only a new date, version or signing key.
         """
+
+    @property
+    def provenance(self) -> "Provenance | None":
+        """Return the signer's record of the git repository that it was republished from, if any."""
+        return None
 
     @property
     def credentials(self) -> list[JsonObject]:

@@ -38,6 +38,8 @@ class Limits:
     """The total size of the files in a commit that is fetched from a git repository."""
     repository_files: int = 200_000
     """The number of files and folders in such a commit."""
+    upstreams: int = 1_000
+    """The number of git repositories that one registry republishes."""
     marketplace_plugins: int = 2_000
     """The number of plugins that a marketplace's file lists."""
 

@@ -10,11 +10,13 @@ from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.description import Card, Contents, Fact, Section, fact_sections, table
 from cartex.core.artifacts.properties import Outcome
 from cartex.core.base.findings import Refused
+from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.reports import Report
 from cartex.core.trust.context import Context
 from cartex.core.verify import examine
 
 if TYPE_CHECKING:
+    from cartex.core.artifacts.cartridge.origin import Origin
     from cartex.core.level.check import Level
 
 
@@ -31,6 +33,10 @@ class Inspection(Report):
     contents: Contents | None = None
     levels: tuple["Level", ...] = ()
     """The result of checking each level credential (a signed rating) that a cartridge holds."""
+    upstream: "Origin | None" = None
+    """Where the signer says that a republished cartridge came from."""
+    author_signature: JsonObject | None = None
+    """The signature of the upstream's folder that the signer says it checked."""
 
     def sections(self) -> list[Section]:
         """Return the facts, property verdicts, contents and levels as tables to display."""
@@ -42,7 +48,23 @@ class Inspection(Report):
         )
         properties = table("Properties", ("Property", "Verdict", "Why"), verdicts)
         facts = fact_sections("What's inside", self.facts)
-        return facts + properties + contents + level_sections(self.levels)
+        return self._origin_sections() + facts + properties + contents + level_sections(self.levels)
+
+    def _origin_sections(self) -> list[Section]:
+        if self.upstream is None:
+            return []
+        origin, signature = self.upstream, self.author_signature or {}
+        rows = {
+            "Repository": origin.repository,
+            "Path": origin.path,
+            "Commit": origin.commit,
+            "Folder signed by": signature.get("subject"),
+            "Not covered by that": signature.get("unsignedPaths"),
+        }
+        note = "This is the publisher's statement. The author did not sign this cartridge."
+        return table(
+            "Republished from", ("Field", "Value"), (r for r in rows.items() if r[1]), note
+        )
 
 
 def inspect(data: bytes, context: Context) -> Inspection:
@@ -59,6 +81,11 @@ def describe(report: Report, artifact: Artifact | None, context: Context) -> Ins
     try:
         contents, facts = artifact.contents(), tuple(artifact.facts())
         result = replace(result, card=artifact.card, facts=facts, contents=contents)
+        if provenance := artifact.provenance:
+            signature = (
+                provenance.author_signature.to_json() if provenance.author_signature else None
+            )
+            result = replace(result, upstream=provenance.origin, author_signature=signature)
         if report.ok and artifact.credentials:
             from cartex.core.level.check import check_level
 

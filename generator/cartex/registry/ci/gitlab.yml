@@ -23,7 +23,7 @@ gate:
 
 pages:
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
   resource_group: cartex-publish
   # Cartex uses a cache only if the signing key authenticates it, and hashes each reused file.
   cache:
@@ -56,7 +56,7 @@ pages:
 # This is a job of its own, so that its failure fails the pipeline but doesn't stop the site.
 oci:
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
   needs: [pages]
   resource_group: cartex-oci
   variables:
@@ -65,3 +65,24 @@ oci:
     CARTEX_REGISTRY_PASSWORD: <PASSWORD>
   script:
     - cartex push public "oci://${OCI_TARGET,,}"<OPTIONS>
+
+# Add a pipeline schedule for the default branch. This job then fetches the registry's upstreams,
+# and opens a merge request if anything changed. It needs CARTEX_PUSH_TOKEN, because a push with
+# the job's token would start no gate.
+sync:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  resource_group: cartex-sync
+  script:
+    - unset CARTEX_KEY
+    # What could be synced is proposed even if the rest failed. The job then fails at the end.
+    - |
+      status=0 before=$(git rev-parse HEAD)
+      cartex upstream sync --registry "$REGISTRY" --commit || status=$?
+      if [ "$(git rev-parse HEAD)" != "$before" ]; then
+        token=${CARTEX_PUSH_TOKEN:?Set it, so that the sync can open a merge request}
+        git push --force -o merge_request.create -o merge_request.target="$CI_COMMIT_BRANCH" \
+          -o merge_request.title="Sync the upstreams" -o merge_request.remove_source_branch \
+          "${CI_REPOSITORY_URL/"$CI_JOB_TOKEN"/"$token"}" HEAD:refs/heads/cartex/sync
+      fi
+      exit "$status"

@@ -25,6 +25,7 @@ __all__ = [
     "learned",
     "lint",
     "manifest",
+    "origin",
     "package",
     "plugin",
     "plugin_facts",

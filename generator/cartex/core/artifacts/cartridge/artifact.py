@@ -25,11 +25,13 @@ from cartex.core.trust.context import Context
 
 if TYPE_CHECKING:
     from cartex.core.artifacts.cartridge.contents import CartridgeContents
+    from cartex.core.artifacts.cartridge.origin import Provenance
     from cartex.core.artifacts.description import Card, Fact
 
 
 _RELEASE_SPECIFIC_PARTS = {
     FILE + PACKAGE_SPEC,
+    f"{META}cartex.upstream_commit",
     *(f"{META}acx.{key}" for key in ("created_at", "cartridge_id", "artifact_version")),
 }
 _DATE_DEPENDENT_FIELDS = (
@@ -60,6 +62,13 @@ class Cartridge(CartridgeFile, Artifact):
         texts = {key: meta.get(f"acx.{key}") for key in ("description", "license", "homepage")}
         lists = {key: json_meta(meta, f"acx.{key}") for key in ("authors", "tags")}
         return Card.of({"name": meta.get("acx.agent_name"), **texts, **lists})
+
+    @cached_property
+    def provenance(self) -> "Provenance | None":
+        """Where it was republished from, if it was. Raise `Refused` if that record is invalid."""
+        from cartex.core.artifacts.cartridge.origin import read_provenance
+
+        return read_provenance(self)
 
     @property
     def credentials(self) -> list[jsontext.JsonObject]:

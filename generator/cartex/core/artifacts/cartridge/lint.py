@@ -13,6 +13,7 @@ from cartex.core.artifacts.cartridge import package
 from cartex.core.artifacts.cartridge.file import CartridgeFile
 from cartex.core.artifacts.cartridge.frontmatter import SKILL_NAME, departures, read_skill_text
 from cartex.core.artifacts.cartridge.manifest import CAPABILITY, MEMORY, META, json_meta
+from cartex.core.artifacts.cartridge.origin import read_provenance
 from cartex.core.artifacts.cartridge.skills import SKILLS, name_clashes
 from cartex.core.base import names
 from cartex.core.base.findings import Finding, Refused, error, warning
@@ -72,6 +73,7 @@ def _check_metadata(cartridge: CartridgeFile, *, ignore_names: bool = False) -> 
         yield error(
             "metadata-missing", "ACX indexes need this key.", META + "acx.rom_manifest_hash"
         )
+    read_provenance(cartridge)  # This raises `Refused` if the record of an upstream is invalid.
 
 
 def _check_layout(cartridge: CartridgeFile) -> Iterator[Finding]:

@@ -1,0 +1,9 @@
+"""Republish the skills and plugins of other people's git repositories, which are called upstreams.
+
+`listing` reads the operator's list. `sync` fetches each repository, has `members` find what is in
+it, and has `packing` make an unsigned cartridge of each that changed, with the licence that
+`licenses` finds. `synced` keeps those cartridges in the registry, and `ids` names them. They are
+sources like any other, so a build needs neither the network nor the upstream's credentials.
+"""
+
+__all__ = ["ids", "licenses", "listing", "members", "packing", "sync", "synced"]

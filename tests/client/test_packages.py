@@ -45,7 +45,7 @@ def test_it_shows_the_signer_and_downloads_only_what_it_needs(cli, installed, te
     team.build()
     web.seen.clear()
     shown = cli("install", NAME).out
-    assert all(text in shown for text in (made.KEY.public.keyid, "vouched for by", "x.example"))
+    assert all(text in shown for text in ("Exchange lists for org.example", "x.example"))
     assert [r.path.split("/")[-2] for r in web.seen if "artifacts" in r.path] == ["1.1.0"]
     assert len(web.seen) <= 6
 

@@ -29,6 +29,7 @@ _CAVEATS = {
     "files": "files not checked",
     "leftovers": "leftovers not checked",
     "status": "not checked against its source",
+    "signature": "unsigned",
     "origin": "the policy's sources not checked",
 }
 
@@ -50,8 +51,8 @@ def command(
 ) -> None:
     """Check installed skills for changed files, withdrawn versions and revoked signing keys.
 
-    It also applies cartex-policy.toml, and warns of exceptions that will soon expire.
-    It exits 1 if it finds any, or if a cartridge can't be checked, so it can be used in CI.
+    It exits 1 if it finds any, if a policy refuses something, or if a cartridge can't be checked,
+    so it can be used in CI. It also warns of a policy's exceptions that will soon expire.
     """
     context = verification_context(trust)
     with (
@@ -73,7 +74,7 @@ def command(
             caveats = (_CAVEATS[check] for check in result.skipped)
             print_verdict(
                 result.ok,
-                f"{result.publisher}/{result.id}@{result.version}",
+                result.pin,
                 ", ".join([f"in {project.shown(result.path)}", *caveats]),
             )
             show_findings(result.findings, indent="  ")

@@ -35,7 +35,7 @@ def command(
     else:
         rows = (
             (
-                f"{cartridge.publisher}/{cartridge.id}@{cartridge.version}",
+                str(cartridge.pin),
                 project.shown(cartridge.path),
                 _skills_cell(cartridge),
                 cartridge.source or "(not in the lock)",

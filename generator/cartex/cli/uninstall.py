@@ -4,13 +4,16 @@ It deletes the files that Cartex wrote in the skills folders, and updates `carte
 a source only if this device has never seen the installed release.
 """
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from cartex.cli.shared import installing, options
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
-from cartex.client.install.packages import uninstall
+from cartex.client.install.git_reader import GitReader
+from cartex.client.install.install_plan import carry_out
+from cartex.client.install.removal import plan_uninstall
 
 
 @click.command("uninstall")
@@ -35,15 +38,16 @@ def command(
         refusal_as_json(Path(names[0]), as_json),
         installing.open_project(is_global=is_global, to_change=True) as project,
         installing.open_sources() as sources,
+        closing(GitReader()) as git,
     ):
         chosen = installing.chosen_folders(project, hosts, folders)
-        result = uninstall(project, names, chosen, sources)
-    show_findings(result.findings, err=True)
-    for name in result.removed:
+        plan = plan_uninstall(project, names, chosen, sources, git)
+        show_findings(plan.findings + carry_out(project, plan, None), err=True)
+    for name in plan.planned.changes:
         if as_json:
             publisher, identifier = name.split("/", 1)
             print_json({"publisher": publisher, "id": identifier, "ok": True})
         else:
             print_line(f"Uninstalled {name}")
-    installing.show_failures(result.failures, as_json=as_json)
-    installing.exit_on_failure(result.failures, has_other_results=bool(result.removed))
+    installing.show_failures(plan.failures, as_json=as_json)
+    installing.exit_on_failure(plan.failures, has_other_results=bool(plan.planned.changes))

@@ -1,14 +1,16 @@
 """`cartex update`: move installed cartridges (signed packages of skills) to newer versions.
 
-It downloads from the Exchanges that `cartex.lock` names, into this device's cache. Unless --dry-run
+It downloads from the sources that `cartex.lock` names, into this device's cache. Unless --dry-run
 is given, it then rewrites the skills folders and the lock file.
 """
 
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import click
 
-from cartex.cli.shared import installing, options
+from cartex.cli.shared import incoming, installing, options
 from cartex.cli.shared.checking import verification_context
 from cartex.cli.shared.diffs import show_diff
 from cartex.cli.shared.output import (
@@ -18,11 +20,12 @@ from cartex.cli.shared.output import (
     refusal_as_json,
     show_findings,
 )
-from cartex.cli.shared.tables import show_sections
 from cartex.client.install.failures import as_warnings
-from cartex.client.install.updates import Update, apply_updates, plan_updates
+from cartex.client.install.git_reader import GitReader
+from cartex.client.install.install_plan import carry_out
+from cartex.client.install.updates import Update, plan_updates
 from cartex.client.sources.obtain import Obtainer
-from cartex.core.artifacts.description import fact_sections
+from cartex.core.artifacts.description import Fact
 from cartex.core.base.messages import count
 
 
@@ -33,7 +36,7 @@ from cartex.core.base.messages import count
     nargs=-1,
     shell_complete=installing.complete_installed_name,
 )
-@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@incoming.preview_options
 @installing.source_option
 @installing.global_option
 @installing.accept_key_option
@@ -43,6 +46,8 @@ from cartex.core.base.messages import count
 def command(
     names: tuple[str, ...],
     dry_run: bool,
+    yes: bool,
+    verbose: bool,
     source: str | None,
     is_global: bool,
     accept_key: bool,
@@ -59,22 +64,25 @@ def command(
         installing.open_project(is_global=is_global, to_change=not dry_run) as project,
         refusal_as_json(project.lock_path, as_json),
     ):
-        with installing.open_sources() as sources:
+        with installing.open_sources() as sources, closing(GitReader()) as git:
             context = verification_context(trust, require=require)
             obtainer = Obtainer(sources, context, project.policies, accept_key)
-            plan = plan_updates(project, obtainer, names, source)
+            plan = plan_updates(project, obtainer, git, names, source)
         if not as_json:
             for update in (*plan.updates, *plan.blocked):
-                _show_update(update)
-        if plan.updates and not dry_run:
-            show_findings(apply_updates(project, obtainer, plan), err=True)
+                _show_update(update, obtainer, verbose=verbose)
+        if not (dry_run or yes or as_json):
+            facts = (fact for update in plan.updates for fact in _new_facts(update))
+            incoming.confirm_if_notable(facts, "Update")
+        is_applied = plan.updates and not dry_run
+        backups = carry_out(project, plan.install, obtainer) if is_applied else []
+        show_findings(plan.install.findings + backups, err=True)
     if as_json:
         for update in plan.updates + (plan.blocked if dry_run else []):
-            change = {"previous": update.old.version, "diff": update.diff and update.diff.to_json()}
-            print_json(
-                installing.obtained_json(update.obtained) | change | {"applied": not dry_run}
-            )
-    failures, obstacles = plan.failures, plan.planned.failures
+            diff = update.diff and update.diff.to_json()
+            change = {"previous": update.old.pin.version, "diff": diff, "applied": not dry_run}
+            print_json(incoming.as_json(update.new) | change)
+    failures, obstacles = plan.failures, plan.install.failures
     if dry_run:  # It has shown what would change, so what stands in the way is only a warning.
         show_findings(as_warnings(obstacles), err=True)
     else:
@@ -88,11 +96,17 @@ def command(
     installing.exit_on_failure(failures, has_other_results=bool(plan.updates or plan.up_to_date))
 
 
-def _show_update(update: Update) -> None:
+def _new_facts(update: Update) -> Sequence[Fact]:
+    """Return the facts that the old version lacks, or all of them if it could not be read."""
+    return update.diff.new_facts if update.diff else update.new.content.subject.facts()
+
+
+def _show_update(update: Update, obtainer: Obtainer, *, verbose: bool) -> None:
     """Print the new version's signer and its diff, or its facts if there is no diff to show."""
-    installing.show_obtained(f"{update.old.coordinate} becomes", update.obtained)
+    title = f"{update.old.pin} becomes {update.new.content.pin}"
+    incoming.show_origin(title, update.new, obtainer, verbose=verbose)
     if update.diff:
         show_diff(update.diff)
     else:
-        show_sections(fact_sections("What's inside", update.obtained.verified.artifact.facts()))
+        incoming.show_facts(_new_facts(update), in_full=True)
     print_line()

@@ -47,6 +47,11 @@ def check_location(url: str, ref: str | None = None) -> None:
         raise UsageError(f"{quoted(ref)} is not the name of a branch or tag, or a commit's hash.")
 
 
+def is_path(url: str) -> bool:
+    """Return whether git takes this for a path. It does so unless a colon comes before any slash."""
+    return os.path.isabs(url) or ":" not in url.partition("/")[0]
+
+
 def without_login(url: str) -> str:
     """Return the URL without a password or token, so that it can be shown or published.
 
@@ -73,12 +78,20 @@ class RemoteRepository:
         network.
         """
         check_location(self._url, ref)
-        if ref and COMMIT_HASH.fullmatch(ref) and self._commit_at(_local_ref(ref)) == ref:
+        if ref and COMMIT_HASH.fullmatch(ref) and self.has(ref):
             return ref
         self._download(ref or "HEAD", depth=1)
         if commit := self._commit_at(_local_ref(ref or "HEAD")):
             return commit
         raise Unreachable(f"{quoted(ref)} is not a commit in {without_login(self._url)}.")
+
+    def has(self, commit: str) -> bool:
+        """Return whether `fetch` can find this commit without the network."""
+        return self._commit_at(_local_ref(commit)) == commit
+
+    def keep(self, commit: str) -> None:
+        """Keep a fetched commit in the cache, even after its branch has moved on."""
+        self._run("update-ref", _local_ref(commit), commit)
 
     def descends_from(self, commit: str, ancestor: str) -> bool:
         """Return whether `ancestor` is in the history of `commit`, fetching as much as is needed."""
@@ -150,7 +163,7 @@ def open_remote(url: str) -> Iterator[RemoteRepository]:
     `url` is anything that `git fetch` takes. A relative path starts at the current folder.
     """
     check_location(url)
-    if os.path.exists(url):
+    if is_path(url) and os.path.exists(url):
         url = os.path.abspath(url)
     folder = cache_folder().absolute() / "git" / sha256_hex(os.fsencode(url))[:32]
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)

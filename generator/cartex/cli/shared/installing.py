@@ -34,7 +34,7 @@ def _completer(names: Callable[[], Iterable[str]]) -> Callable[[object, object, 
 
 def _locked_names() -> Iterable[str]:
     with Project.reading() as project:
-        return project.entries
+        return project.all_entries
 
 
 complete_source_name = _completer(lambda: Device.load().named)

@@ -69,7 +69,7 @@ def show_fields(fields: dict[str, object]) -> None:
 
 
 @contextmanager
-def refusal_as_json(path: Path, as_json: bool) -> Iterator[None]:
+def refusal_as_json(path: Path | str, as_json: bool) -> Iterator[None]:
     """With --json, print a `Refused` from the block as a JSON line. Raise it again either way."""
     try:
         yield

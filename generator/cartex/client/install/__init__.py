@@ -7,15 +7,19 @@ arrive by `git pull`, so they are only claims. `evidence` checks them against si
 
 Files reach the disk by one path:
 
-1. `content` turns a verified cartridge into the files and receipts to install.
+1. `content` turns a verified cartridge, or a folder from git, into the files and receipts to install.
 2. `changes.plan` decides which changes can be made, with `planning` for each folder. It only reads.
 3. `changes.commit` makes them through `transaction`: all of them, or none.
 
-`project` opens a project, either to read or to change. `packages`, `updates`, `listing` and `audit`
-do the work of the commands, and `failures` lets them go on after a bad entry. `hosts` says where
-each agent program looks for skills, and `loading` what it needs of one. `comparison`, `skill_audit`
-and `git_effects` tell edits from what git or a running skill did. `lock_location` and `lock_paths`
-make a lock file work on any machine. `first_release` deals with what Cartex's first release left.
+`project` opens a project, either to read or to change. `packages`, `git_install`, `restoring`,
+`updates` and `removal` each make an `install_plan`, which a command can show before it carries it
+out. They read through `locked`, `git_reader` and `git_content`. `listing` and `audit` report, the
+latter with `release_audit` and `policy_audit`. `failures` lets them all go on after a bad entry.
+
+`hosts` says where each agent program looks for skills, and `loading` what it needs of one.
+`comparison`, `skill_audit` and `git_effects` tell edits from what git or a running skill did.
+`lock_location` and `lock_paths` make a lock file work on any machine. `first_release` deals with what
+Cartex's first release left.
 """
 
 __all__ = [
@@ -26,8 +30,12 @@ __all__ = [
     "evidence",
     "failures",
     "first_release",
+    "git_content",
     "git_effects",
+    "git_install",
+    "git_reader",
     "hosts",
+    "install_plan",
     "listing",
     "loading",
     "lock",
@@ -40,6 +48,9 @@ __all__ = [
     "policy_audit",
     "project",
     "receipts",
+    "release_audit",
+    "removal",
+    "restoring",
     "skill_audit",
     "skills_folder",
     "transaction",

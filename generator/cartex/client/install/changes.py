@@ -16,7 +16,7 @@ from cartex.client.install.content import InstallContent
 from cartex.client.install.evidence import Evidence, record_content
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.hosts import HOSTS, host_folder
-from cartex.client.install.lock import LockEntry
+from cartex.client.install.lock import AnyEntry
 from cartex.client.install.lock_paths import real_path
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.planning import FolderPlan, plan_folder
@@ -34,7 +34,7 @@ class OwnerChange:
     folders: Mapping[Path, InstallContent | None]
     """The content to install in each skills folder, or None to remove it from there."""
     edits_lock: bool = False
-    entry: LockEntry | None = None
+    entry: AnyEntry | None = None
     """If `edits_lock` is set, this is the new lock entry, or None to remove the entry."""
     names_unlocked: bool = False
     """Whether the user named a cartridge that is not locked, by its file or to uninstall it."""
@@ -122,7 +122,7 @@ def _nested_folders(result: ProjectPlan) -> Iterator[Failure]:
                 yield Failure(owner, Refused(error("path-unsafe", message, str(path))))
 
 
-def _absolute_path_warnings(entries: Iterable[LockEntry]) -> list[Finding]:
+def _absolute_path_warnings(entries: Iterable[AnyEntry]) -> list[Finding]:
     paths = {path for entry in entries for path in (entry.source, *entry.folders)}
     message = "The lock file has this as an absolute path, which another machine may not have."
     return [warning("lock-absolute-path", message, p) for p in sorted(paths) if os.path.isabs(p)]
@@ -144,19 +144,26 @@ def _plugin_warnings(project: Project, change: OwnerChange) -> list[Finding]:
     ]
 
 
-def commit(project: Project, planned: ProjectPlan) -> list[Finding]:
-    """Make the planned changes, all or none, and return the warnings for the user."""
+def warnings(project: Project, planned: ProjectPlan) -> list[Finding]:
+    """Return what the user should be told about the planned changes."""
     changes = planned.changes.values()
     findings = [finding for folder in planned.folders.values() for finding in folder.findings]
+    findings += _absolute_path_warnings(change.entry for change in changes if change.entry)
+    for change in changes:
+        if content := next(filter(None, change.folders.values()), None):
+            findings += content.warnings + _plugin_warnings(project, change)
+    return findings
+
+
+def commit(project: Project, planned: ProjectPlan) -> list[Finding]:
+    """Make the planned changes, all or none. Return a warning for each backup that this made."""
+    changes, findings = planned.changes.values(), []
     replacements = [step for folder in planned.folders.values() for step in folder.replacements]
     lock_edits = {change.owner: change.entry for change in changes if change.edits_lock}
-    findings += _absolute_path_warnings(filter(None, lock_edits.values()))
-    entries = project.entries | lock_edits
+    entries = project.all_entries | lock_edits
     placements = dict(project.placements)
     for change in changes:
         entry = entries.get(change.owner)
-        if content := next(filter(None, change.folders.values()), None):
-            findings += content.warnings + _plugin_warnings(project, change)
         locked_folders = set(project.folders_of(entry)) if entry else set()
         for path, content in change.folders.items():
             placements.pop(CartridgeInFolder(path, change.owner), None)

@@ -1,22 +1,34 @@
-"""Turn a verified cartridge into the skills or the plugin to install. This module does no I/O.
+"""Turn a verified cartridge, or a folder from git, into the files to install. It does no I/O.
 
 The code that writes to skills folders knows only `InstallContent`, and nothing about cartridges.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 from cartex.client.install.comparison import mixed_text_digest
-from cartex.client.install.loading import folder_names, loading_warnings
-from cartex.client.install.receipts import InstalledFile, Receipt, ReleasePin, SignedReceipts
+from cartex.client.install.loading import folder_loading_warnings, folder_names, loading_warnings
+from cartex.client.install.receipts import (
+    UNSIGNED,
+    InstalledFile,
+    Receipt,
+    ReleasePin,
+    SignedReceipts,
+)
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.skills import Skill, SkillFile, name_clashes
 from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Finding, Refused, error, refuse_errors
+from cartex.core.parsing import jsontext
 from cartex.core.parsing.paths import PORTABLE_SEGMENT
 from cartex.core.policy.subject import Subject
 from cartex.core.verify import Verified
 from cartex.system import windows
+
+if TYPE_CHECKING:
+    from cartex.core.review.folder import PlainFolder
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +43,8 @@ class InstallContent:
     """A warning for each skill that a host may not load, with its folder's name as the place."""
     subject: Subject
     """The release as a policy sees it, without its source."""
+    skills: list[str]
+    """The names of its skills."""
     is_plugin: bool = False
     """Whether it is a plugin, which is installed as one folder, as a single skill is."""
 
@@ -73,17 +87,44 @@ def content_of(verified: Verified) -> InstallContent:
         readers,
         warnings,
         Subject.of_verified(verified, source=None),
+        list(by_folder),
         is_plugin=plugin is not None,
     )
 
 
+def unsigned_content(
+    folder: "PlainFolder", identifier: str, commit: str, *, is_plugin: bool
+) -> InstallContent:
+    """Return what installing a folder from a commit writes. Its paths must already be checked.
+
+    Its digest covers the folder's name, and each file's path, content and executable bit.
+    """
+    files = {path: _installed_file(*file) for path, file in sorted(folder.files.items())}
+    listed = [[path, file.digest, file.executable] for path, file in files.items()]
+    digest = digest_of(jsontext.compact([folder.name, listed]))
+    pin = ReleasePin(UNSIGNED, identifier, commit, digest, None)
+    readers = {f"{folder.name}/{p}": partial(bytes, file.data) for p, file in folder.files.items()}
+    refuse_errors(windows.unwritable(readers))
+    skills = [path.split("/")[-2] for path, _ in folder.skill_files()]
+    return InstallContent(
+        pin,
+        SignedReceipts(current={folder.name: Receipt(**pin._asdict(), files=files)}),
+        readers,
+        [] if is_plugin else folder_loading_warnings(folder),
+        Subject.of_folder(folder, source=None),
+        skills if is_plugin else [folder.name],
+        is_plugin,
+    )
+
+
 def _receipt(pin: ReleasePin, members: list[SkillFile]) -> Receipt:
-    files = {}
-    for file in members:
-        data = file.read()
-        digests = {"digest": digest_of(data), "lfDigest": mixed_text_digest(data)}
-        files[file.path] = InstalledFile.read(digests | {"executable": file.executable})
+    files = {file.path: _installed_file(file.read(), file.executable) for file in members}
     return Receipt(**pin._asdict(), files=files)
+
+
+def _installed_file(data: bytes, executable: bool) -> InstalledFile:
+    digests = {"digest": digest_of(data), "lfDigest": mixed_text_digest(data)}
+    return InstalledFile.read(digests | {"executable": executable})
 
 
 def _without_lf_digests(receipt: Receipt) -> Receipt:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cartex.client.install.content import InstallContent, content_of
 from cartex.client.install.project import Project
@@ -27,6 +28,10 @@ from cartex.core.verify import load_cartridge
 from cartex.system.context import device_context
 from cartex.system.files import read_as, write_file
 from cartex.system.folders import state_folder
+from cartex.system.git_remote import COMMIT_HASH
+
+if TYPE_CHECKING:
+    from cartex.client.install.git_reader import GitReader
 
 
 def _record_path(pin: ReleasePin) -> Path:
@@ -49,12 +54,17 @@ class Evidence:
     """Looks up the true receipts of releases for one command, each of them once.
 
     Without `sources`, it contacts no Exchange. `source` is used instead of those in the lock file.
+    Without `git`, it reads no repository.
     """
 
     def __init__(
-        self, project: Project, sources: Sources | None = None, source: str | None = None
+        self,
+        project: Project,
+        sources: Sources | None = None,
+        source: str | None = None,
+        git: "GitReader | None" = None,
     ) -> None:
-        self._project, self._sources, self._source = project, sources, source
+        self._project, self._sources, self._source, self._git = project, sources, source, git
         self._known: dict[ReleasePin, SignedReceipts | None] = {}
         self._added: dict[ReleasePin, InstallContent] = {}
 
@@ -89,10 +99,21 @@ class Evidence:
 
     def content(self, pin: ReleasePin) -> InstallContent | None:
         """Return a release's whole content, if the caller has added it or the cache has it."""
-        return self._added.get(pin) or self._from_cache(pin)
+        if pin in self._added:
+            return self._added[pin]
+        return self._from_cache(pin, pin.keyid) if pin.keyid else self._from_git(pin)
 
-    def _from_cache(self, pin: ReleasePin) -> InstallContent | None:
-        context = device_context().with_spare_keys(cache.read_key(pin.keyid))
+    def _from_git(self, pin: ReleasePin) -> InstallContent | None:
+        """Look in the repository that the lock file names. The commit may be an earlier one."""
+        entry = self._project.git_entries.get(pin.owner)
+        if entry and self._git and COMMIT_HASH.fullmatch(pin.version):
+            wanted = entry.model_copy(update={"commit": pin.version, "digest": pin.digest})
+            with suppress(CartexError):
+                return self._git.pinned(wanted, self._project.url_of(entry)).content
+        return None
+
+    def _from_cache(self, pin: ReleasePin, keyid: str) -> InstallContent | None:
+        context = device_context().with_spare_keys(cache.read_key(keyid))
         for file_digest in self._candidate_files(pin):
             with suppress(Refused):
                 verified, _ = load_cartridge(cache.read_artifact(file_digest) or b"", context)
@@ -117,7 +138,7 @@ class Evidence:
 
     def listings(self, pin: ReleasePin) -> Iterator[tuple[OpenExchange, CatalogEntry]]:
         """Yield each of the project's and the device's sources that lists exactly this release."""
-        for exchange in self._exchanges:
+        for exchange in self._exchanges if pin.keyid else ():
             with suppress(CartexError):
                 for release in exchange.versions(pin.publisher, pin.id):
                     listed = (release.version, release.digest, release.keyid)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import LockEntry
+from cartex.client.install.lock import AnyEntry
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import Receipt, ReleasePin
 from cartex.core.base.findings import Finding, Refused, error
@@ -26,7 +26,8 @@ class InstalledCartridge(Reportable):
     id: str
     version: str
     digest: str
-    keyid: str
+    keyid: str | None
+    """None means that it is unsigned. `version` is then its commit, and `publisher` "unsigned"."""
     path: str
     """The skills folder."""
     source: str | None
@@ -36,13 +37,18 @@ class InstalledCartridge(Reportable):
     confirmed: bool
     """Whether its receipts were compared with the signed cartridge, and agree with it."""
 
+    @property
+    def pin(self) -> ReleasePin:
+        """The release, which prints as PUBLISHER/ID@VERSION."""
+        return ReleasePin(self.publisher, self.id, self.version, self.digest, self.keyid)
+
 
 class ClaimedCartridge(NamedTuple):
     """What a project claims about one release in one skills folder."""
 
     folder: Path
     pin: ReleasePin
-    entry: LockEntry | None
+    entry: AnyEntry | None
     """The lock entry that has this cartridge in this folder. It may pin another release."""
     claims: dict[str, Receipt]
     """The receipts that name the release, by skill name."""
@@ -76,8 +82,8 @@ def claimed_cartridges(
     Whatever can't be read is added to `failures`.
     """
     failures += project.interruptions() + project.lock_failures()
-    locked: dict[Path, dict[str, LockEntry]] = {}
-    for owner, entry in project.entries.items():
+    locked: dict[Path, dict[str, AnyEntry]] = {}
+    for owner, entry in project.all_entries.items():
         for path in project.folders_of(entry):
             locked.setdefault(path, {})[owner] = entry
     for path in folders or project.known_folders():
@@ -93,7 +99,7 @@ def claimed_cartridges(
         }
         for name, claim in folder.claims.items():
             by_pin.setdefault(claim.pin, {})[name] = claim
-        for pin, claims in sorted(by_pin.items()):
+        for pin, claims in sorted(by_pin.items(), key=lambda item: item[0][:4]):
             yield ClaimedCartridge(path, pin, entries.get(pin.owner), claims)
 
 

@@ -9,12 +9,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from cartex.core.artifacts.cartridge.frontmatter import SkillText, read_skill_text
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE, Skill
 from cartex.core.base.findings import Finding, Refused, warning
 from cartex.core.parsing.paths import PORTABLE_SEGMENT, fold
 from cartex.core.parsing.text import BOM
+
+if TYPE_CHECKING:
+    from cartex.core.review.folder import PlainFolder
 
 _LONGEST_NAME = 64
 _LONGEST_FOLDER_BYTES = 255
@@ -59,16 +63,27 @@ def folder_names(skills: list[Skill]) -> list[str]:
 
 def loading_warnings(skill: Skill, folder_name: str) -> list[Finding]:
     """Return a warning that gives the reasons, if a host may skip this skill."""
-    if not (faults := list(_faults(skill))):
+    file_name = skill.instructions.path if skill.instructions else SKILL_FILE
+    return _warnings(file_name, _instructions(skill), folder_name)
+
+
+def folder_loading_warnings(folder: "PlainFolder") -> list[Finding]:
+    """Do as `loading_warnings` does, for a plain folder whose SKILL.md is known to be readable."""
+    file_name = min(path for path in folder.files if path.lower() == SKILL_FILE.lower())
+    return _warnings(file_name, read_skill_text(folder.files[file_name].data), folder.name)
+
+
+def _warnings(file_name: str, text: SkillText | None, folder_name: str) -> list[Finding]:
+    if not (faults := list(_faults(file_name, text))):
         return []
     message = f"A host may not load it: {'; '.join(faults)}. Ask its publisher for a new version."
     return [warning("skill-not-loadable", message, folder_name)]
 
 
-def _faults(skill: Skill) -> Iterator[str]:
-    if skill.instructions and skill.instructions.path != SKILL_FILE:
-        yield f"it has {skill.instructions.path}, and hosts look for {SKILL_FILE}"
-    if (text := _instructions(skill)) is None or not text.fields:
+def _faults(file_name: str, text: SkillText | None) -> Iterator[str]:
+    if file_name != SKILL_FILE:
+        yield f"it has {file_name}, and hosts look for {SKILL_FILE}"
+    if text is None or not text.fields:
         yield f"it has no {SKILL_FILE} with readable frontmatter, which hosts need"
         return
     if text.encoding != "utf-8":

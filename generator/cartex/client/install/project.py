@@ -17,7 +17,7 @@ from pathlib import Path
 from cartex.client.install import first_release, git_effects, lock_paths, transaction
 from cartex.client.install.failures import Failure
 from cartex.client.install.hosts import HOSTS, host_folder
-from cartex.client.install.lock import LOCK_FILE, LockEntry, ParsedLock
+from cartex.client.install.lock import LOCK_FILE, AnyEntry, GitEntry, LockEntry, ParsedLock
 from cartex.client.install.lock_location import (
     find_project_root,
     find_work_tree,
@@ -40,6 +40,7 @@ from cartex.core.base.findings import CartexError, Finding, Refused, error
 from cartex.core.parsing.paths import path_flaw
 from cartex.core.policy.evaluator import Policies
 from cartex.system.folders import config_folder, locked, state_folder
+from cartex.system.git_remote import is_path
 from cartex.system.policies import load_policies
 
 _PLACEMENTS_FILE = "placed.json"
@@ -103,10 +104,20 @@ class Project:
         state = self._state if has_own_record else self._first_release_state
         self.placements = read_placements(state / _PLACEMENTS_FILE)
 
-    @property
+    @cached_property
     def entries(self) -> dict[str, LockEntry]:
-        """The usable entries of the lock file, by PUBLISHER/ID."""
+        """The usable entries of signed cartridges in the lock file, by PUBLISHER/ID."""
         return self.lock.entries
+
+    @cached_property
+    def git_entries(self) -> dict[str, GitEntry]:
+        """The usable entries of unsigned content from git, by `unsigned/ID`."""
+        return self.lock.git_entries
+
+    @property
+    def all_entries(self) -> dict[str, AnyEntry]:
+        """The entries of both kinds."""
+        return self.lock.all_entries
 
     @cached_property
     def policies(self) -> Policies:
@@ -158,6 +169,12 @@ class Project:
             return str(folder)
         return self._pinned_sources.get((entry.exchange.id, entry.exchange.keyid), str(folder))
 
+    def url_of(self, entry: GitEntry) -> str:
+        """Return the URL or the real path of the repository that an entry came from."""
+        if not is_path(entry.source):
+            return entry.source
+        return os.path.realpath(lock_paths.read_path(entry.source, self.lock_path.parent))
+
     @cached_property
     def _pinned_sources(self) -> dict[tuple[str, str], str]:
         """A location for each Exchange that this device has used, by the Exchange's id and key."""
@@ -167,7 +184,7 @@ class Project:
             if is_remote(location) or os.path.isdir(location)
         }
 
-    def folders_of(self, entry: LockEntry) -> list[Path]:
+    def folders_of(self, entry: AnyEntry) -> list[Path]:
         """Return an entry's skills folders as absolute paths, with links resolved."""
         for name in entry.folders:
             if name not in self._real_paths:
@@ -252,7 +269,7 @@ class Project:
             return []
         dropped = []
         for (folder, owner), digest in sorted(self.placements.items()):
-            entry = self.entries.get(owner)
+            entry = self.all_entries.get(owner)
             if owner in malformed_owners or (entry and folder in self.folders_of(entry)):
                 continue
             follows_variable = entry and any(map(lock_paths.follows_variable, entry.folders))
@@ -268,7 +285,7 @@ class Project:
 
     def known_folders(self) -> list[Path]:
         """Return every folder in which this project may have skills, whether or not it exists."""
-        in_lock = (folder for entry in self.entries.values() for folder in self.folders_of(entry))
+        in_lock = (path for entry in self.all_entries.values() for path in self.folders_of(entry))
         used_before = filter(self._belongs_to_project, self._used_folders)
         return sorted({*in_lock, *self._host_folders, *map(real_path, used_before)})
 
@@ -286,7 +303,7 @@ class Project:
     def commit(
         self,
         replacements: list[Replacement],
-        lock_edits: Mapping[str, LockEntry | None],
+        lock_edits: Mapping[str, AnyEntry | None],
         placements: Placements,
     ) -> None:
         """Replace skills and receipts, the record of placements and the lock file, all or none.

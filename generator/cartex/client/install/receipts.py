@@ -10,6 +10,9 @@ from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.parsing.models import CamelModel, Digest, KeyId
 
+UNSIGNED = "unsigned"
+"""What stands in place of a publisher for unsigned content. A real publisher's name has a dot."""
+
 
 class ReleasePin(NamedTuple):
     """The name, content and key of one release, as a receipt or a lock entry states them."""
@@ -17,8 +20,10 @@ class ReleasePin(NamedTuple):
     publisher: str
     id: str
     version: str
+    """For unsigned content, this is the hash of its commit."""
     digest: str
-    keyid: str
+    keyid: str | None
+    """The signer's key, or None for unsigned content from a git repository."""
 
     @property
     def owner(self) -> str:
@@ -31,7 +36,7 @@ class ReleasePin(NamedTuple):
         return Coordinate(CARTRIDGE.name, self.publisher, self.id, self.version)
 
     def __str__(self) -> str:
-        return f"{self.owner}@{self.version}"
+        return f"{self.owner}@{self.version if self.keyid else self.version[:12]}"
 
 
 class InstalledFile(CamelModel):
@@ -50,7 +55,7 @@ class Receipt(CamelModel):
     id: str
     version: str
     digest: Digest
-    keyid: KeyId
+    keyid: KeyId | None = None
     files: dict[str, InstalledFile]
 
     @property

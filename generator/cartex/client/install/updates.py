@@ -1,7 +1,7 @@
-"""Update a project's cartridges to the newest versions that the ranges in its lock file allow.
+"""Plan to update a project to the newest versions that the ranges and refs in its lock file allow.
 
-Finding updates contacts the Exchanges and fills the user's cache, but leaves the project as it is.
-Applying them rewrites the skills folders and the lock file.
+This contacts the Exchanges and repositories, and fills the user's cache. It writes nothing to the
+project.
 """
 
 from collections.abc import Sequence
@@ -9,16 +9,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cartex.client.install import changes
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import LockEntry
+from cartex.client.install.git_install import update_from_git
+from cartex.client.install.git_reader import GitReader
+from cartex.client.install.install_plan import Incoming, InstallPlan
+from cartex.client.install.lock import AnyEntry, GitEntry, LockEntry
 from cartex.client.install.locked import load_from_cache, lock_mismatch
-from cartex.client.install.packages import locking_change, match_names, require_not_withdrawn
+from cartex.client.install.packages import incoming_from_exchange
 from cartex.client.install.project import Project
+from cartex.client.install.removal import match_names
+from cartex.client.install.restoring import require_not_withdrawn
 from cartex.client.sources.exchange import OpenExchange
-from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
-from cartex.core.base.findings import CartexError, Finding, refuse_errors
+from cartex.client.sources.obtain import Obtainer, pinned_release
+from cartex.core.base.findings import CartexError, refuse_errors
 from cartex.core.review.diff import Diff, compare
 from cartex.core.verify import Verified
 from cartex.system.context import device_context
@@ -26,10 +30,10 @@ from cartex.system.context import device_context
 
 @dataclass(frozen=True, slots=True)
 class Update:
-    """A locked cartridge, and the verified release that would replace it."""
+    """A lock entry, and the checked content that would replace it."""
 
-    old: LockEntry
-    obtained: Obtained
+    old: AnyEntry
+    new: Incoming
     diff: Diff | None
     """How the two differ, or None if neither the cache nor the source has the old release."""
 
@@ -40,42 +44,46 @@ class UpdatePlan(NamedTuple):
     updates: list[Update]
     """The updates that can be applied."""
     blocked: list[Update]
-    """The updates that can't, for a reason in `planned.failures`."""
+    """The updates that can't, for a reason in `install.failures`."""
     up_to_date: int
     """The number of cartridges that have no newer version in their range."""
     failures: list[Failure]
     """The cartridges for which no update could be looked for, or be verified."""
-    planned: changes.ProjectPlan
+    install: InstallPlan
 
 
 def plan_updates(
-    project: Project, obtainer: Obtainer, names: Sequence[str], source: str | None
+    project: Project, obtainer: Obtainer, git: GitReader, names: Sequence[str], source: str | None
 ) -> UpdatePlan:
     """Find the updates of the named cartridges, or of all if none is named, and plan them.
 
-    `source`, if given, is used instead of the sources in the lock file.
+    `source`, if given, is used instead of the Exchanges in the lock file.
     """
     failures, malformed = project.interruptions(), project.lock_failures()
-    owners = list(project.entries)
+    owners = list(project.all_entries)
     if names:
         owners = match_names(names, {*owners, *(item.name for item in malformed)}, failures)
     failures += [item for item in malformed if not names or item.name in owners]
-    available, wanted, up_to_date = [], [], 0
-    for entry in filter(None, map(project.entries.get, owners)):
+    available, install, up_to_date = [], InstallPlan(), 0
+    for entry in filter(None, map(project.all_entries.get, owners)):
         with recording_failure(entry.owner, failures):
-            if update := _find_update(project, obtainer, entry, source):
-                folders = project.folders_of(entry)
-                wanted.append(locking_change(project, update.obtained, entry.range, folders))
+            if isinstance(entry, GitEntry):
+                found = update_from_git(project, obtainer, git, entry)
+                update = Update(entry, *found) if found else None
+            else:
+                update = _find_update(project, obtainer, entry, source)
+            if update:
+                install.add(update.new, locks=True)
                 available.append(update)
             else:
                 up_to_date += 1
-    planned = changes.plan(project, wanted, Evidence(project, obtainer.sources, source))
+    install = install.settled(project, Evidence(project, obtainer.sources, source, git))
     return UpdatePlan(
-        [update for update in available if update.old.owner in planned.changes],
-        [update for update in available if update.old.owner not in planned.changes],
+        [update for update in available if update.old.owner in install.incoming],
+        [update for update in available if update.old.owner not in install.incoming],
         up_to_date,
         failures,
-        planned,
+        install,
     )
 
 
@@ -93,7 +101,8 @@ def _find_update(
         return None
     new = obtainer.obtain(exchange, release, project.keys_of(entry.publisher))
     old = _load_locked_release(entry, exchange)
-    return Update(entry, new, compare(old.artifact, new.verified.artifact) if old else None)
+    incoming = incoming_from_exchange(project, new, entry.range, project.folders_of(entry))
+    return Update(entry, incoming, compare(old.artifact, new.verified.artifact) if old else None)
 
 
 def _load_locked_release(entry: LockEntry, exchange: OpenExchange) -> Verified | None:
@@ -103,9 +112,3 @@ def _load_locked_release(entry: LockEntry, exchange: OpenExchange) -> Verified |
     with suppress(CartexError):
         return exchange.download(pinned_release(exchange, entry.coordinate, entry.digest)).verified
     return None
-
-
-def apply_updates(project: Project, obtainer: Obtainer, plan: UpdatePlan) -> list[Finding]:
-    """Install the planned updates, save them in the lock file, and return warnings."""
-    obtainer.remember_keys()
-    return changes.commit(project, plan.planned)

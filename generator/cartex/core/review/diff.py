@@ -5,7 +5,7 @@ away: things that a reviewer should see, such as a network host or a script.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cartex.core.artifacts.base import Artifact
 from cartex.core.artifacts.description import Fact
@@ -13,6 +13,9 @@ from cartex.core.base.findings import Refused, error
 from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.reports import Reportable
 from cartex.core.review.line_diff import unified_diff
+
+if TYPE_CHECKING:
+    from cartex.core.review.folder import PlainFolder
 
 _MAX_DIFF_LINES = 200_000  # In both versions together. This limits memory and output.
 _LABEL_BY_PREFIX = {
@@ -59,7 +62,21 @@ def compare(old: Artifact, new: Artifact, *, patches: bool = True) -> Diff:
         raise Refused(
             error("kind-unknown", f"A {old.kind.name} can't be compared with a {new.kind.name}.")
         )
-    before, after = old.comparable(), new.comparable()
+    return _diff(old.comparable(), new.comparable(), old.facts(), new.facts(), patches)
+
+
+def compare_folders(old: "PlainFolder", new: "PlainFolder") -> Diff:
+    """Return what changed from one version of a plain folder to another."""
+    return _diff(old.comparable(), new.comparable(), old.facts, new.facts, patches=True)
+
+
+def _diff(
+    before: dict[str, bytes],
+    after: dict[str, bytes],
+    old_facts: list[Fact],
+    new_facts: list[Fact],
+    patches: bool,
+) -> Diff:
     changes = [
         Change(
             path,
@@ -69,7 +86,6 @@ def compare(old: Artifact, new: Artifact, *, patches: bool = True) -> Diff:
         for path in sorted(before.keys() | after.keys(), key=lambda path: (":" in path, path))
         if before.get(path) != after.get(path)
     ]
-    old_facts, new_facts = old.facts(), new.facts()
     with_hooks = {fact.path for fact in (*old_facts, *new_facts) if fact.kind == "hook"}
     changes.sort(key=lambda change: change.path not in with_hooks)
     return Diff(_only_in(new_facts, old_facts), _only_in(old_facts, new_facts), changes)

@@ -6,13 +6,16 @@ The caller passes the folder's files. This module does no I/O, and runs nothing 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from cartex.core.artifacts.cartridge.facts import file_facts
 from cartex.core.artifacts.cartridge.frontmatter import read_skill_text
+from cartex.core.artifacts.cartridge.plugin import MANIFESTS
+from cartex.core.artifacts.cartridge.plugin_facts import PluginFile, with_plugin_facts
 from cartex.core.artifacts.description import Card, Fact, Section, table
 from cartex.core.base.findings import Finding, Refused, error, passes
+from cartex.core.base.limits import LIMITS
 from cartex.core.parsing import jsontext
 from cartex.core.reports import Integrity
 from cartex.core.review.facts.text import in_order
@@ -41,11 +44,15 @@ class PlainFolder:
     @cached_property
     def facts(self) -> list[Fact]:
         """The facts of every file. Their paths start with the folder's name, as in a cartridge."""
-        return in_order(
+        facts = in_order(
             fact
             for path, file in self.files.items()
             for fact in file_facts(f"{self.name}/{path}", file.data, file.executable)
         )
+        if self.files.keys().isdisjoint(MANIFESTS):
+            return facts
+        files = (PluginFile(path, partial(bytes, file.data)) for path, file in self.files.items())
+        return with_plugin_facts(facts, self.name, files, LIMITS)
 
     @cached_property
     def card(self) -> Card:
@@ -59,6 +66,12 @@ class PlainFolder:
                 skill = read_skill_text(self.files[top].data)
                 fields = {key: skill.text(key) for key in ("name", "description", "license")}
         return Card.of(fields | {"name": fields.get("name") or self.name})
+
+    def comparable(self) -> dict[str, bytes]:
+        """Return the files and executable bits, under the names that a cartridge's diff gives them."""
+        named = {f"{self.name}/{path}": file for path, file in self.files.items()}
+        modes = {f"mode:{path}": b"executable\n" for path, file in named.items() if file.executable}
+        return {path: file.data for path, file in named.items()} | modes
 
     @property
     def is_skill_or_plugin(self) -> bool:

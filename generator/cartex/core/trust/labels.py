@@ -77,6 +77,11 @@ def judge(signature: Signature, policy: TrustPolicy, now: datetime) -> SignerAss
     return SignerAssessment(label, reason, tuple(findings), key_revoked)
 
 
+def only_doubts_name(finding: Finding) -> bool:
+    """Return whether a finding says no more than that the key is not proven to be its publisher's."""
+    return finding.code in ("signer-unknown", "namespace-unproven")
+
+
 def is_key_out_of_date(signature: Signature, policy: TrustPolicy, now: datetime) -> bool:
     """Return whether the trust registry has the key as revoked or not valid, now or at signing."""
     entry = policy.entry_for(signature)

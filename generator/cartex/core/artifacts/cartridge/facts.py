@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from cartex.core.artifacts.cartridge.file import CartridgeFile
 from cartex.core.artifacts.cartridge.frontmatter import as_text, read_skill_text
-from cartex.core.artifacts.cartridge.plugin_facts import plugin_facts
+from cartex.core.artifacts.cartridge.plugin_facts import PluginFile, with_plugin_facts
 from cartex.core.artifacts.cartridge.scan import recorded_waivers
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.findings import Refused
@@ -49,11 +49,8 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
         )
     if not cartridge.plugin:
         return in_order(facts)
-    # A plugin's hooks and servers are listed one by one, in place of the files that hold them.
-    hooks = list(plugin_facts(cartridge.plugin, cartridge.limits))
-    described = {fact.path for fact in hooks}
-    others = (fact for fact in facts if fact.kind != "hook" or fact.path not in described)
-    return sorted(in_order([*hooks, *others]), key=lambda fact: fact.kind != "hook")
+    files = (PluginFile(file.path, file.read) for file in cartridge.plugin.files)
+    return with_plugin_facts(facts, cartridge.plugin.name, files, cartridge.limits)
 
 
 @lru_cache(256)

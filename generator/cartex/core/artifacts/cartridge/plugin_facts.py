@@ -7,12 +7,10 @@ which hosts look by default. Nothing is run.
 import json
 import posixpath
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from cartex.core.artifacts.cartridge.plugin import Plugin
-from cartex.core.artifacts.cartridge.skills import SkillFile
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Refused
@@ -20,6 +18,7 @@ from cartex.core.base.limits import Limits
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.paths import fold
 from cartex.core.parsing.text import decode_any
+from cartex.core.review.facts.text import in_order
 
 _LABEL_BY_KEY = {
     "hooks": "on",
@@ -50,9 +49,26 @@ class _Item(NamedTuple):
     detail: str
 
 
-def plugin_facts(plugin: Plugin, limits: Limits) -> Iterator[Fact]:
-    """Yield a fact of the kind `hook` for each hook and each server."""
-    by_path = {fold(file.path): file for file in plugin.files}
+class PluginFile(NamedTuple):
+    """A file's path in the plugin's folder, and a function that returns its content."""
+
+    path: str
+    read: Callable[[], bytes]
+
+
+def with_plugin_facts(
+    facts: Iterable[Fact], name: str, files: Iterable[PluginFile], limits: Limits
+) -> list[Fact]:
+    """Put a plugin's hooks and servers first among its facts, in place of the files that hold them."""
+    hooks = list(plugin_facts(name, files, limits))
+    described = {fact.path for fact in hooks}
+    others = (fact for fact in facts if fact.kind != "hook" or fact.path not in described)
+    return sorted(in_order([*hooks, *others]), key=lambda fact: fact.kind != "hook")
+
+
+def plugin_facts(plugin: str, files: Iterable[PluginFile], limits: Limits) -> Iterator[Fact]:
+    """Yield a fact of the kind `hook` for each hook and each server of the plugin with this name."""
+    by_path = {fold(file.path): file for file in files}
     # A dict serves as an ordered set of each file's path, and the manifest key that it stands for.
     configs = {
         (path, key): None
@@ -76,7 +92,7 @@ def plugin_facts(plugin: Plugin, limits: Limits) -> Iterator[Fact]:
         yield from _facts(plugin, by_path[path], None if config is None else _items(key, config))
 
 
-def _parsed(file: SkillFile, limits: Limits) -> Any:
+def _parsed(file: PluginFile, limits: Limits) -> Any:
     try:
         return jsontext.parse(file.read(), limits)
     except Refused:
@@ -89,9 +105,9 @@ def _normal_path(path: str) -> str:
     return fold(posixpath.normpath(path))
 
 
-def _facts(plugin: Plugin, file: SkillFile, items: Iterator[_Item] | None) -> Iterator[Fact]:
+def _facts(plugin: str, file: PluginFile, items: Iterator[_Item] | None) -> Iterator[Fact]:
     """Yield the facts for a file's items. `items` is None if the file could not be parsed."""
-    path, data = f"{plugin.name}/{file.path}", file.read()
+    path, data = f"{plugin}/{file.path}", file.read()
     text = decode_any(data)
     for name, detail in islice(items or (), _MAX_FACTS_PER_FILE):
         position = max(text.find(json.dumps(name, ensure_ascii=False)), 0)

@@ -72,17 +72,19 @@ export function drawVerdicts(svg, properties) {
     "aria-label": "Diagram",
   });
   if (svg) figure.append(new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
-  const items = Object.entries(properties).map(([name, { verdict, message, mend, trace }]) =>
-    element(
-      "li",
-      { "data-property": name, "data-verdict": verdict },
-      element("span", { class: `cx-badge cx-${verdict}` }, verdict),
-      " ",
-      element("code", {}, name),
-      (verdict === "fail" || verdict === "unknown") &&
-        element("p", {}, message, " ", element("em", {}, mend)),
-      trace.length > 0 && drawTraceControls(trace, figure),
-    ),
+  const items = Object.entries(properties).map(
+    ([name, { verdict, message, mend, trace, vacuous }]) =>
+      element(
+        "li",
+        { "data-property": name, "data-verdict": verdict },
+        element("span", { class: `cx-badge cx-${verdict}` }, verdict),
+        " ",
+        element("code", {}, name),
+        (verdict === "fail" || verdict === "unknown") &&
+          element("p", {}, message, " ", element("em", {}, mend)),
+        vacuous && element("p", {}, "There was nothing to check. ", message),
+        trace.length > 0 && drawTraceControls(trace, figure),
+      ),
   );
   return element(
     "div",

@@ -277,7 +277,7 @@ def test_verify_checks_what_a_signer_says_to_restore(cli, tmp_path, cartridge, e
     assert os.listdir() == ["c.acx"]
 
 
-@pytest.mark.parametrize("what", ["skill", "plan", "workflow"])
+@pytest.mark.parametrize("what", ["skill", "plan", "workflow", "graph"])
 def test_a_new_draft_passes_lint_and_can_be_published(cli, what):
     cli("init", "r")
     path = cli("new", what, "r/sources/My First", "--json").json["path"]

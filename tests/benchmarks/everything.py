@@ -23,6 +23,7 @@ def commands():
         "limits": [],
         "floods": [],
         "plans": [],
+        "workflows": [],
         "capsules": [],
         "push": [],
         "oci_source": ["--sizes", "100," + (os.environ.get("SIZES") or "1000,10000")],

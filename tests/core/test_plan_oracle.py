@@ -42,6 +42,21 @@ def test_built_in_verdicts_agree_and_every_counterexample_replays():
     assert min(tally.values()) > 100
 
 
+def test_authorizations_that_name_their_steps_agree():
+    tally = Counter()
+    for rng in seeded(300):
+        plan = random_plan(rng)
+        ids = [step["id"] for step in plan["nodes"]]
+        for step in plan["nodes"]:
+            step |= {"locks": [], "retries": 0, "requires_auth": False}
+            step["destructive"] = bool(step["after"])
+            if rng.random() < 0.85:
+                step["authorizes"] = [name for name in ids if rng.random() < 0.6]
+        verdict = dict(agree(plan))["auth-before-destructive"]
+        tally[verdict, check(plan)["auth-before-destructive"].vacuous] += 1
+    assert min(tally["pass", False], tally["fail", False]) > 20
+
+
 def test_longer_rings_agree():
     lengths = Counter()
     for rng in seeded(250):

@@ -1,48 +1,18 @@
 import json
-from itertools import pairwise
 
 import pytest
 
 import cartex
-from support import made
 from support.outside import real_artifacts
-
-GATEWAYS = {"X": "exclusive", "P": "parallel", "I": "inclusive"}
+from support.workflows import NO, YES, from_paths
 
 
 def compare(op, value, var="n"):
     return {"var": var, "op": op, "value": value}
 
 
-YES = compare("eq", "yes", "data.answer")
-NO = {"not": YES}
-
-
-def not_passing(paths, when=None, tasks=None, **more):
-    """`paths` is like "a X1 b end, X1 c end". Capitals are gateways, and other names are tasks."""
-    routes = [path.split() for path in paths.split(",")]
-    pairs = dict.fromkeys(pair for route in routes for pair in pairwise(route))
-
-    def node(name):
-        if name in ("end", "stop"):
-            return {"id": name, "type": "event", "event": name}
-        if name[0] in GATEWAYS:
-            return {"id": name.lower(), "type": "gateway", "gateway": GATEWAYS[name[0]]}
-        return made.task(name, **(tasks or {}).get(name, {}))
-
-    conditions = {tuple(key.split()): {"when": value} for key, value in (when or {}).items()}
-    workflow = {key: value for key, value in made.workflow().items() if key != "limits"} | {
-        "variables": [
-            {"name": n, "type": t}
-            for n, t in {"n": "integer", "r": "number", "b": "boolean", "data": "object"}.items()
-        ],
-        "start": routes[0][0].lower(),
-        "nodes": [node(name) for name in dict.fromkeys(name for route in routes for name in route)],
-        "edges": [
-            {"from": a.lower(), "to": b.lower(), **conditions.get((a, b), {})} for a, b in pairs
-        ],
-    }
-    report = cartex.check_plan(json.dumps(workflow | more).encode())
+def not_passing(*arguments, **options):
+    report = cartex.check_plan(json.dumps(from_paths(*arguments, **options)).encode())
     assert (report.findings, len(report.properties)) == ((), 5)
     assert all(p.trace for p in report.properties.values() if p.verdict == "fail")
     return {name: p.verdict for name, p in report.properties.items() if not p.ok}

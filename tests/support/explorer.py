@@ -81,8 +81,12 @@ class Explorer:
 
     def unauthorized(self, state):
         begun = self.those(state, "waiting", "executing")
-        needs = any(step["destructive"] or step["requires_auth"] for step in begun)
-        return needs and not any(step["authorizes"] for step in self.those(state, "completed"))
+        grants = [step["authorizes"] for step in self.those(state, "completed")]
+        return any(
+            not any(grant is True or step["id"] in (grant or ()) for grant in grants)
+            for step in begun
+            if step["destructive"] or step["requires_auth"]
+        )
 
     def conflicting(self, state):
         working = [step for step in self.those(state, "executing") if step["destructive"]]

@@ -76,6 +76,8 @@ export interface Outcome {
   trace: TraceEvent[];
   message: string;
   mend: string;
+  /** True if the property passed only because nothing could break it. */
+  vacuous: boolean;
 }
 
 /** A verification report, together with what the artifact holds. */

@@ -1,4 +1,4 @@
-"""Write the first draft of a skill, plan or workflow, as `cartex new` does.
+"""Write the first draft of a skill, plan, workflow or agent graph, as `cartex new` does.
 
 Each draft passes `lint` as it is. This module creates one file, and never replaces one.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cartex.author.conform import yaml_name
 from cartex.core.base.findings import UsageError
-from cartex.core.base.kinds import WORKFLOW
+from cartex.core.base.kinds import GRAPH, WORKFLOW
 from cartex.core.base.names import id_from, slug
 from cartex.core.parsing import jsontext
 from cartex.system.files import already_there, write_new
@@ -36,7 +36,7 @@ deadline_ms: 90000
 steps:
   - id: confirm
     action: ask_user
-    authorizes: true
+    authorizes: [clean-up]
     timeout_ms: 60000
   - id: clean-up
     action: delete_old_files
@@ -49,6 +49,71 @@ steps:
 properties:
   confirmed-first: AG (node.clean-up.executing -> node.confirm.completed)
 """
+
+
+def _metadata(name: str, noun: str) -> dict[str, object]:
+    """Return the fields that ACX demands of every workflow and graph."""
+    return {
+        "id": name,
+        "version": "1.0.0",
+        "name": f"{name} {noun}",
+        "description": f"Say what this {noun} achieves, and who takes part in it.",
+        "license": "LicenseRef-choose-one",
+        "authors": [{"name": "Put your name here"}],
+        "tags": ["draft"],
+    }
+
+
+def _graph(name: str) -> bytes:
+    return jsontext.pretty(
+        {
+            "schemaVersion": GRAPH.schema_version,
+            **_metadata(name, "graph"),
+            "actors": [
+                {"id": "lead", "kind": "human", "description": "Decides what is to be done."},
+                {"id": "worker", "kind": "agent", "description": "Does the work, and reports."},
+            ],
+            "knowledge": [
+                {
+                    "id": "goal",
+                    "kind": "intent",
+                    "description": "What is to be done, and why.",
+                    "stewards": ["lead"],
+                },
+                {
+                    "id": "progress",
+                    "kind": "status",
+                    "description": "What is done, and what is in the way.",
+                    "stewards": ["worker"],
+                },
+            ],
+            "routes": [
+                {
+                    "id": "assign",
+                    "from": "lead",
+                    "to": ["worker"],
+                    "intent": "direct",
+                    "obligation": "must",
+                    "purpose": "Tell the worker what to do next.",
+                    "carries": ["goal"],
+                    "returns": ["progress"],
+                    "expects": {"via": "report"},
+                    "triggers": [{"type": "event", "events": ["goal.changed"]}],
+                },
+                {
+                    "id": "report",
+                    "from": "worker",
+                    "to": ["lead"],
+                    "intent": "report",
+                    "obligation": "must",
+                    "purpose": "Tell the lead how the work is going.",
+                    "carries": ["progress"],
+                    "triggers": [{"type": "event", "events": ["work.finished"]}],
+                },
+            ],
+            "limits": {"maxPropagationHops": 4, "maxFanout": 4},
+        }
+    )
 
 
 def _workflow(name: str) -> bytes:
@@ -66,13 +131,7 @@ def _workflow(name: str) -> bytes:
     return jsontext.pretty(
         {
             "schemaVersion": WORKFLOW.schema_version,
-            "id": name,
-            "version": "1.0.0",
-            "name": f"{name} workflow",
-            "description": "Say what this workflow achieves, and who takes part in it.",
-            "license": "LicenseRef-choose-one",
-            "authors": [{"name": "Put your name here"}],
-            "tags": ["draft"],
+            **_metadata(name, "workflow"),
             "participants": [
                 {"alias": role, "bind": "slot", "slot": {"role": role}}
                 for role in ("author", "reviewer")
@@ -117,6 +176,7 @@ DRAFTS = {
     "skill": DraftTemplate("/SKILL.md", _skill),
     "plan": DraftTemplate(".plan.yaml", _plan),
     "workflow": DraftTemplate(WORKFLOW.suffix, _workflow),
+    "graph": DraftTemplate(GRAPH.suffix, _graph),
 }
 
 

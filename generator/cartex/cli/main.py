@@ -45,7 +45,7 @@ SECTIONS = {
     },
     "Publish": {
         "keygen": "Make a signing key.",
-        "new": "Start a skill, a plan or a workflow.",
+        "new": "Start a skill, a plan, a workflow or a graph.",
         "pack": "Pack a folder of skills into a signed cartridge.",
         "lint": "Is it fit to publish?",
         "sign": "Sign an artifact.",

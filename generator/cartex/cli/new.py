@@ -1,4 +1,4 @@
-"""`cartex new`: write a template for a skill, a plan or a workflow. It never replaces a file."""
+"""`cartex new`: write a template for a skill, a plan, a workflow or a graph. It replaces no file."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from cartex.cli.shared.output import print_json, print_line
 @click.argument("name", type=options.PATH)
 @options.as_json
 def command(kind: str, name: Path, as_json: bool) -> None:
-    """Write a first draft of a skill, a plan or a workflow.
+    """Write a first draft of a skill, a plan, a workflow or a graph.
 
     NAME is its name, and may be a path such as registry/sources/code-review.
     """

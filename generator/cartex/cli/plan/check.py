@@ -85,7 +85,7 @@ def command(
             files,
             lambda path: check(read_input(path)),
             lambda findings: PlanReport(ok=False, findings=findings),
-            _show_plan_report,
+            show_plan_report,
             as_json,
         )
 
@@ -116,16 +116,22 @@ def _split_name(formula: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else (formula, formula)
 
 
-def _show_plan_report(path: Path, report: PlanReport) -> None:
-    print_verdict(
-        report.ok, path, f"{report.kind} {report.name}" if report.kind else "can't be checked"
-    )
+def show_plan_report(path: Path, report: PlanReport) -> None:
+    """Print the verdict on each property, with the explanation of any that doesn't hold."""
+    summary = f"{report.kind} {report.name}" if report.kind else "can't be checked"
+    passes = [outcome for outcome in report.properties.values() if outcome.verdict is Verdict.PASS]
+    if report.ok and (vacuous := sum(outcome.vacuous for outcome in passes)):
+        summary += f" ({vacuous} of {count(len(passes), 'pass', 'passes')} had nothing to check)"
+    print_verdict(report.ok, path, summary)
     for name, outcome in report.properties.items():
         explored = (
             f" ({count(outcome.states, 'state')})"
             if outcome.states and report.kind == "plan"
             else ""
         )
+        if outcome.vacuous:
+            print_line(f"  {outcome.verdict:<8}{name} (vacuous: {outcome.message})")
+            continue
         print_line(
             f"  {outcome.verdict:<8}{name}{explored}", colour=_VERDICT_COLOURS.get(outcome.verdict)
         )

@@ -54,6 +54,8 @@ class Outcome:
     """The events from this index on repeat for ever."""
     states: int | None = None
     """How many states were explored, if the check had to explore any."""
+    vacuous: bool = False
+    """True if the property passed only because nothing could break it. `message` says why."""
 
     @property
     def ok(self) -> bool:
@@ -64,6 +66,11 @@ class Outcome:
 def passed() -> Outcome:
     """Return the outcome of a property that holds."""
     return Outcome(Verdict.PASS)
+
+
+def passed_vacuously(reason: str) -> Outcome:
+    """Return the outcome of a property that holds only because it has nothing to apply to."""
+    return Outcome(Verdict.PASS, message=reason, vacuous=True)
 
 
 def failed(

@@ -5,7 +5,8 @@ retries and timeouts. Nothing in this package calls a tool or does any I/O.
 
 - Reading: `source` parses the YAML or JSON, `model` validates it, and `plan` resolves its names.
 - The seven built-in properties: `builtin` gives their verdicts, using the graph algorithms in
-  `dag`, `overlap`, `deadlock` and `data_flow`.
+  `dag`, `authorization`, `overlap`, `deadlock` and `data_flow`. `vacuity` recognises a pass that
+  had nothing to check.
 - A user's own formulas, in computation tree logic (CTL): `formula` parses one, `reduction` and
   `state_graph` build the states that it needs, and `ctl` model-checks it.
 - Entry points: `check` checks a file, `sarif` formats its report for CI, `monitor` follows a real
@@ -14,6 +15,7 @@ retries and timeouts. Nothing in this package calls a tool or does any I/O.
 
 __all__ = [
     "artifact",
+    "authorization",
     "builtin",
     "check",
     "ctl",
@@ -29,4 +31,5 @@ __all__ = [
     "sarif",
     "source",
     "state_graph",
+    "vacuity",
 ]

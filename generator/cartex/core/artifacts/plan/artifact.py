@@ -18,7 +18,8 @@ from cartex.core.artifacts.plan.formula import Formula, parse_formula
 from cartex.core.artifacts.plan.model import PlanFields, PlanFile
 from cartex.core.artifacts.plan.plan import Plan, Step, resolve
 from cartex.core.artifacts.plan.source import EXTRA_FORMULA_PREFIX
-from cartex.core.artifacts.properties import Outcome
+from cartex.core.artifacts.plan.vacuity import why_vacuous
+from cartex.core.artifacts.properties import Outcome, passed_vacuously
 from cartex.core.base import names
 from cartex.core.base.findings import Finding, Refused, error
 from cartex.core.base.kinds import PLAN
@@ -78,7 +79,9 @@ def decide(
     outcomes = {}
     for name, check in BUILT_IN.items():
         if not only or name in only:
-            outcomes[name] = check(checker)
+            outcome = check(checker)
+            reason = why_vacuous(name, plan.steps) if outcome.ok else None
+            outcomes[name] = passed_vacuously(reason) if reason else outcome
     for name, formula in formulas.items():
         if not only or name in only:
             outcomes[name] = check_formula(plan, formula, limits.search_budget, reduce=reduce)
@@ -121,13 +124,14 @@ def _traits(step: Step) -> list[str]:
     flags = {
         "destructive": step.destructive,
         "needs authorization": step.needs_auth and not step.destructive,
-        "authorizes": step.authorizes,
+        "authorizes": step.authorizes_all,
         "idempotent": step.idempotent,
         f"retries: {step.retries or 'unbounded'}": step.retries != 0,
         f"timeout {step.timeout_ms} ms": step.timeout_ms,
     }
     return [
         *(trait for trait, applies in flags.items() if applies),
+        *(f"authorizes {name}" for name in step.authorizes_only or ()),
         *(f"touches {name}" for name in step.resources),
         *(f"locks {name}" for name in step.locks),
     ]

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+from cartex.core.artifacts.plan.authorization import find_unauthorized_step
 from cartex.core.artifacts.plan.data_flow import find_missing_input
 from cartex.core.artifacts.plan.deadlock import OutOfBudget, Wait, find_deadlock
 from cartex.core.artifacts.plan.overlap import find_conflicting_steps
@@ -28,24 +29,26 @@ class BuiltInChecker:
         self.steps, self.order = plan.steps, plan.dag.order
 
     def auth_before_destructive(self) -> Outcome:
-        """Check that each step that needs authorization depends on a step that authorizes."""
-        authorized_after: set[int] = set()  # Once one of these completes, the plan is authorized.
-        for index in self.order:
-            step = self.steps[index]
-            is_authorized = not authorized_after.isdisjoint(step.after)
-            if step.needs_auth and not is_authorized:
-                return self._unauthorized(index)
-            if is_authorized or step.authorizes:
-                authorized_after.add(index)
-        return passed()
+        """Check that each step that needs authorization depends on a step that authorizes it."""
+        index = find_unauthorized_step(self.plan)
+        return passed() if index is None else self._unauthorized(index)
 
     def _unauthorized(self, index: int) -> Outcome:
         step = self.steps[index]
         reason = "is destructive" if step.destructive else "requires authorization"
         message = f"{step.id} {reason}, and can begin before any step has authorized it."
-        authorizers = [other.id for other in self.steps if other.authorizes and other is not step]
+        authorizers = [
+            other.id
+            for other in self.steps
+            if other is not step
+            and (other.authorizes_all or step.id in (other.authorizes_only or ()))
+        ]
+        ancestors = (self.steps[other] for other in self.plan.dag.ancestors([index]))
         if authorizers:
             fix = f"Add {authorizers[0]} to its `after`."
+        elif earlier := next((other for other in ancestors if other.authorizes_only), None):
+            message += f" {earlier.id} authorizes only {listing(earlier.authorizes_only or ())}."
+            fix = f"Add {step.id} to the `authorizes` of {earlier.id}, or give it an authorizing step of its own."
         else:
             fix = "Put a step with `authorizes: true` in its `after`."
         trace = self.plan.events_before(index) + self.plan.start_events(index, lock_count=0)

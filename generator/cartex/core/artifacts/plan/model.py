@@ -46,6 +46,15 @@ def _check_retries(value: object, check: ValidatorFunctionWrapHandler) -> object
         raise ValueError("it must be a whole number from 0, or 'unbounded'") from None
 
 
+def _check_authorizes(value: object, check: ValidatorFunctionWrapHandler) -> object:
+    """Validate `authorizes`, which is a flag, a list of step ids, or one id by itself."""
+    value = _yaml_word_as_boolean(value)
+    try:
+        return check([value] if isinstance(value, str) else value)
+    except ValueError:
+        raise ValueError("it must be true, false, or the ids of the steps to authorize") from None
+
+
 def _check_safe_integer(value: object) -> object:
     if isinstance(value, int) and value >= 2**53:
         raise ValueError("it must be below 2^53, past which JSON readers round numbers")
@@ -69,7 +78,7 @@ class StepFields(Model):
     after: Names = Field(default_factory=list)
     destructive: Flag | None = None
     requires_auth: Flag = False
-    authorizes: Flag = False
+    authorizes: Annotated[bool | list[Name], WrapValidator(_check_authorizes)] = False
     idempotent: Flag = False
     resources: Names = Field(default_factory=list)
     locks: Names = Field(default_factory=list)

@@ -63,7 +63,8 @@ class Monitor:
         self._lock_holder: dict[str, str] = {}
         self._resource_user: dict[str, str] = {}  # The destructive step at work on each resource.
         self._produced = set(plan.inputs)
-        self._authorized = False
+        self._all_authorized = False
+        self._authorized_steps: set[str] = set()
 
     def observe(self, step: str, event: str, lock: str | None = None) -> None:
         """Record an event of the step with this id, or raise `Refused` if the plan forbids it.
@@ -128,7 +129,7 @@ class Monitor:
         ]
         if incomplete:
             return f"{listing(incomplete)} must complete first."
-        if step.needs_auth and not self._authorized:
+        if step.needs_auth and not (self._all_authorized or step.id in self._authorized_steps):
             return "no step has authorized it."
         if missing := [name for name in step.inputs if name not in self._produced]:
             return f"its input {listing(missing)} has not been produced."
@@ -192,7 +193,8 @@ class Monitor:
         if event == "complete":
             self._final_status[step.id] = Status.COMMITTED
             self._produced.update(step.outputs)
-            self._authorized |= step.authorizes
+            self._all_authorized |= step.authorizes_all
+            self._authorized_steps.update(step.authorizes_only or ())
         else:
             self._failed_attempts[step.id] = self._failed_attempts.get(step.id, 0) + 1
             if step.retries is not None and self._failed_attempts[step.id] > step.retries:

@@ -4,10 +4,11 @@
 to a step by that step's index in `Plan.steps`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from cartex.core.artifacts.plan.dag import Dag
 from cartex.core.artifacts.plan.model import PlanFields, StepFields
@@ -35,7 +36,7 @@ class Step:
     needs_auth: bool
     """True if the step is destructive or says `requires_auth`."""
     authorizes: bool
-    """Whether completing this step authorizes the whole plan."""
+    """Whether completing this step authorizes others. `authorizes_only` says which."""
     idempotent: bool
     resources: list[str]
     """What the step works on. Unlike a lock, a resource keeps no other step out."""
@@ -48,6 +49,17 @@ class Step:
     retries: int | None
     """The number of attempts after the first, or None if it is unbounded."""
     timeout_ms: int | None
+    authorizes_only: list[str] | None = None
+    """The ids of the steps that it authorizes, or None if it doesn't name any."""
+    service: str | None = None
+    """The server to call, where several have the tool."""
+    params: dict[str, Any] | None = None
+    """The arguments of the call, as they are written."""
+
+    @property
+    def authorizes_all(self) -> bool:
+        """Return whether completing this step authorizes the whole plan."""
+        return self.authorizes and self.authorizes_only is None
 
 
 @dataclass(frozen=True)
@@ -139,7 +151,7 @@ def _resolve_step(
         after=[index[other] for other in dict.fromkeys(step.after)],
         destructive=destructive,
         needs_auth=destructive or step.requires_auth,
-        authorizes=step.authorizes,
+        authorizes=bool(step.authorizes),
         idempotent=step.idempotent,
         resources=step.resources,
         locks=step.locks,
@@ -147,6 +159,9 @@ def _resolve_step(
         outputs=[name, *step.outputs],
         retries=None if step.retries == "unbounded" else step.retries,
         timeout_ms=step.timeout_ms,
+        authorizes_only=step.authorizes if isinstance(step.authorizes, list) else None,
+        service=step.service,
+        params=step.params,
     )
 
 
@@ -158,11 +173,13 @@ def _naming_errors(
         if last_with_id != position:
             message = f"Two steps are called {quoted(ids[position])}. Rename one."
             yield error("id-duplicate", message, f"{steps_path}[{last_with_id}].id")
-        for other in step.after:
-            if other not in index:
-                hint = suggestion(other, ids[:MAX_SUGGESTION_CANDIDATES])
-                message = f"There is no step {quoted(other)}.{hint}"
-                yield error("reference-unknown", message, f"{steps_path}[{position}].after")
+        authorized = step.authorizes if isinstance(step.authorizes, list) else []
+        for key, others in (("after", step.after), ("authorizes", authorized)):
+            for other in others:
+                if other not in index:
+                    hint = suggestion(other, ids[:MAX_SUGGESTION_CANDIDATES])
+                    message = f"There is no step {quoted(other)}.{hint}"
+                    yield error("reference-unknown", message, f"{steps_path}[{position}].{key}")
         if len(step.locks) > 1 and len(set(step.locks)) != len(step.locks):
             message = "A lock is listed twice. Keep one."
             yield error("id-duplicate", message, f"{steps_path}[{position}].locks")
@@ -171,11 +188,18 @@ def _naming_errors(
 def _inputs_in_params(step: StepFields, all_outputs: set[str]) -> Iterator[str]:
     """Yield `name` for each `$name` or `$name.path` in `params`, if some step outputs `name`.
 
-    Any other reference is taken to come from outside the plan. A name may itself contain dots, so
-    the shortest prefix that is an output is used.
+    Any other reference is taken to come from outside the plan.
     """
     for reference in step.references():
-        parts = reference.split(".", _MAX_DOTS_IN_OUTPUT_NAME)
-        prefixes = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
-        if name := next((prefix for prefix in prefixes if prefix in all_outputs), None):
+        if name := referenced_name(reference, all_outputs):
             yield name
+
+
+def referenced_name(reference: str, names: Container[str]) -> str | None:
+    """Return the one of `names` that a reference such as `order.total` starts with, if any.
+
+    A name may itself contain dots, so the shortest prefix that is a name is used.
+    """
+    parts = reference.split(".", _MAX_DOTS_IN_OUTPUT_NAME)
+    prefixes = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+    return next((prefix for prefix in prefixes if prefix in names), None)

@@ -10,4 +10,13 @@ any I/O.
 - `artifact` is a workflow as a signed artifact.
 """
 
-__all__ = ["artifact", "conditions", "model", "rules", "soundness", "staffing", "token_game"]
+__all__ = [
+    "artifact",
+    "conditions",
+    "model",
+    "reduction",
+    "rules",
+    "soundness",
+    "staffing",
+    "token_game",
+]

@@ -1,30 +1,62 @@
 """Decide the five soundness properties of a workflow, by building its reachability graph.
 
-Every state that the workflow's token game can reach is explored, within a budget. Tokens on the
+The states that the workflow's token game can reach are explored, within a budget. Tokens on the
 edges mark where a run has got to, and a node fires by moving them. No task is really run.
 """
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from cartex.core.artifacts.properties import Event, Outcome, Verdict, failed, passed
+from cartex.core.artifacts.properties import (
+    Event,
+    Outcome,
+    Verdict,
+    failed,
+    passed,
+    passed_vacuously,
+)
 from cartex.core.artifacts.workflow import rules
 from cartex.core.artifacts.workflow.model import Task, Workflow
-from cartex.core.artifacts.workflow.token_game import START, Firing, State, TokenGame
+from cartex.core.artifacts.workflow.reduction import MoveChooser
+from cartex.core.artifacts.workflow.token_game import START, Firing, Move, State, TokenGame
 from cartex.core.base.digraph import adjacency, reachable
 from cartex.core.base.messages import listing
 
 _FINAL_STATES = (State(tokens=0, approved=False), State(tokens=0, approved=True))
+_QUICK_SEARCH_STATES = 2000
+_MOST_NODES_FOR_FULL_SEARCH = 100
+_MOST_TARGETS_IN_NOTE = 20
 
 
 def check_soundness(workflow: Workflow, budget: int) -> dict[str, Outcome]:
-    """Return the outcome of each property, by name, after exploring about `budget` states at most.
+    """Return the outcome of each property, by name. No search explores much over `budget` states.
 
-    The workflow must already have passed `rules.structure`. If some states were not explored, a
-    property that has not failed is unknown.
+    The workflow must already have passed `rules.structure`. A short search of every order comes
+    first, because it gives the shortest traces. What it leaves unknown goes to the reduced search.
+    The few cases which that leaves go to a search of every order, if the workflow is small.
     """
-    graph = _ReachabilityGraph(workflow, budget)
+    searches = [(min(budget, _QUICK_SEARCH_STATES), False), (budget, True)]
+    if len(workflow.nodes) <= _MOST_NODES_FOR_FULL_SEARCH:
+        searches.append((budget, False))
+    game = TokenGame(workflow, budget)
+    outcomes: dict[str, Outcome] = {}
+    decided: dict[str, Outcome] = {}
+    for states, reduce in searches:
+        outcomes = search(workflow, game, states, reduce=reduce) | decided
+        decided = {name: o for name, o in outcomes.items() if o.verdict is not Verdict.UNKNOWN}
+        if len(decided) == len(outcomes):
+            break
+    return outcomes
+
+
+def search(workflow: Workflow, game: TokenGame, budget: int, *, reduce: bool) -> dict[str, Outcome]:
+    """Return the outcomes of one search, which with `reduce` leaves out orders that don't matter.
+
+    If it has to stop early, a property that has not failed is unknown.
+    """
+    graph = _ReachabilityGraph(workflow, game, budget, MoveChooser(game) if reduce else None)
     failures = {
         "no-deadlock": graph.dead_end or graph.find_deadlock(),
         "no-duplicate-tokens": graph.duplicate_token,
@@ -32,6 +64,7 @@ def check_soundness(workflow: Workflow, budget: int) -> dict[str, Outcome]:
         "approval-before-external": graph.unapproved_task,
         "bounded-loops": graph.find_unbounded_loop() or graph.find_step_limit_too_low(),
     }
+    vacuous: dict[str, Outcome] = {}
     if graph.duplicate_token:
         message = "Runs with a duplicate token are not followed."
         otherwise = Outcome(Verdict.UNKNOWN, [], message, "Fix the duplicate token first.")
@@ -39,11 +72,21 @@ def check_soundness(workflow: Workflow, budget: int) -> dict[str, Outcome]:
         fix = "Raise --budget, or split the workflow."
         otherwise = Outcome(Verdict.UNKNOWN, [], "The search budget ran out.", fix)
     else:
-        otherwise = passed()
+        otherwise, vacuous = passed(), _vacuous_passes(workflow)
     return {
-        name: replace(failure or otherwise, states=len(graph.reached_by))
+        name: replace(failure or vacuous.get(name, otherwise), states=len(graph.reached_by))
         for name, failure in failures.items()
     }
+
+
+def _vacuous_passes(workflow: Workflow) -> dict[str, Outcome]:
+    """Return the outcomes of the properties that nothing in the workflow could break."""
+    reasons = {}
+    if all(task.side_effects != "external" for task in workflow.tasks):
+        reasons["approval-before-external"] = "No task declares external side effects."
+    if workflow.max_steps is None and not rules.unbounded_cycle(workflow):
+        reasons["bounded-loops"] = "There is no loop, and no limit on steps."
+    return {name: passed_vacuously(reason) for name, reason in reasons.items()}
 
 
 class _Transition(NamedTuple):
@@ -64,12 +107,17 @@ class _ShortestRun(NamedTuple):
 class _ReachabilityGraph:
     """The states that a workflow can reach, found breadth first so that traces are short.
 
+    With a `MoveChooser`, only the moves that it chooses are followed. That search goes depth first,
+    to reach the end of a wide workflow early, and stops at the first duplicate token.
+
     Three kinds of failure show in a single firing, and the first of each kind is recorded during the
     search. Each `find_` method looks for another kind, and returns None if it finds no failure.
     """
 
-    def __init__(self, workflow: Workflow, budget: int) -> None:
-        self.workflow, self.game = workflow, TokenGame(workflow, budget)
+    def __init__(
+        self, workflow: Workflow, game: TokenGame, budget: int, chooser: MoveChooser | None
+    ) -> None:
+        self.workflow, self.game, self.chooser = workflow, game, chooser
         self.reached_by: dict[State, _Transition | None] = {START: None}
         """Every state found, with the transition that first led to it."""
         self.successors: dict[State, list[_Successor]] = {}
@@ -81,10 +129,10 @@ class _ReachabilityGraph:
         self.duplicate_token: Outcome | None = None
         self.unapproved_task: Outcome | None = None
         queue = deque([START] if self.game.is_exact else [])
-        while queue and len(self.reached_by) <= budget:
-            state = queue.popleft()
+        while queue and len(self.reached_by) <= budget and not (chooser and self.duplicate_token):
+            state = queue.pop() if chooser else queue.popleft()
             successors = self.successors[state] = []
-            for firing in self.game.firings(state):
+            for firing in self.game.firings(state, self._moves(state)):
                 self.fired_nodes.add(firing.node.id)
                 self._record_failures(state, firing)
                 if firing.duplicated:  # Stopping here keeps the number of states finite.
@@ -97,8 +145,14 @@ class _ReachabilityGraph:
                     queue.append(firing.next_state)
         self.unexplored.update(queue)
 
+    def _moves(self, state: State) -> Iterable[Move]:
+        if self.chooser is None:
+            return self.game.moves(state.tokens)
+        transition = self.reached_by[state]
+        return self.chooser.moves(state, transition.firing.produced if transition else 0)
+
     def _trace(self, state: State, last: Firing | None = None) -> list[Event]:
-        """Return the events of a shortest run to `state`, followed by `last` if it is given."""
+        """Return the events of the first run found to `state`, followed by `last` if it is given."""
         firings = [last] if last else []
         while transition := self.reached_by[state]:
             state = transition.source
@@ -106,6 +160,8 @@ class _ReachabilityGraph:
         events = []
         for firing in reversed(firings):
             targets = self.game.targets(firing.produced)
+            if (more := len(targets) - _MOST_TARGETS_IN_NOTE) > 0:
+                targets[_MOST_TARGETS_IN_NOTE:] = [f"and {more:,} more"]
             note = f"on to {', '.join(targets)}" if targets else None
             events.append(Event(firing.node.id, "fire", note=note))
         return events
@@ -180,6 +236,10 @@ class _ReachabilityGraph:
         run = self._run_with_fewest_tasks()
         if run is None or run.task_count <= limit:
             return None
+        if self.chooser and self.workflow.event_ids("stop"):
+            message = f"The shortest run found takes {run.task_count} tasks, and limits.maxSteps is {limit}."
+            message += " A stop event may allow a shorter one."
+            return Outcome(Verdict.UNKNOWN, [], message, f"Raise it to {run.task_count}.")
         message = f"The shortest complete run takes {run.task_count} tasks, and limits.maxSteps is {limit}."
         fix = f"Raise it to at least {run.task_count}."
         return failed(self._trace(run.final_state), message, fix)

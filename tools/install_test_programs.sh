@@ -21,7 +21,7 @@ if [ -n "$from_debian" ] && command -v apt-get >/dev/null && [ "$(id -u)" = 0 ];
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $from_debian >/dev/null
 fi
 
-from_conda=$(missing geckodriver oras cosign actionlint)
+from_conda=$(missing geckodriver oras cosign actionlint gh)
 if [ -n "$from_conda" ] && command -v micromamba >/dev/null; then
     [ -d .tools ] && verb=install || verb=create
     # shellcheck disable=SC2086

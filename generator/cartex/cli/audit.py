@@ -22,7 +22,7 @@ from cartex.cli.shared.output import (
 )
 from cartex.client.install.audit import audit
 from cartex.client.install.lock import LOCK_FILE
-from cartex.core.base.findings import errors_in
+from cartex.core.base.findings import UsageError, errors_in
 from cartex.core.base.messages import count, listing
 
 _CAVEATS = {
@@ -38,6 +38,10 @@ _CAVEATS = {
 @installing.folder_options
 @installing.source_option
 @click.option("--offline", is_flag=True, help="Check only the files, and contact no source.")
+@click.option(
+    "--strict", is_flag=True, help="Also fail on a skill that Cartex didn't install, for any host."
+)
+@click.option("--sarif", "as_sarif", is_flag=True, help="Print SARIF, for annotations in CI.")
 @options.trust
 @options.as_json
 def command(
@@ -46,6 +50,8 @@ def command(
     is_global: bool,
     source: str | None,
     offline: bool,
+    strict: bool,
+    as_sarif: bool,
     trust: tuple[Path, ...],
     as_json: bool,
 ) -> None:
@@ -54,6 +60,8 @@ def command(
     It exits 1 if it finds any, if a policy refuses something, or if a cartridge can't be checked,
     so it can be used in CI. It also warns of a policy's exceptions that will soon expire.
     """
+    if as_sarif and as_json:
+        raise UsageError("Choose one of --sarif and --json.")
     context = verification_context(trust)
     with (
         refusal_as_json(Path(LOCK_FILE), as_json),
@@ -66,9 +74,19 @@ def command(
             None if offline else sources,
             context,
             source,
+            is_strict=strict,
         )
+    expiring = project.policies.expiry_warnings(context.now)
+    reported = {finding for result in results for finding in result.findings}
+    expiring = [finding for finding in expiring if finding not in reported]
+    if as_sarif:
+        from cartex.client.inventory.audit_sarif import audit_sarif
+
+        print_json(audit_sarif(project, results, failures, expiring))
     for result in results:
-        if as_json:
+        if as_sarif:
+            show_findings(result.findings, err=True)
+        elif as_json:
             print_json(result.to_json())
         else:
             caveats = (_CAVEATS[check] for check in result.skipped)
@@ -79,9 +97,7 @@ def command(
             )
             show_findings(result.findings, indent="  ")
     installing.show_failures(failures, as_json=as_json)
-    reported = {finding for result in results for finding in result.findings}
-    expiring = project.policies.expiry_warnings(context.now)
-    show_findings((finding for finding in expiring if finding not in reported), err=True)
+    show_findings(expiring, err=True)
     refused = {Path(failure.name) for failure in failures}
     if skipped := [path for path in unmanaged if path not in refused]:
         names = [f"{project.shown(path.parent)}/{path.name}" for path in skipped]

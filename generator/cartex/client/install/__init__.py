@@ -54,5 +54,6 @@ __all__ = [
     "skill_audit",
     "skills_folder",
     "transaction",
+    "unmanaged",
     "updates",
 ]

@@ -23,8 +23,8 @@ from cartex.client.install.project import Project
 from cartex.client.install.receipts import Receipt
 from cartex.client.install.release_audit import ReleaseChecker
 from cartex.client.install.skill_audit import SkillAudit, audit_skill
+from cartex.client.install.unmanaged import other_host_folders, unmanaged_failure, unmanaged_skills
 from cartex.client.sources.pinning import Sources
-from cartex.core.artifacts.cartridge.skills import SKILL_FILE
 from cartex.core.base.findings import Finding, Unreachable, error, passes
 from cartex.core.trust.context import Context
 
@@ -57,11 +57,13 @@ def audit(
     sources: Sources | None,
     context: Context,
     source: str | None,
+    *,
+    is_strict: bool = False,
 ) -> AuditResult:
     """Audit each cartridge in `folders`, or in all the project's folders if none is given.
 
     If `sources` is None, no Exchange is contacted. `source`, if given, is used instead of the
-    sources in the lock file.
+    sources in the lock file. With `is_strict`, each skill that Cartex didn't install is a failure.
     """
     result = AuditResult([], [], [])
     in_lock = {path for entry in project.all_entries.values() for path in project.folders_of(entry)}
@@ -70,24 +72,21 @@ def audit(
         if folder not in in_lock and not os.path.isdir(folder):
             problem = Unreachable(f"There is no folder {folder} to audit.")
             result.failures.append(Failure(str(folder), problem))
+    if not folders:
+        searches_project = is_strict or project.policies.denies_unmanaged
+        others = other_host_folders(project) if searches_project else ()
+        folders = sorted({*project.known_folders(), *others})
     with closing(GitReader(offline=sources is None)) as git:
         checker = ReleaseChecker(project, sources, context, source, git)
         dropped = set(project.dropped_from_lock())
         for item in claimed_cartridges(project, folders, result.failures):
             result.cartridges.append(_audit_cartridge(item, checker, dropped))
-    unreadable = {failure.name for failure in result.failures}
-    for folder in folders or project.known_folders():
-        if str(folder) not in unreadable and os.path.isdir(folder):
-            with recording_failure(folder, result.failures):
-                claims = project.skills_folder(folder).claims
-                result.unmanaged.extend(
-                    path
-                    for path in sorted(folder.iterdir())
-                    if path.name not in claims and os.path.lexists(path / SKILL_FILE)
-                )
+    result.unmanaged.extend(unmanaged_skills(project, folders, result.failures))
     result.failures.extend(
         policy_audit.unmanaged_failures(project.policies, result.unmanaged, context.now)
     )
+    if is_strict:
+        result.failures.extend(map(unmanaged_failure, result.unmanaged))
     return result
 
 

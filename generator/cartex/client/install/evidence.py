@@ -136,6 +136,17 @@ class Evidence:
                 files.setdefault(artifact.digest, []).append(file_digest)
         return files
 
+    def fetch_content(self, pin: ReleasePin) -> InstallContent | None:
+        """Do as `content` does, but ask the Exchanges for a release that this device lacks."""
+        if content := self.content(pin):
+            self.add(content)
+            return content
+        for exchange, release in self.listings(pin):
+            with suppress(CartexError):
+                self.add(content_of(exchange.download(release).verified))
+                break
+        return self._added.get(pin)
+
     def listings(self, pin: ReleasePin) -> Iterator[tuple[OpenExchange, CatalogEntry]]:
         """Yield each of the project's and the device's sources that lists exactly this release."""
         for exchange in self._exchanges if pin.keyid else ():

@@ -61,16 +61,19 @@ def plan_folder(
         with recording_failure(owner, plan.failures):
             planner.plan_skill(name, content)
     if plan.receipts != folder.claims:
-        data = folder.serialize(plan.receipts)
-        plan.replacements.append(
-            Replacement(
-                folder.receipts_path,
-                folder.receipts_fingerprint,
-                lambda path: path.write_bytes(data),
-                folder.path / RECORDS_FOLDER,
-            )
-        )
+        plan.replacements.append(receipts_replacement(folder, plan.receipts))
     return plan
+
+
+def receipts_replacement(folder: SkillsFolder, receipts: dict[str, Receipt]) -> Replacement:
+    """Return the step that gives a skills folder these receipts."""
+    data = folder.serialize(receipts)
+    return Replacement(
+        folder.receipts_path,
+        folder.receipts_fingerprint,
+        lambda path: path.write_bytes(data),
+        folder.path / RECORDS_FOLDER,
+    )
 
 
 def _require_writable(path: Path) -> None:

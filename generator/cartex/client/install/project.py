@@ -53,8 +53,8 @@ class Project:
     lock file is in the user's config folder.
     """
 
-    def __init__(self, *, is_global: bool) -> None:
-        self.root = None if is_global else find_project_root()
+    def __init__(self, *, is_global: bool, root: Path | None = None) -> None:
+        self.root = None if is_global else root or find_project_root()
         self.lock_path = (self.root or config_folder()) / LOCK_FILE
         self.lock = ParsedLock({}, [])
         self.placements: Placements = {}
@@ -72,9 +72,9 @@ class Project:
 
     @classmethod
     @contextmanager
-    def reading(cls, *, is_global: bool = False) -> Iterator["Project"]:
-        """Open the current or the global project, once no other process is changing it."""
-        project = cls(is_global=is_global)
+    def reading(cls, *, is_global: bool = False, root: Path | None = None) -> Iterator["Project"]:
+        """Open a project, by default the current one, once no other process is changing it."""
+        project = cls(is_global=is_global, root=root)
         with locked(project._state) if project._state.is_dir() else nullcontext():
             project._load()
             yield project

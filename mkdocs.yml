@@ -40,6 +40,8 @@ nav:
       - guides/verify.md
       - guides/install.md
       - guides/policy.md
+      - guides/adopt.md
+      - guides/incident.md
       - guides/publish.md
       - guides/capsules.md
       - guides/plans.md

@@ -26,6 +26,7 @@ def commands():
         "workflows": [],
         "capsules": [],
         "push": [],
+        "where": [],
         "oci_source": ["--sizes", "100," + (os.environ.get("SIZES") or "1000,10000")],
         "upstream_sync": [],
         "round_trip": skills,

@@ -179,3 +179,9 @@ def test_sarif_places_each_finding_on_a_file_of_the_repository(cli, installed):
         "skill-unmanaged": ".claude/skills/my%20own/SKILL.md",
     }
     assert places["policy-violation"]["region"]["startLine"] > 4
+
+
+def test_the_manuals_workflow_passes_actionlint(tmp_path):
+    page = (ROOT / "site/docs/guides/adopt.md").read_text()
+    (tmp_path / "skills.yml").write_text(page.partition("```yaml\n")[2].partition("```")[0])
+    run("actionlint", tmp_path / "skills.yml")

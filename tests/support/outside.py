@@ -13,6 +13,7 @@ SAMPLES = Path(os.environ.get("CARTEX_SAMPLES", ROOT.parent / "shared" / "sample
 _HOW_TO_GET = {
     "oras": "micromamba install -c conda-forge oras",
     "cosign": "micromamba install -c conda-forge cosign",
+    "gh": "micromamba install -c conda-forge gh",
     "actionlint": "micromamba install -c conda-forge actionlint",
     "geckodriver": "micromamba install -c conda-forge geckodriver",
     "node22": "micromamba install -c conda-forge 'nodejs>=22.20'",

@@ -8,7 +8,8 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from support import made
+from support import made, plugins
+from support.repository import commit, git
 
 REVIEW = ".claude/skills/review"
 
@@ -106,3 +107,39 @@ def test_sbom_has_names_digests_licences_and_signers(cli, team, project, new_dev
     assert "expression" not in components["prose"]["licenses"][0]
     assert components["own"]["cartex:signature"] == "unsigned"
     assert sbom(cli, "--offline", status=1)["open"]["cartex:signature"] == "unchecked"
+
+
+def test_plugins_git_installs_and_upstream_commits_are_covered(cli, team, project, new_device):
+    theirs = team.folder / "their skills"
+    for name in ("review", "direct"):
+        text = f"---\nname: {name}\ndescription: Helps.\nlicense: MIT\n---\nGo.\n"
+        made.write(theirs, {f"skills/{name}/SKILL.md": text})
+    git("init", "-q", cwd=theirs)
+    commit(theirs)
+    head = git("rev-parse", "HEAD", cwd=theirs)
+    team.run("upstream", "add", "theirs", theirs.as_uri())
+    team.run("upstream", "sync")
+    team.add(made.packed(plugins.folder(team.folder / "plugin")))
+    team.build("--bump")
+    (review,) = (path.parts[-4:-2] for path in team.registry.glob("cartridges/*/*review/*/*.acx"))
+    cli("install", "/".join(review), "--from", team.out, "--host", "claude")
+    cli("install", "org.example/ship-it", "--from", team.out, "--dir", "plugins")
+    cli("install", "--git", theirs.as_uri(), "--skill", "direct", "--host", "claude")
+    new_device()
+    cli("audit", "--strict")
+
+    components = sbom(cli)
+    assert components["ship-it"]["cartex:kind"] == "plugin"
+    for name, signature in ((review[1], "verified"), ("direct", "unsigned")):
+        assert components[name]["cartex:signature"] == signature
+        assert components[name]["pedigree"] == {"commits": [{"uid": head}]}
+        assert components[name]["externalReferences"][0]["url"] == theirs.as_uri()
+
+    assert cli("where", f"review@{head[:8]}", ".", "--json").json["upstream"]["commit"] == head
+    cli("where", f"review@{'f' * 40}", ".", status=1)
+    assert "unsigned, as in its commit" in cli("where", "org.example/direct@1", ".").out
+    assert "ship-it@1.0.0 in plugins: as signed" in cli("where", "deploy", ".").out
+    (project / "plugins/Ship.it/guard.sh").write_text("Edited.")
+    assert cli("where", "ship-it", ".", "--json").json["changed"] == ["Ship.it/guard.sh"]
+    plugins.folder(project / "plugins/other")
+    assert "plugins/other" in cli("audit", "--strict", status=1).err

@@ -7,12 +7,14 @@ the releases that are not in the cache. It writes nothing to the project.
 import json
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from cartex.cli.shared import installing, options
 from cartex.client.install.evidence import Evidence
+from cartex.client.install.git_reader import GitReader
 from cartex.client.inventory.sbom import bill_of_materials
 from cartex.core.base.findings import Unreachable
 from cartex.system import clock
@@ -41,11 +43,12 @@ def command(
     with (
         installing.open_project(is_global=is_global, to_change=False) as project,
         installing.open_sources() as sources,
+        closing(GitReader(offline=offline)) as git,
     ):
         document, failures = bill_of_materials(
             project,
             installing.chosen_folders(project, hosts, folders),
-            Evidence(project, None if offline else sources, source),
+            Evidence(project, None if offline else sources, source, git),
             clock.stamp(),
         )
     click.echo(json.dumps(document, indent=None if as_json else 2))

@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """Say which projects under DIR hold which version, and whether the files are as signed.
 
-    NAME is PUBLISHER/ID, an id, a skill's name or a signer's keyid. It exits 0 if it found a copy
-    and could read everything. Whatever it could not read is listed.
+    NAME is PUBLISHER/ID, an id, a skill's name or a signer's keyid, and RANGE may be a git commit.
+    It exits 0 if it found a copy and could read everything. Whatever it could not read is listed.
     """
     wanted = Wanted.parse(name)
     for top in tops:
@@ -63,9 +63,15 @@ def _describe(copy: FoundCopy) -> str:
     folder = folder.relative_to(project) if folder.is_relative_to(project) else folder
     if copy.version is None:
         return f"{shown}: {copy.skills[0]} in {folder}: version unknown, as only its name matches"
-    notes = [_STATES[copy.files] + (f" ({listing(copy.changed)})" if copy.changed else "")]
+    state = _STATES[copy.files]
+    if copy.keyid is None:
+        state = "unsigned, as in its commit" if copy.files == "intact" else f"unsigned, {state}"
+    notes = [f"{state} ({listing(copy.changed)})" if copy.changed else state]
     if copy.leftovers:
         notes.append(f"{listing(copy.leftovers)} not checked")
     if not copy.locked:
         notes.append("not in the lock file" if copy.managed else "unmanaged")
-    return f"{shown}: {copy.publisher}/{copy.id}@{copy.version} in {folder}: {', '.join(notes)}"
+    if copy.upstream:
+        notes.append(f"from {copy.upstream.repository} at {copy.upstream.commit[:12]}")
+    version = copy.version if copy.keyid else copy.version[:12]
+    return f"{shown}: {copy.publisher}/{copy.id}@{version} in {folder}: {', '.join(notes)}"

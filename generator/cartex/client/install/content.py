@@ -28,6 +28,7 @@ from cartex.core.verify import Verified
 from cartex.system import windows
 
 if TYPE_CHECKING:
+    from cartex.core.artifacts.cartridge.origin import Origin
     from cartex.core.review.folder import PlainFolder
 
 
@@ -47,6 +48,8 @@ class InstallContent:
     """The names of its skills."""
     is_plugin: bool = False
     """Whether it is a plugin, which is installed as one folder, as a single skill is."""
+    upstream: Callable[[], "Origin | None"] = lambda: None
+    """Returns the commit that its signer republished it from. Raises `Refused` if that is invalid."""
 
     @property
     def receipts(self) -> dict[str, Receipt]:
@@ -89,7 +92,13 @@ def content_of(verified: Verified) -> InstallContent:
         Subject.of_verified(verified, source=None),
         list(by_folder),
         is_plugin=plugin is not None,
+        upstream=partial(_upstream, verified),
     )
+
+
+def _upstream(verified: Verified) -> "Origin | None":
+    provenance = verified.artifact.provenance
+    return provenance.origin if provenance else None
 
 
 def unsigned_content(

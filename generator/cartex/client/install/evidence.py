@@ -75,10 +75,7 @@ class Evidence:
     def receipts(self, pin: ReleasePin, claims: Mapping[str, Receipt]) -> dict[str, Receipt] | None:
         """Return a release's true receipts for a folder with `claims`, or None if it isn't found."""
         if not self.is_known(pin):
-            for exchange, release in self.listings(pin):
-                with suppress(CartexError):
-                    self.add(content_of(exchange.download(release).verified))
-                    break
+            self._download(pin)
         return self.local_receipts(pin, claims)
 
     def local_receipts(
@@ -140,12 +137,15 @@ class Evidence:
         """Do as `content` does, but ask the Exchanges for a release that this device lacks."""
         if content := self.content(pin):
             self.add(content)
-            return content
+        else:
+            self._download(pin)
+        return self._added.get(pin)
+
+    def _download(self, pin: ReleasePin) -> None:
         for exchange, release in self.listings(pin):
             with suppress(CartexError):
                 self.add(content_of(exchange.download(release).verified))
-                break
-        return self._added.get(pin)
+                return
 
     def listings(self, pin: ReleasePin) -> Iterator[tuple[OpenExchange, CatalogEntry]]:
         """Yield each of the project's and the device's sources that lists exactly this release."""

@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cartex.client.install import changes
-from cartex.client.install.changes import ProjectPlan
+from cartex.client.install.changes import OwnerChange, ProjectPlan
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.lock import LOCK_FILE, LockEntry
 from cartex.client.install.lock_paths import real_path
-from cartex.client.install.packages import locking_change
+from cartex.client.install.packages import make_lock_entry
 from cartex.client.install.planning import FolderPlan, receipts_replacement
 from cartex.client.install.project import Project
 from cartex.client.install.skill_audit import audit_skill
 from cartex.client.install.unmanaged import unmanaged_skills
 from cartex.client.inventory.candidates import Candidate, CandidateFinder
-from cartex.client.inventory.origins import Origin, Origins
+from cartex.client.inventory.origins import Origins, RecordedOrigin
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.base.findings import Finding, Refused, Unreachable, error, passes, refuse_errors
 from cartex.core.base.messages import listing
@@ -33,7 +33,7 @@ class Adoption(Reportable):
     """What became of one skill. The field names are keys of `adopt --json`."""
 
     path: str
-    origin: Origin | None
+    origin: RecordedOrigin | None
     ok: bool = False
     """Whether it was adopted, or in a dry run would be."""
     release: str | None = None
@@ -86,6 +86,7 @@ class _Adopter:
     def __init__(self, project: Project, obtainer: Obtainer, finder: CandidateFinder) -> None:
         self.project, self.obtainer, self.finder = project, obtainer, finder
         self.plan = ProjectPlan({})
+        self._new_entries: dict[str, LockEntry] = {}
 
     def consider(self, skill: Path, adoption: Adoption) -> Adoption:
         """Plan to adopt the skill if it can be, and return `adoption` with the outcome."""
@@ -127,8 +128,7 @@ class _Adopter:
         return candidates[0]
 
     def _entry_of(self, owner: str) -> LockEntry | None:
-        planned = self.plan.changes.get(owner)
-        return planned.entry if planned else self.project.entries.get(owner)
+        return self._new_entries.get(owner) or self.project.entries.get(owner)
 
     def _plan(self, folder: Path, candidate: Candidate) -> list[Finding]:
         """Add a release that a folder holds to the plan. Return the notes, or raise `Refused`."""
@@ -155,10 +155,15 @@ class _Adopter:
             candidate.exchange, candidate.release, project.keys_of(pin.publisher)
         )
         locked_folders = [*(project.folders_of(entry) if entry else ()), folder]
-        change = locking_change(project, obtained, entry.range if entry else None, locked_folders)
+        new_entry = make_lock_entry(
+            project, obtained, entry.range if entry else None, locked_folders
+        )
+        self._new_entries[pin.owner] = new_entry
         earlier = self.plan.changes.get(pin.owner)
         adopted_in = {**(earlier.folders if earlier else {}), folder: content}
-        self.plan.changes[pin.owner] = replace(change, folders=adopted_in)
+        self.plan.changes[pin.owner] = OwnerChange(
+            pin.owner, adopted_in, edits_lock=True, entry=new_entry
+        )
         self.plan.folders[folder] = FolderPlan(receipts | content.receipts)
         return [*obtained.findings, *findings]
 
@@ -168,4 +173,4 @@ class _Adopter:
             folder = self.project.skills_folder(path)
             planned.replacements.append(receipts_replacement(folder, planned.receipts))
         self.obtainer.remember_keys()
-        return changes.commit(self.project, self.plan)
+        return changes.warnings(self.project, self.plan) + changes.commit(self.project, self.plan)

@@ -32,7 +32,7 @@ def audit_sarif(
     lock = project.lock_path
     results = [_result(lock, finding, "", lock.parent) for finding in others]
     for item in cartridges:
-        name = f"{item.publisher}/{item.id}"
+        name = item.pin.owner
         results += (_result(lock, finding, name, Path(item.path)) for finding in item.findings)
     for failure in failures:
         folder = Path(failure.name).parent

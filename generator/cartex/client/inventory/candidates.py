@@ -53,7 +53,7 @@ class CandidateFinder:
     def candidates(self, skill: Path) -> list[Candidate]:
         """Return the nearest release first. Of two as near, one that is not withdrawn wins."""
         text = read_instructions(skill)
-        names = list(dict.fromkeys(filter(None, (skill.name, text and text.text("name")))))
+        names = list(dict.fromkeys(filter(None, (skill.name, text.text("name") if text else ""))))
         found = [
             candidate
             for exchange in self._exchanges

@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cartex.client.install.comparison import compare_skill
+from cartex.client.install.content import InstallContent
 from cartex.client.install.failures import Failure
 from cartex.client.install.listing import ClaimedCartridge, claimed_cartridges
 from cartex.client.install.project import Project
-from cartex.client.install.receipts import Receipt
+from cartex.client.install.receipts import Receipt, ReleasePin
+from cartex.core.artifacts.cartridge.origin import Origin
+from cartex.system.git_remote import without_login
 
 FileState = Literal["intact", "changed", "unchecked", "not-installed"]
 
@@ -36,6 +39,13 @@ def claimed_copies(
         yield item
         if item.entry and item.entry.pin != item.pin:
             yield item._replace(pin=item.entry.pin, claims={})
+
+
+def upstream_of(project: Project, pin: ReleasePin, content: InstallContent | None) -> Origin | None:
+    """Return the commit that a release was republished from, or that unsigned content is from."""
+    if entry := project.git_entries.get(pin.owner):
+        return Origin(without_login(entry.source), entry.path, pin.version)
+    return content.upstream() if content else None
 
 
 def check_files(folder: Path, signed: dict[str, Receipt]) -> FileCheck:

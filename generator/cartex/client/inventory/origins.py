@@ -23,7 +23,7 @@ _LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class RecordedOrigin:
     """Where an installer says that a skill came from. The field names are keys of `adopt --json`."""
 
     installer: str
@@ -46,7 +46,7 @@ class Origins:
         self.warnings: list[Finding] = []
         """Why the record of `npx skills` could not be read, if it could not."""
 
-    def of(self, skill_folder: Path) -> Origin | None:
+    def of(self, skill_folder: Path) -> RecordedOrigin | None:
         """Return a skill's origin, if an installer recorded one."""
         text = read_instructions(skill_folder)
         metadata = text.field("metadata") if text else None
@@ -54,7 +54,7 @@ class Origins:
             keys = ("github-repo", "local-path")
             if source := _first(metadata, *keys):
                 ref = _first(metadata, "github-pinned", "github-ref")
-                return Origin("gh skill", source, ref, _first(metadata, "github-path"))
+                return RecordedOrigin("gh skill", source, ref, _first(metadata, "github-path"))
         entry = self._skills_lock.get(skill_folder.name) or (
             text and self._skills_lock.get(text.text("name"))
         )
@@ -64,7 +64,7 @@ class Origins:
         if source and entry.get("sourceType") == "github" and ":" not in source:
             source = f"https://github.com/{source}"
         ref, path = _first(entry, "ref"), _first(entry, "skillPath")
-        return Origin("npx skills", source, ref, path) if source else None
+        return RecordedOrigin("npx skills", source, ref, path) if source else None
 
     @cached_property
     def _skills_lock(self) -> JsonObject:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from license_expression import ExpressionError, get_spdx_licensing
 
@@ -17,17 +18,20 @@ from cartex import __version__
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.listing import ClaimedCartridge
+from cartex.client.install.lock import LockEntry
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import ReleasePin
 from cartex.client.install.unmanaged import other_host_folders, unmanaged_skills
-from cartex.client.inventory.copies import check_copy, claimed_copies
+from cartex.client.inventory.copies import check_copy, claimed_copies, upstream_of
 from cartex.client.inventory.origins import Origins
+from cartex.core.artifacts.cartridge.origin import Origin
 from cartex.core.base.digests import bare
 from cartex.core.base.digraph import adjacency
 from cartex.core.base.findings import Refused, error
 from cartex.core.base.timestamps import format_time
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.policy.subject import Subject
+from cartex.system.git_remote import without_login
 from cartex.system.plain_folder import read_plain_folder
 
 _NOT_FOUND = "Its release was not found, so its entry has only what the project claims."
@@ -49,7 +53,7 @@ def bill_of_materials(
     by_release = adjacency((item.pin, item) for item in claimed_copies(project, folders, failures))
     components = [
         _release_component(project, pin, by_release[pin], evidence, failures)
-        for pin in sorted(by_release)
+        for pin in sorted(by_release, key=ascii)
     ]
     origins = Origins(project.root)
     for path in unmanaged_skills(project, folders, failures):
@@ -87,34 +91,50 @@ def _release_component(
     content = evidence.fetch_content(pin)
     if content is None:
         failures.append(Failure(str(pin), Refused(error("install-unchecked", _NOT_FOUND))))
-    entry = project.entries.get(pin.owner)
+    entry = project.all_entries.get(pin.owner)
     entry = entry if entry and entry.pin == pin else None
-    states = set()
+    upstream, states = None, set()
+    with recording_failure(pin, failures):
+        upstream = upstream_of(project, pin, content)
     for item in copies:
         with recording_failure(item.folder, failures):
             states.add(check_copy(item, evidence.local_receipts(pin, item.claims)).state)
     places = [item.folder / name for item in copies for name in item.claims]
+    signature = "verified" if content else "unchecked"
     return _without_empty(
         {
             "type": "library",
-            "bom-ref": f"{pin}#{bare(pin.digest)[:12]}{pin.keyid[-8:]}",
-            "group": pin.publisher,
+            "bom-ref": ":".join(filter(None, pin)),
+            "group": pin.keyid and pin.publisher,
             "name": pin.id,
             "version": pin.version,
-            "publisher": pin.publisher,
+            "publisher": pin.keyid and pin.publisher,
             "hashes": [{"alg": "SHA-256", "content": bare(pin.digest)}],
             "licenses": content and _licenses(content.subject),
+            **(_upstream_fields(upstream) if upstream else {}),
             "evidence": _occurrences(project, places),
             "properties": _properties(
-                ("kind", content and ("plugin" if content.is_plugin else "skills")),
-                ("signature", "verified" if content else "unchecked"),
+                ("kind", ("plugin" if content.is_plugin else "skills") if content else None),
+                ("signature", signature if pin.keyid else "unsigned"),
                 ("signer", pin.keyid),
-                ("source", entry and entry.source),
-                ("file-digest", entry and entry.file),
+                ("source", without_login(entry.source) if entry else None),
+                ("file-digest", entry.file if isinstance(entry, LockEntry) else None),
+                ("upstream-path", upstream.path if upstream else None),
                 *(("files", state) for state in sorted(states)),
             ),
         }
     )
+
+
+def _upstream_fields(upstream: Origin) -> JsonObject:
+    """Return the commit and its repository. An address such as `git@host:path` is escaped to fit."""
+    url = quote(
+        upstream.repository, "/:@%" if "://" in upstream.repository else "/", errors="replace"
+    )
+    return {
+        "pedigree": {"commits": [{"uid": upstream.commit}]},
+        "externalReferences": [{"type": "vcs", "url": url}],
+    }
 
 
 def _unmanaged_component(project: Project, path: Path, origins: Origins) -> JsonObject:
@@ -130,7 +150,7 @@ def _unmanaged_component(project: Project, path: Path, origins: Origins) -> Json
             "properties": _properties(
                 ("signature", "unsigned"),
                 ("unmanaged", "true"),
-                ("claimed-origin", origin and str(origin)),
+                ("claimed-origin", str(origin or "")),
             ),
         }
     )

@@ -45,6 +45,7 @@ nav:
       - guides/publish.md
       - guides/capsules.md
       - guides/plans.md
+      - guides/run-plans.md
       - guides/search.md
       - guides/agents.md
       - guides/exchange.md

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,7 @@ def test_a_guide_runs_as_written(page, monkeypatch):
     assert "|| true" not in script
     for name in set(re.findall(r"(?m)^(cartex|acs) ", script)):
         monkeypatch.setenv("PATH", str(Path(program(name)).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "generator"))
     for name in ("CARTEX_KEY", "CI"):  # A reader starts with no key, and gets one made.
         monkeypatch.delenv(name, raising=False)

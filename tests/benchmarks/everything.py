@@ -23,6 +23,7 @@ def commands():
         "limits": [],
         "floods": [],
         "plans": [],
+        "plan_run": [],
         "workflows": [],
         "capsules": [],
         "push": [],

@@ -65,10 +65,10 @@ def test_the_reduction_changes_no_verdict_and_its_counterexamples_replay():
 @pytest.mark.parametrize(
     ("workflow", "failing"), [pytest.param(*case, id=name) for name, *case in wide_workflows(120)]
 )
-def test_a_wide_workflow_is_decided_in_few_states(workflow, failing):
+def test_a_wide_workflow_is_decided_in_few_states(workflow, failing, request):
     limits = cartex.Limits(search_budget=600)
     properties = cartex.check_plan(json.dumps(workflow).encode(), limits=limits).properties
     assert [name for name, outcome in properties.items() if outcome.verdict == "fail"] == failing
     assert all(properties[name].trace for name in failing)
-    if failing != ["no-duplicate-tokens"]:
+    if request.node.callspec.id not in ("merged", "each may leave"):  # These stop at the failure.
         assert sum(outcome.ok for outcome in properties.values()) == 5 - len(failing)

@@ -57,6 +57,7 @@ def wide_workflows(width):
     yield "all approve", wide(*joined, tasks=approvals), []
     yield "merged", wide("a P", "P t# X", "X z end"), ["no-duplicate-tokens"]
     yield "one may leave", wide("a P X end, X Pj", *joined[1:]), ["no-deadlock"]
+    yield "each may leave", wide("a P", "P t# X# Pj, X# end", "Pj end"), ["no-deadlock"]
     yield "limit too low", wide(*joined, limits={"maxSteps": width}), ["bounded-loops"]
     racing = {"t0": APPROVES, last: EXTERNAL}
     yield "approval races", wide(*joined, tasks=racing), ["approval-before-external"]

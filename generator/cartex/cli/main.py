@@ -20,7 +20,7 @@ SECTIONS = {
         "verify": "Is it intact, and who signed it?",
         "inspect": "Show what an artifact holds.",
         "diff": "Show what changed between two versions.",
-        "plan": "Check or monitor a plan or a workflow.",
+        "plan": "Check a plan or a workflow, or run a plan.",
         "capsule": "Work with OACS context capsules.",
         "level": "Check, issue or revoke a cartridge's level.",
     },

@@ -42,6 +42,8 @@ class Limits:
     """The number of git repositories that one registry republishes."""
     marketplace_plugins: int = 2_000
     """The number of plugins that a marketplace's file lists."""
+    journal_bytes: int = 1024 * MIB
+    """The size of the journal of a plan's run."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
         """Raise `LimitExceeded` if `amount` is greater than the limit called `name`.

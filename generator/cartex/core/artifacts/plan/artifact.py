@@ -6,7 +6,7 @@ and other metadata. Nothing here executes a step or does any I/O.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cartex.core.artifacts.description import Section, table
@@ -18,7 +18,7 @@ from cartex.core.artifacts.plan.formula import Formula, parse_formula
 from cartex.core.artifacts.plan.model import PlanFields, PlanFile
 from cartex.core.artifacts.plan.plan import Plan, Step, resolve
 from cartex.core.artifacts.plan.source import EXTRA_FORMULA_PREFIX
-from cartex.core.artifacts.plan.vacuity import why_vacuous
+from cartex.core.artifacts.plan.vacuity import why_formula_is_vacuous, why_vacuous
 from cartex.core.artifacts.properties import Outcome, passed_vacuously
 from cartex.core.base import names
 from cartex.core.base.findings import Finding, Refused, error
@@ -84,7 +84,12 @@ def decide(
             outcomes[name] = passed_vacuously(reason) if reason else outcome
     for name, formula in formulas.items():
         if not only or name in only:
-            outcomes[name] = check_formula(plan, formula, limits.search_budget, reduce=reduce)
+            outcome = check_formula(plan, formula, limits.search_budget, reduce=reduce)
+            if outcome.ok and (
+                reason := why_formula_is_vacuous(plan, formula, limits.search_budget)
+            ):
+                outcome = replace(outcome, message=reason, vacuous=True)
+            outcomes[name] = outcome
     return outcomes
 
 

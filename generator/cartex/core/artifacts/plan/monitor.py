@@ -96,6 +96,10 @@ class Monitor:
             safe_to_retry=[step.id for step in unknown if step.idempotent],
         )
 
+    def lock_holder(self, lock: str) -> str | None:
+        """Return the id of the step that holds `lock`, or None if it is free."""
+        return self._lock_holder.get(lock)
+
     def _step(self, name: str) -> Step:
         return self._plan.steps[self._plan.index[name]]
 

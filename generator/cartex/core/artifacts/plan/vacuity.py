@@ -1,4 +1,4 @@
-"""Recognise the built-in properties that a plan passes only because nothing in it could break them.
+"""Recognise the properties that a plan passes only because nothing in it could break them.
 
 Such a pass is called vacuous. It is correct, but it says nothing about the real tools if the plan
 has simply not declared what they do.
@@ -7,7 +7,10 @@ has simply not declared what they do.
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from cartex.core.artifacts.plan.plan import Step
+from cartex.core.artifacts.plan.ctl import check_formula
+from cartex.core.artifacts.plan.formula import Formula
+from cartex.core.artifacts.plan.plan import Plan, Step
+from cartex.core.artifacts.properties import Verdict
 
 
 def _any_shared(lists: Iterable[list[str]]) -> bool:
@@ -48,3 +51,12 @@ def why_vacuous(name: str, steps: list[Step]) -> str | None:
         return None
     applies, reason = _APPLIES[name]
     return None if applies(steps) else reason
+
+
+def why_formula_is_vacuous(plan: Plan, formula: Formula, budget: int) -> str | None:
+    """Return the reason if `formula` is `AG (p -> q)` and no run makes p true, or else None."""
+    match formula:
+        case Formula("AG", (Formula("||", (Formula("!") as not_p, _)),)):
+            if check_formula(plan, Formula("AG", (not_p,)), budget).verdict is Verdict.PASS:
+                return "No run makes its condition true."
+    return None

@@ -108,7 +108,7 @@ class _ReachabilityGraph:
     """The states that a workflow can reach, found breadth first so that traces are short.
 
     With a `MoveChooser`, only the moves that it chooses are followed. That search goes depth first,
-    to reach the end of a wide workflow early, and stops at the first duplicate token.
+    to reach the end of a wide workflow early, and may stop at a failure.
 
     Three kinds of failure show in a single firing, and the first of each kind is recorded during the
     search. Each `find_` method looks for another kind, and returns None if it finds no failure.
@@ -128,8 +128,9 @@ class _ReachabilityGraph:
         self.dead_end: Outcome | None = None
         self.duplicate_token: Outcome | None = None
         self.unapproved_task: Outcome | None = None
+        self._is_ever_stuck = False
         queue = deque([START] if self.game.is_exact else [])
-        while queue and len(self.reached_by) <= budget and not (chooser and self.duplicate_token):
+        while queue and len(self.reached_by) <= budget and not self._has_seen_enough():
             state = queue.pop() if chooser else queue.popleft()
             successors = self.successors[state] = []
             for firing in self.game.firings(state, self._moves(state)):
@@ -143,7 +144,17 @@ class _ReachabilityGraph:
                 if firing.next_state not in self.reached_by:
                     self.reached_by[firing.next_state] = _Transition(state, firing)
                     queue.append(firing.next_state)
+            self._is_ever_stuck |= bool(state.tokens) and not successors
         self.unexplored.update(queue)
+
+    def _has_seen_enough(self) -> bool:
+        """Return whether a reduced search has a failure, and is unlikely to decide the rest soon."""
+        if self.chooser is None:
+            return False
+        has_failed = self._is_ever_stuck or bool(self.dead_end or self.unapproved_task)
+        # Where the reduction works, there are no more than a few states for each edge.
+        is_long = len(self.reached_by) > _QUICK_SEARCH_STATES + 2 * len(self.workflow.edges)
+        return bool(self.duplicate_token) or (has_failed and is_long)
 
     def _moves(self, state: State) -> Iterable[Move]:
         if self.chooser is None:
@@ -234,12 +245,13 @@ class _ReachabilityGraph:
         if limit is None or self.unexplored:
             return None
         run = self._run_with_fewest_tasks()
-        if run is None or run.task_count <= limit:
+        if run and run.task_count <= limit:
             return None
         if self.chooser and self.workflow.event_ids("stop"):
-            message = f"The shortest run found takes {run.task_count} tasks, and limits.maxSteps is {limit}."
-            message += " A stop event may allow a shorter one."
-            return Outcome(Verdict.UNKNOWN, [], message, f"Raise it to {run.task_count}.")
+            message = "No run was found within limits.maxSteps, but a stop event may allow one."
+            return Outcome(Verdict.UNKNOWN, [], message, "Raise limits.maxSteps.")
+        if run is None:
+            return None
         message = f"The shortest complete run takes {run.task_count} tasks, and limits.maxSteps is {limit}."
         fix = f"Raise it to at least {run.task_count}."
         return failed(self._trace(run.final_state), message, fix)

@@ -47,7 +47,8 @@ def test_it_shows_the_signer_and_downloads_only_what_it_needs(cli, installed, te
     shown = cli("install", NAME).out
     assert all(text in shown for text in ("Exchange lists for org.example", "x.example"))
     assert [r.path.split("/")[-2] for r in web.seen if "artifacts" in r.path] == ["1.1.0"]
-    assert len(web.seen) <= 6
+    assert len([r for r in web.seen if "/manifest/" not in r.path]) <= 5
+    assert len(web.seen) <= 10  # Each of four files may need a part of the manifest's tree.
 
 
 def test_hosts(cli, installed, project, tmp_path, monkeypatch):

@@ -1,8 +1,8 @@
 """Code that several commands use. No module here is a command.
 
 `options`, `oci_options`, `level_options` and `bounded_int` define options. `output`, `tables`,
-`diffs` and `progress` print. `checking`, `signing` and `installing` each serve one family of
-commands, and `groups` imports a command when it is needed.
+`diffs`, `incoming` and `progress` print. `checking`, `signing` and `installing` each serve one family
+of commands, and `groups` imports a command when it is needed.
 """
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "checking",
     "diffs",
     "groups",
+    "incoming",
     "installing",
     "level_options",
     "oci_options",

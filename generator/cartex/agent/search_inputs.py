@@ -29,6 +29,7 @@ from cartex.core.search import corpus, routing
 from cartex.core.search.analysis import chunks
 from cartex.core.search.documents import Document
 from cartex.core.search.index import Hit, SearchIndex
+from cartex.core.search.query import Query
 from cartex.core.trust.context import Context
 from cartex.system.files import located, read_input
 
@@ -50,6 +51,8 @@ class SearchInputs:
     exchanges: list[OpenExchange] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
     """The skills, knowledge and other content of the artifacts, apart from OACS records."""
+    artifacts: list[Artifact] = field(default_factory=list)
+    """The artifacts that were given as files, or downloaded."""
     records: list[Record] = field(default_factory=list)
     """The OACS records, from capsule bundles and exports."""
     memories: list[Document] = field(default_factory=list)
@@ -74,8 +77,10 @@ class SearchInputs:
         """
         include = tuple(include)
         hits = [hit for each in self.exchanges for hit in each.search(query, limit, include)]
-        files = SearchIndex.from_documents(self.documents + self.memories)
-        hits += files.search(query, limit, include=include)
+        documents = self.documents + self.memories
+        if Query.parse(query).filters_on_content:
+            documents = corpus.with_content_facets(documents, self.artifacts)
+        hits += SearchIndex.from_documents(documents).search(query, limit, include=include)
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     def route(self, request: str) -> routing.RoutingDecision:
@@ -117,6 +122,7 @@ class SearchInputs:
 
     def _add_artifact(self, artifact: Artifact) -> None:
         """Add an artifact's content, with those of its unsigned memories that this device uses."""
+        self.artifacts.append(artifact)
         if isinstance(artifact, CapsuleBundle):
             self.records += artifact.records
             self.memories += corpus.documents_inside(artifact)

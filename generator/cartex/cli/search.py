@@ -9,8 +9,11 @@ from cartex.agent.search_inputs import SearchInputs
 from cartex.cli.shared import options
 from cartex.cli.shared.bounded_int import BoundedInt
 from cartex.cli.shared.output import print_json, print_line, print_notice
-from cartex.core.base.messages import count, printable
+from cartex.core.base.findings import UsageError
+from cartex.core.base.messages import count, printable, quoted
+from cartex.core.review.facts import KINDS_BY_URGENCY
 from cartex.core.search.index import Hit
+from cartex.core.search.query import Query
 from cartex.system.context import device_context
 
 
@@ -32,8 +35,10 @@ def command(
 ) -> None:
     """Find artifacts in an Exchange, or skills, knowledge and memories inside an artifact.
 
-    QUERY may contain "quoted phrases", and the filters kind:, publisher:, tag:, level: and status:.
+    QUERY may contain "quoted phrases", and the filters kind:, publisher:, tag:, license:, has:,
+    host:, level: and status:.
     """
+    _check_kinds_of_fact(Query.parse(query))
     also_include = ["status:withdrawn"] if withdrawn else []
     hits = SearchInputs.open(sources, device_context()).search(query, limit, also_include)
     for hit in hits:
@@ -45,6 +50,16 @@ def command(
             _show_score(hit)
     if not hits:
         print_notice("Nothing matches.")
+
+
+def _check_kinds_of_fact(query: Query) -> None:
+    """Refuse a misspelt `has:` filter, whose empty result would say that nothing has the fact."""
+    for name, _, value in (facet.partition(":") for facet in query.facets):
+        if name == "has" and value not in KINDS_BY_URGENCY:
+            kinds = ", ".join(KINDS_BY_URGENCY)
+            raise UsageError(
+                f"{quoted(value)} is not a kind of fact. After has: put one of {kinds}."
+            )
 
 
 def _show_hit(hit: Hit) -> None:

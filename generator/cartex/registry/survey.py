@@ -20,7 +20,7 @@ from cartex.core.artifacts.staffing_profile import Profile
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digraph import adjacency
 from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors
-from cartex.core.base.versions import precedence
+from cartex.core.base.versions import is_prerelease, precedence
 from cartex.core.exchange.merkle import Entry
 from cartex.core.level.check import Level, check_level, highest_proven
 from cartex.core.parsing.jsontext import JsonObject
@@ -86,12 +86,14 @@ class Survey:
     """The releases of each series (kind, publisher and id), newest first."""
 
     def current(self, series: tuple[str, str, str]) -> Coordinate:
-        """Return the newest version that is not withdrawn, or the newest if all of them are."""
+        """Return the newest version that is not withdrawn, or the newest if all of them are.
+
+        A pre-release is current only if there is no stable version to choose.
+        """
         versions = self.versions[series]
-        for coordinate in versions:
-            if self.releases[coordinate].lifecycle.status != "withdrawn":
-                return coordinate
-        return versions[0]
+        offered = [each for each in versions if self.releases[each].lifecycle.status != "withdrawn"]
+        stable = [each for each in offered if not is_prerelease(each.version)]
+        return (stable or offered or versions)[0]
 
     def current_releases(self) -> Iterator[VerifiedRelease]:
         """Yield the current version of each artifact, unless all its versions are withdrawn."""

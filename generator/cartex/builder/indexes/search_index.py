@@ -115,8 +115,9 @@ def _current_members(survey: Survey, oldest_first: list[Coordinate]) -> list[_In
     current = set(map(survey.current, survey.versions))
     members = []
     for coordinate in oldest_first:
-        if survey.is_latest(coordinate) or coordinate in current:
-            release = survey.releases[coordinate]
+        release = survey.releases[coordinate]
+        is_withdrawn = release.lifecycle.status == "withdrawn"
+        if coordinate in current or (is_withdrawn and survey.is_latest(coordinate)):
             level = release.profile.level if release.profile else None
             tier = level.tier if level else None
             members.append(_IndexedRelease(coordinate, release.lifecycle.status, tier))

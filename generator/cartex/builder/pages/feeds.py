@@ -13,6 +13,7 @@ from cartex.builder.jobs import JobContext
 from cartex.builder.pages.templates import page_path
 from cartex.builder.pages.writer import PageWriter
 from cartex.core.base.messages import printable
+from cartex.core.base.versions import is_prerelease
 from cartex.registry.survey import VerifiedRelease
 
 _FEED_SIZE, _SITEMAP_SIZE = 50, 50_000
@@ -20,16 +21,25 @@ _MARKUP = re.compile(r"[\\\[\]<>]")
 
 
 def write_feeds(context: JobContext, current: list[VerifiedRelease], issued_at: str) -> None:
-    """Write `feed.xml` with the newest releases, and `llms.txt` with all the `current` ones."""
+    """Write `feed.xml` with the newest releases, and `llms.txt` with all the `current` ones.
+
+    The feed has a pre-release only while its artifact has no stable version.
+    """
     pages, config = context.pages, context.registry.config
-    not_withdrawn = (
+    with_stable_version = {
+        release.coordinate.series
+        for release in current
+        if not is_prerelease(release.coordinate.version)
+    }
+    announced = (
         release
-        for release in context.survey.releases.values()
+        for coordinate, release in context.survey.releases.items()
         if release.lifecycle.status != "withdrawn"
+        and not (is_prerelease(coordinate.version) and coordinate.series in with_stable_version)
     )
     recent = heapq.nlargest(
         _FEED_SIZE,
-        not_withdrawn,
+        announced,
         key=lambda release: datetime.fromisoformat(str(release.report.signed_at)),
     )
     feed = pages.render("feed.xml", releases=recent, updated=issued_at)

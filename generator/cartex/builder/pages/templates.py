@@ -17,6 +17,7 @@ from cartex.core.base import names
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.messages import count, visible
+from cartex.core.base.versions import is_prerelease
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.registry.oci_names import release_tag
 
@@ -58,5 +59,6 @@ def environment() -> Environment:
         "counted": count,
     }
     templates.tests["listed_tag"] = lambda tag: names.is_valid(names.TAG, tag)
+    templates.tests["prerelease"] = is_prerelease
     templates.globals["kinds"] = KINDS
     return templates

@@ -17,6 +17,11 @@ def precedence(version: str) -> tuple[Version, str]:
     return Version.parse(version), version
 
 
+def is_prerelease(version: str) -> bool:
+    """Return whether `version` is a pre-release, such as `2.0.0-rc.1`."""
+    return "-" in version.partition("+")[0]
+
+
 def range_matcher(version_range: str) -> Callable[[str], bool]:
     """Return a test of whether a version is in the range. Raise `UsageError` if it is no range.
 

@@ -14,8 +14,10 @@ CANDIDATES = 3
 """How many of the best hits a choice reports."""
 MIN_LEAD = 1.12
 """The winner's score must be at least this many times the runner-up's."""
-_MIN_SHARE = 0.28
+_MIN_SHARE = 0.3
 """The winner must earn this share of the score that the request's words could give."""
+_MIN_SHARE_WITHOUT_BODY = 0.2
+"""The same for a document that is only a name and a description, where a word earns less."""
 _WORDS_NAMED = 5
 
 
@@ -34,7 +36,8 @@ def choose(hits: list[Hit], full_score: float) -> Choice:
     if not hits:
         return Choice(None, "No skill matches any word of the request.", hits)
     best = hits[0]
-    if _own_score(best) <= _MIN_SHARE * full_score:
+    has_body = any(text.strip() for _, text in best.document.body)
+    if _own_score(best) <= (_MIN_SHARE if has_body else _MIN_SHARE_WITHOUT_BODY) * full_score:
         return Choice(
             None, f"The nearest skill, {best.id}, matches too little of the request.", hits
         )

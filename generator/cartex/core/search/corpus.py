@@ -6,6 +6,7 @@ format in which agents exchange context. This module reads only objects that are
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from cartex.core.artifacts.base import Artifact
@@ -24,6 +25,7 @@ from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.text import decode_any, is_binary
 from cartex.core.search.documents import Document
+from cartex.core.search.facets import content_facets
 
 _PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
 _SEARCHED_KEYS = {
@@ -88,7 +90,22 @@ def artifact_document(artifact: Artifact, about: JsonObject) -> Document:
         if characters_left > 0:
             kept.append((file, text[:characters_left]))
             characters_left -= len(text)
-    return Document(about["id"], card.name, description, card.tags, tuple(kept), about)
+    facets = content_facets(card.license, artifact.facts())
+    return Document(about["id"], card.name, description, card.tags, tuple(kept), about, facets)
+
+
+def with_content_facets(documents: list[Document], artifacts: list[Artifact]) -> list[Document]:
+    """Return `documents`, each with the licence and the facts of the artifact that it came from.
+
+    Finding facts reads every file, so this is only for a query that filters on them.
+    """
+    for artifact in artifacts:
+        origin = origin_of(artifact).items()
+        facets = content_facets(artifact.card.license, artifact.facts())
+        documents = [
+            replace(d, content_facets=facets) if origin <= d.about.items() else d for d in documents
+        ]
+    return documents
 
 
 def _merged(of_cartridge: str, of_skill: str) -> str:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cartex.core.parsing.jsontext import JsonObject
-
-FILTERS = ("kind", "publisher", "tag", "status", "level")
-"""The names by which a query can filter documents, as in `kind:plan`."""
+from cartex.core.search.facets import FILTERS_ON_DETAILS, content_facets
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +20,9 @@ class Document:
     body: tuple[tuple[str, str], ...] = ()
     """Pairs of a file's name and its text. The name is empty for text that has no file."""
     about: JsonObject = field(default_factory=dict)
-    """Details that are returned with each hit. A query can filter on those named in `FILTERS`."""
+    """Details that are returned with each hit. A query can filter on `FILTERS_ON_DETAILS`."""
+    content_facets: tuple[str, ...] = ()
+    """The facets of its licence and its facts. They are indexed, and not returned with a hit."""
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Document":
@@ -31,18 +31,17 @@ class Document:
         def text(key: str) -> str:
             return str(values.get(key) or "")
 
-        about = {key: text(key) for key in (*FILTERS, "version") if values.get(key)}
+        about = {key: text(key) for key in (*FILTERS_ON_DETAILS, "version") if values.get(key)}
         tags = tuple(map(str, values.get("tags") or ()))
-        return cls(
-            values["id"], text("title"), text("description"), tags, (("", text("text")),), about
-        )
+        body, facets = (("", text("text")),), content_facets(text("license"), [])
+        return cls(values["id"], text("title"), text("description"), tags, body, about, facets)
 
     @property
     def facets(self) -> list[str]:
         """The filters that this document passes, in lower case, such as `kind:plan` and `tag:db`."""
-        facets = [f"{key}:{self.about[key]}" for key in FILTERS if self.about.get(key)]
+        facets = [f"{key}:{self.about[key]}" for key in FILTERS_ON_DETAILS if self.about.get(key)]
         facets += [f"tag:{tag}" for tag in self.tags]
-        return [facet.casefold() for facet in facets]
+        return [facet.casefold() for facet in (*facets, *self.content_facets)]
 
     @property
     def texts(self) -> list[tuple[str, str]]:

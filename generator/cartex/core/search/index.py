@@ -7,8 +7,9 @@ memory. It touches no file or network itself.
 import heapq
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from cartex.core.base.findings import UsageError
 from cartex.core.search import feedback, layout
 from cartex.core.search.analysis import is_unspaced, normalize_name, term_of
 from cartex.core.search.choosing import CANDIDATES, Choice, choose
@@ -25,10 +26,26 @@ from cartex.core.search.matching import (
 from cartex.core.search.query import Query
 from cartex.core.search.reader import FetchAll, IndexReader, refusing_malformed_index
 
-__all__ = ["Hit", "Reason", "SearchIndex"]
+__all__ = ["Hit", "Ranking", "Reason", "SearchIndex"]
 
 _MAX_DOCUMENTS_READ_FOR_PHRASES = 500
 _SCORE_DECIMALS = 6
+
+
+class Ranking(NamedTuple):
+    """All the results of a query."""
+
+    numbers: list[int]
+    """The numbers of the documents in the index, the best first."""
+    terms: list[str]
+    """The terms that the query matched."""
+
+
+class _Scored(NamedTuple):
+    matches_by_word: list[list[TermMatch]]
+    exact_names: Collection[int]
+    """The documents whose name is the query."""
+    scores: dict[int, float]
 
 
 class SearchIndex:
@@ -46,7 +63,8 @@ class SearchIndex:
         """Build an index in memory, from `Document`s or mappings.
 
         A mapping must have an `id`. Its `title`, `text`, `description` and `tags` are searched. Its
-        `kind`, `publisher`, `status`, `level` and `version` are returned with a hit.
+        `kind`, `publisher`, `status`, `level` and `version` are returned with a hit. A query can
+        filter on the first four of those, on its `tags`, and on its `license`.
         """
         files: dict[str, bytes] = {}
         top = write_index(
@@ -71,34 +89,51 @@ class SearchIndex:
         """Return the hit that clearly fits `request` best, or None if there is no such hit."""
         return self.choose(request).winner
 
-    def choose(self, request: str) -> Choice:
+    def choose(self, request: str, candidates: int = CANDIDATES) -> Choice:
         """Return what `route` decides, with the reason and the hits that it compared."""
         # The space stops the search from treating the request's last word as unfinished.
         query = Query.parse(f"{request} ")
         # A request often quotes an error message or a value, which no skill has to contain.
         query = replace(query, phrases=[])
         with refusing_malformed_index():
-            return choose(self._search(query, CANDIDATES, ()), full_score(self._reader, query))
+            return choose(self._search(query, candidates, ()), full_score(self._reader, query))
+
+    def ranking(self, query: str, include: Collection[str] = ()) -> Ranking:
+        """Return every document that `search` would find, in its order but without feedback.
+
+        No document is read, unless the query has a phrase.
+        """
+        with refusing_malformed_index():
+            parsed = Query.parse(query)
+            matches_by_word, exact_names, scores = self._score(parsed, include)
+            count = _MAX_DOCUMENTS_READ_FOR_PHRASES if parsed.phrases else len(scores)
+            numbers = self._best_with_phrases(scores, exact_names, count, parsed.phrases)
+        return Ranking(numbers, [match.term for matches in matches_by_word for match in matches])
+
+    def _score(self, query: Query, include: Collection[str]) -> _Scored:
+        """Score the documents that match a word, and apply the filters."""
+        reader = self._reader
+        for facet in query.facets:
+            if (name := facet.partition(":")[0]) not in reader.filters:
+                raise UsageError(
+                    f"This Exchange was built by an older Cartex, and its index can't answer {name}: "
+                    "filters. Ask its operator to rebuild it."
+                )
+        reader.prefetch(_keys_of(query))
+        matches_by_word = match_words(reader, query) + match_pairs(reader, query)
+        exact_names = reader.postings(layout.exact_name_key(query.name)).keys()
+        scores = dict.fromkeys(exact_names, 0.0) | score_documents(matches_by_word)
+        return _Scored(matches_by_word, exact_names, self._apply_filters(scores, query, include))
 
     def _search(self, query: Query, limit: int, include: Collection[str]) -> list[Hit]:
-        self._reader.prefetch(_keys_of(query))
-
-        # 1. Score the documents that match a word, and apply the filters.
-        matches_by_word = match_words(self._reader, query)
-        uses_feedback = (
-            self._reader.has_vectors and len(matches_by_word) >= feedback.MIN_QUERY_TERMS
-        )
-        matches_by_word += match_pairs(self._reader, query)
-        exact_names = self._reader.postings(layout.exact_name_key(query.name)).keys()
-        scores = dict.fromkeys(exact_names, 0.0) | score_documents(matches_by_word)
-        scores = self._apply_filters(scores, query, include)
+        # 1. Score every document.
+        matches_by_word, exact_names, scores = self._score(query, include)
+        terms = set(map(term_of, query.words)) - {None}
+        uses_feedback = self._reader.has_vectors and len(terms) >= feedback.MIN_QUERY_TERMS
 
         # 2. Take the best. Feedback always gets the same hits, so `limit` can't change the order.
         count = max(limit, feedback.REORDERED_HITS) if uses_feedback else limit
-        if query.phrases:
-            ranked = self._best_with_phrases(scores, exact_names, count, query.phrases)
-        else:
-            ranked = _best(scores, exact_names, count)
+        ranked = self._best_with_phrases(scores, exact_names, count, query.phrases)
 
         # 3. Add the bonuses, and rank again. An exact name earns more than any other hit can.
         feedback_bonuses = self._feedback_bonuses(ranked, scores) if uses_feedback else {}
@@ -145,6 +180,8 @@ class SearchIndex:
         The index doesn't record where a word is. So it only finds the documents that have all the
         words, and then the text of the best of those is fetched and searched.
         """
+        if not phrases:
+            return _best(scores, exact_names, count)
         for word in Query.parse(" ".join(phrases)).words:
             if term := term_of(word):
                 scores = {n: scores[n] for n in self._reader.postings(term).keys() & scores.keys()}
@@ -178,11 +215,8 @@ def _keys_of(query: Query) -> list[str]:
 
 def _best(scores: dict[int, float], exact_names: Collection[int], count: int) -> list[int]:
     """Return the numbers of the `count` best documents. Those in `exact_names` come first."""
-    named = sorted(scores.keys() & exact_names, key=lambda number: (-scores[number], number))
-    highest = heapq.nsmallest(
-        count, [(-round(score, _SCORE_DECIMALS), number) for number, score in scores.items()]
-    )
-    return list(dict.fromkeys([*named, *(number for _, number in highest)]))[:count]
+    order = [(n not in exact_names, -round(s, _SCORE_DECIMALS), n) for n, s in scores.items()]
+    return [number for *_, number in heapq.nsmallest(count, order)]
 
 
 def _explain(

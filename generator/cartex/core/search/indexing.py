@@ -17,9 +17,16 @@ from typing import NamedTuple, TypeVar
 
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.search import feedback, layout
-from cartex.core.search.analysis import count_terms, is_unspaced, normalize_name, term_pairs
+from cartex.core.search import feedback, layout, weights
+from cartex.core.search.analysis import (
+    STOP_WORDS,
+    count_terms,
+    is_unspaced,
+    normalize_name,
+    term_pairs,
+)
 from cartex.core.search.documents import Document
+from cartex.core.search.facets import FILTERS
 
 
 class _Field(NamedTuple):
@@ -138,13 +145,17 @@ def write_top(
     has, by facet, the numbers of the documents that a plain query leaves out.
     """
     listed = [{"first": first, **segment} for first, segment in segments.items()]
-    top = {"schemaVersion": layout.VERSION, "count": count, "segments": listed, "hidden": hidden}
-    return _store_json(top | {"feedback": with_vectors}, store)
-
-
-def idf(documents: int, with_term: int) -> float:
-    """Return BM25's inverse document frequency, which is higher the fewer documents have a term."""
-    return math.log(1 + (documents - with_term + 0.5) / (with_term + 0.5))
+    top = {
+        "schemaVersion": layout.VERSION,
+        "count": count,
+        "segments": listed,
+        "hidden": hidden,
+        "feedback": with_vectors,
+        "filters": FILTERS,
+        "stopWords": " ".join(sorted(STOP_WORDS)),
+        "weights": weights.published(count),
+    }
+    return _store_json(top, store)
 
 
 def average_lengths(lengths: Iterable[Sequence[int]]) -> list[float]:
@@ -190,7 +201,7 @@ def write_segment(
         # A term that only one document has can't show that two documents are alike. The factor of
         # 10 keeps some precision when a vector's weights are rounded.
         if with_vectors:
-            rarity[term] = 10 * idf(count, len(numbers)) if len(numbers) > 1 else 0.0
+            rarity[term] = 10 * weights.rarity(count, len(numbers)) if len(numbers) > 1 else 0.0
     entries |= _word_lists(documents_with_word)
 
     # 3. Store the documents, then the term shards and the directories.
@@ -264,11 +275,11 @@ def _vector(
 ) -> dict[str, int]:
     """Return a document's highest-weighted terms, by which `feedback` compares it with others."""
     impacts = _impacts(item, averages)
-    weights = {term: impact * rarity[term] for term, impact in impacts.by_metadata_term.items()}
+    scores = {term: impact * rarity[term] for term, impact in impacts.by_metadata_term.items()}
     for term, count in zip(item.body_terms.split(), item.body_counts, strict=True):
-        weights[term] = impacts.by_body_count[count] * rarity[term]
-    best = sorted(weights, key=weights.__getitem__, reverse=True)[:_VECTOR_SIZE]
-    return {term: weight for term in best if (weight := round(weights[term]))}
+        scores[term] = impacts.by_body_count[count] * rarity[term]
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_VECTOR_SIZE]
+    return {term: weight for term in best if (weight := round(scores[term]))}
 
 
 def _word_lists(documents_with_word: Counter[str]) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 An index is many small JSON files, so that a query downloads only a few of them. Its documents are
 numbered, and are divided into segments, each of which is indexed separately. The files are:
 
-    top          the list of segments, and the documents that a plain query leaves out
+    top          the list of segments, the documents that a plain query leaves out, and `weights`
     term shard   a range of one segment's sorted keys, each with its postings or its words
     directory    the names of 64 documents' files
     document     its text, for snippets and phrases, and its highest-weighted terms, for feedback

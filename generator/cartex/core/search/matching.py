@@ -8,10 +8,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cartex.core.search import layout
+from cartex.core.search import layout, weights
 from cartex.core.search.analysis import is_unspaced, term_of
-from cartex.core.search.indexing import idf
-from cartex.core.search.query import IDENTIFIER_WEIGHT, Query
+from cartex.core.search.query import Query
 from cartex.core.search.reader import IndexReader, Postings
 
 _MAX_TERMS_PER_WORD = 8
@@ -24,11 +23,11 @@ class _MatchKind(NamedTuple):
     weight: float
 
 
-_EXACT = _MatchKind("word", 1.0)
-_PREFIX = _MatchKind("prefix", 0.8)
-_PREFIX_THAT_IS_ALSO_A_WORD = _MatchKind("prefix", 0.4)
-_TYPO = _MatchKind("typo", 0.6)
-_PAIR = _MatchKind("pair", 0.25)
+_EXACT = _MatchKind("word", weights.WORD)
+_PREFIX = _MatchKind("prefix", weights.PREFIX)
+_PREFIX_THAT_IS_ALSO_A_WORD = _MatchKind("prefix", weights.PREFIX_OF_KNOWN_WORD)
+_TYPO = _MatchKind("typo", weights.TYPO)
+_PAIR = _MatchKind("pair", weights.PAIR)
 
 
 class _QueryWord(NamedTuple):
@@ -86,7 +85,7 @@ def full_score(reader: IndexReader, query: Query) -> float:
     A word that no document has counts as if one had it. Such an identifier counts by its parts.
     """
     return sum(
-        _saturate(word.weight) * idf(reader.count, len(reader.postings(term)) or 1)
+        _saturate(word.weight) * weights.rarity(reader.count, len(reader.postings(term)) or 1)
         for term, word in _words_by_term(reader, query).items()
         if term.isalnum() or reader.postings(term)
     )
@@ -113,7 +112,7 @@ def _words_by_term(reader: IndexReader, query: Query) -> dict[str, _QueryWord]:
     # Split `parseConfig` only if no document has it, or `PowerPoint` would find every "point".
     for word, parts in query.camel_case_parts.items():
         if parts and not reader.postings(term_of(word) or word):
-            weighted += [(part, IDENTIFIER_WEIGHT) for part in parts]
+            weighted += [(part, weights.IDENTIFIER) for part in parts]
     words: dict[str, _QueryWord] = {}
     for word, weight in weighted:
         is_unfinished = word == query.unfinished_word
@@ -138,7 +137,7 @@ def _add_terms(terms: dict[str, _MatchKind], words: list[str], kind: _MatchKind)
 def _weigh(reader: IndexReader, word: _QueryWord, terms: dict[str, _MatchKind]) -> list[TermMatch]:
     postings = {term: reader.postings(term) for term in terms}
     # All the terms get the rarity of the commonest, or a rare completion would outweigh the word.
-    rarity = idf(reader.count, max(map(len, postings.values()), default=0))
+    rarity = weights.rarity(reader.count, max(map(len, postings.values()), default=0))
     weight = _saturate(word.weight) * rarity
     return [
         TermMatch(kind.how, word.text, term, kind.weight * weight, postings[term])

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
+from cartex.core.search import weights
 from cartex.core.search.analysis import (
     STOP_WORDS,
     chunks,
@@ -17,10 +18,13 @@ from cartex.core.search.analysis import (
     term_pairs,
     words_of,
 )
-from cartex.core.search.documents import FILTERS
+from cartex.core.search.facets import (
+    FILTERS,
+    FILTERS_ON_CONTENT,
+    FILTERS_THAT_ADD_UP,
+    facet_of_filter,
+)
 
-IDENTIFIER_WEIGHT = 0.75
-"""The weight of an identifier such as `node.js`, and of each of its parts."""
 _FILTER = re.compile(rf"(?<!\S)({'|'.join(FILTERS)}):(\S+)", re.IGNORECASE)
 _PHRASE = re.compile(r'["“„«]([^"“”„«»]*)["”“»]')
 _MAX_CHARACTERS = 10_000
@@ -47,7 +51,7 @@ class Query:
     filters: list[list[str]]
     """Groups of facets, such as `kind:plan`. A hit must have at least one facet of every group.
 
-    Filters with the same name form one group, but each tag is a group of its own.
+    Filters with the same name form one group, apart from `FILTERS_THAT_ADD_UP`.
     """
     name: str
     """The text without its filters, in the form in which it is compared with documents' names."""
@@ -85,12 +89,17 @@ class Query:
         """Every facet that the query's filters name."""
         return [facet for group in self.filters for facet in group]
 
+    @property
+    def filters_on_content(self) -> list[str]:
+        """Those of its facets that ask about an artifact's licence or facts."""
+        return [facet for facet in self.facets if facet.partition(":")[0] in FILTERS_ON_CONTENT]
+
 
 def _filters(text: str) -> list[list[str]]:
     groups: dict[str, list[str]] = {}
-    for match in _FILTER.finditer(text):
-        facet = match[0].casefold().replace('"', "")
-        group = facet if facet.startswith("tag:") else match[1].lower()
+    for name, value in _FILTER.findall(text):
+        facet = facet_of_filter(name, value)
+        group = facet if name.lower() in FILTERS_THAT_ADD_UP else name.lower()
         groups.setdefault(group, []).append(facet)
     return list(groups.values())
 
@@ -108,4 +117,4 @@ def _weighted_words(chunk: str) -> list[tuple[str, float]]:
     if is_unspaced(chunk) and len(chunk) > 1:
         return [("".join(pair), 1) for pair in pairwise(chunk)]
     words = words_of(chunk)
-    return [(word, IDENTIFIER_WEIGHT if len(words) > 1 else 1) for word in words]
+    return [(word, weights.IDENTIFIER if len(words) > 1 else 1) for word in words]

@@ -13,6 +13,7 @@ from cartex.core.base.findings import Refused, error
 from cartex.core.parsing import jsontext
 from cartex.core.search import layout
 from cartex.core.search.documents import Document
+from cartex.core.search.facets import FILTERS_ON_DETAILS
 
 FetchAll = Callable[[list[str]], Iterable[bytes]]
 """A function that returns the content of the named files, in order. It may fetch them in parallel."""
@@ -67,6 +68,8 @@ class IndexReader:
             """The numbers of the documents that a plain query leaves out, by facet."""
             self.has_vectors = bool(content.get("feedback"))
             """Whether the documents have the term vectors that `feedback` compares."""
+            self.filters = set(content.get("filters", FILTERS_ON_DETAILS))
+            """The names of the filters that the index can answer."""
             self.count = int(content["count"])
             """The number of documents, including the hidden ones."""
 

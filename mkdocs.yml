@@ -48,6 +48,7 @@ nav:
       - guides/run-plans.md
       - guides/search.md
       - guides/agents.md
+      - guides/memory.md
       - guides/exchange.md
       - guides/upstreams.md
       - guides/ci.md

@@ -20,6 +20,7 @@ from cartex.core.exchange.merkle import Node
 from cartex.core.exchange.publishers import PublisherKeys
 from cartex.core.exchange.root import Root
 from cartex.core.level.issue import Outcomes
+from cartex.core.oacs.memory_history import StoredHistory
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import Model
 from cartex.core.policy.model import PolicyFile
@@ -44,6 +45,7 @@ MODELS: dict[str, type[Model]] = {
     "levels-1": LevelsFile,
     "lock-1": LockFile,
     "manifest-1": Node,
+    "memory-1": StoredHistory,
     "outcomes-1": Outcomes,
     "placed-1": PlacementsFile,
     "plan-1": PlanFile,

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from cartex.moved import keep_released_paths_importable
 
 if TYPE_CHECKING:
+    from cartex.agent.memory.store import MemoryStore
     from cartex.api import check_plan, inspect, inspect_records, lint, load_plan, verify
     from cartex.core.artifacts.plan.check import PlanReport
     from cartex.core.artifacts.plan.monitor import Monitor
@@ -36,6 +37,7 @@ __all__ = [
     "Integrity",
     "Limits",
     "LintReport",
+    "MemoryStore",
     "Monitor",
     "PlanReport",
     "Refused",
@@ -52,6 +54,7 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
+    "cartex.agent.memory.store": ("MemoryStore",),
     "cartex.api": ("check_plan", "inspect", "inspect_records", "lint", "load_plan", "verify"),
     "cartex.core.artifacts.plan.check": ("PlanReport",),
     "cartex.core.artifacts.plan.monitor": ("Monitor",),

@@ -42,7 +42,8 @@ def with_memories(
 ) -> bytes:
     """Return the cartridge with `rows`, JSON text by record id, as all of its SAVE memory.
 
-    `files` are added to its SAVE files, and replace those of the same name.
+    `files` are added to its SAVE files, and replace those of the same name. The database is
+    vacuumed, so that no trace of a removed memory stays in its free pages.
     """
     with editable_copy(data) as database:
         before = cartridge.rom.save_memories
@@ -67,6 +68,7 @@ def with_memories(
             )
         (version,) = database.execute("PRAGMA user_version").fetchone()
         database.execute(f"PRAGMA user_version = {version | (SAVE_FLAG if rows or files else 0)}")
+        database.execute("VACUUM")
         return database.serialize()
 
 

@@ -41,7 +41,7 @@ SECTIONS = {
         "search": "Find artifacts, or what is inside them.",
         "route": "Name the skill that should handle a request.",
         "context": "Put together context for a question.",
-        "memory": "Keep and merge what an agent learns.",
+        "memory": "Keep, correct and forget what an agent learns.",
         "harness": "Can this host run a cartridge?",
         "workflow": "Put a team together for a workflow.",
         "completion": "Print the script for shell completion.",

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from cartex.agent.memory import add_memory, fingerprint_of
+from cartex.agent.memory.cartridge_history import default_title
 from cartex.cli.memory.shared import codebase_option
 from cartex.cli.shared import options
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json
@@ -50,7 +51,7 @@ def command(
             "The summary must not be empty, and it, the title and the tags must be valid text."
         )
     fields = {
-        "title": title or " ".join(summary.split()[:8]),
+        "title": title or default_title(summary),
         "summary": summary,
         "tags": list(tags),
         "impact": impact,

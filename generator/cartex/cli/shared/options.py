@@ -85,6 +85,18 @@ search_sources = click.option(
     help="Where to look: a source's name, an Exchange's folder or URL, a cartridge, "
     "a capsule bundle or an acs export.",
 )
+actor = click.option(
+    "--actor",
+    metavar="ID",
+    help="Do to the memories only what this actor's grants allow.  [default: act as their owner]",
+)
+grants = click.option(
+    "--grants",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="A file of OACS grants, as `acs` prints them. Repeatable.",
+)
 plain_http = click.option(
     "--plain-http", is_flag=True, help="Use HTTP, for an OCI registry without TLS."
 )

@@ -44,6 +44,10 @@ class Limits:
     """The number of plugins that a marketplace's file lists."""
     journal_bytes: int = 1024 * MIB
     """The size of the journal of a plan's run."""
+    memory_bytes: int = 64 << 10
+    """The size of one memory that is proposed or corrected, as JSON."""
+    memory_store_bytes: int = 16 * MIB
+    """The size up to which a memory store takes new memories, with its audit log."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
         """Raise `LimitExceeded` if `amount` is greater than the limit called `name`.

@@ -11,6 +11,7 @@ Start with `records_report`, which does the work of `cartex capsule inspect`. Th
 - `reading`, `records` and `models`, which find the records in a file and validate their fields;
 - `checks`, `hashes` and `leaks`, which check one record's fields, hashes and private values;
 - `grants`, which decides what an actor (an agent or a person) may do;
+- `life_cycle` and `memory_history`, which take memories from proposed to forgotten, and log it;
 - `capsule_contents` and `prompt`, which describe a capsule to a person and to a language model.
 """
 
@@ -20,6 +21,8 @@ __all__ = [
     "grants",
     "hashes",
     "leaks",
+    "life_cycle",
+    "memory_history",
     "models",
     "prompt",
     "reading",

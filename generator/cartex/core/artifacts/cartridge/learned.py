@@ -82,6 +82,11 @@ class Learned:
         )
 
     @property
+    def ids(self) -> set[str]:
+        """The ids of all the records that went into this one."""
+        return {key.removeprefix(_ID_PREFIX) for key in self.keys if key.startswith(_ID_PREFIX)}
+
+    @property
     def partition(self) -> tuple[str, bool]:
         """The record's codebase, and whether it is flagged as foreign.
 
@@ -146,9 +151,7 @@ def as_rows(records: Iterable[Learned], taken: Iterable[str]) -> dict[str, Memor
     """
     rows, used = {}, set(taken)
     for record in records:
-        name = min(key for key in record.keys if key.startswith(_ID_PREFIX)).removeprefix(
-            _ID_PREFIX
-        )
+        name = min(record.ids)
         while name in used:
             name += "-" + sha256_hex(repr(record.partition).encode())[:8]
         used.add(name)

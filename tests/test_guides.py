@@ -28,7 +28,7 @@ def test_a_guide_runs_as_written(page, monkeypatch):
     script = script_of(page)
     assert "cartex " in script
     assert "|| true" not in script
-    for name in set(re.findall(r"(?m)^(cartex|acs) ", script)):
+    for name in set(re.findall(r"(?m)^ *(cartex|acs|age) ", script)):
         monkeypatch.setenv("PATH", str(Path(program(name)).parent), prepend=os.pathsep)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "generator"))

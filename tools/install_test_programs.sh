@@ -13,7 +13,7 @@ missing() {
     done
 }
 
-from_debian=$(missing chromium firefox-esr curl docker-registry sqlite3)
+from_debian=$(missing age chromium firefox-esr curl docker-registry sqlite3)
 [ -z "$(missing ssh-agent)" ] || from_debian="$from_debian openssh-client"
 if [ -n "$from_debian" ] && command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
     apt-get update -qq

@@ -64,3 +64,11 @@ def test_each_script_gets_the_same_stems_as_on_the_device(workbench, tmp_path):
     cartridge = made.packed(made.skill(tmp_path, body=words))
     (hit,) = core(workbench, "find", {"artifact": cartridge}, query=f"{words} ")
     assert {part["word"]: part["term"] for part in hit["explanation"] if part["word"]} == STEMS
+
+
+def test_an_encrypted_capsule_verifies_without_a_key(workbench, cli, tmp_path):
+    made.write(tmp_path, {"notes.md": "Quokka.", "to.pub": made.OTHER_KEY.public.pem})
+    cli("capsule", "bundle", "notes.md", "-o", "c", "--publisher", made.PUBLISHER, "--to", "to.pub")
+    report = core(workbench, "inspect", {"artifact": (tmp_path / "c").read_bytes()})
+    assert (report["integrity"], report["keyid"]) == ("intact", made.KEY.public.keyid)
+    assert "Quokka" not in json.dumps(report)

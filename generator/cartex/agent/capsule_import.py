@@ -17,7 +17,7 @@ from cartex.agent.acs import Acs
 from cartex.core.artifacts.capsule.artifact import CapsuleBundle
 from cartex.core.artifacts.capsule.bundling import require_current
 from cartex.core.base.digests import bare
-from cartex.core.base.findings import Finding, Refused, info, refuse_errors, warning
+from cartex.core.base.findings import Finding, Refused, error, info, refuse_errors, warning
 from cartex.core.base.messages import count, listing
 from cartex.core.oacs import models
 from cartex.core.oacs.hashes import seal_capsule
@@ -49,6 +49,12 @@ def import_bundle(bundle: CapsuleBundle, acs: Acs, now: datetime) -> ImportResul
     Raise `Refused` if the bundle is invalid or has expired, or if `acs` fails. Records that were
     added before a failure are not removed, and the refusal lists them.
     """
+    if bundle.encrypted:
+        message = (
+            "This capsule is encrypted, and `acs` imports only from files, which would hold it in "
+            "plain text. Read it with `cartex capsule render --key`, or decrypt it with age first."
+        )
+        raise Refused(error("capsule-encrypted", message))
     capsule = require_current(bundle.records[0], now)
     refuse_errors(finding for finding in bundle.rules() if finding.severity == "error")
     # `acs` silently overwrites a capsule that has the same id, so the sender mustn't choose the id.

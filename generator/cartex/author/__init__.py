@@ -9,7 +9,7 @@ repository's skills and plugins under the ids that `naming` makes distinct.
 `sign` signs an artifact of any kind, and `bundle` signs a capsule. `keys` makes and loads private
 keys, with `key_formats`. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge
 that are not signed. `scaffold` writes a first draft, and `issuer` issues and revokes level
-credentials.
+credentials. `handover` encrypts a bundle to its recipients and opens one, with `encryption`.
 """
 
 __all__ = [
@@ -21,6 +21,8 @@ __all__ = [
     "collection",
     "conform",
     "discover",
+    "encryption",
+    "handover",
     "issuer",
     "key_formats",
     "keys",

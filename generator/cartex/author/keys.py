@@ -129,11 +129,16 @@ def load_key(data: bytes, origin: str) -> Signer:
             f"{origin} holds a public key, which can sign only through ssh-agent.{why_no_agent} "
             "Otherwise give the private key."
         )
+    return PrivateKey(file.unlock(require_passphrase(origin, why_no_agent)))
+
+
+def require_passphrase(origin: str, advice: str = "") -> bytes:
+    """Return the passphrase of the key from `origin`, or raise `UsageError`, ending in `advice`."""
     if passphrase := _passphrase(f"Passphrase for {origin}: "):
-        return PrivateKey(file.unlock(passphrase))
+        return passphrase
     raise UsageError(
         f"{origin} is encrypted. Type its passphrase at a terminal, or put it in "
-        f"{PASSPHRASE_VARIABLE}.{why_no_agent}"
+        f"{PASSPHRASE_VARIABLE}.{advice}"
     )
 
 

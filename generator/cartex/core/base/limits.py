@@ -44,6 +44,10 @@ class Limits:
     """The number of plugins that a marketplace's file lists."""
     journal_bytes: int = 1024 * MIB
     """The size of the journal of a plan's run."""
+    capsule_text_bytes: int = MIB
+    """The size of one Markdown or text file that goes into a capsule."""
+    capsule_recipients: int = 100
+    """The number of keys that one capsule is encrypted to."""
     memory_bytes: int = 64 << 10
     """The size of one memory that is proposed or corrected, as JSON."""
     memory_store_bytes: int = 16 * MIB

@@ -22,7 +22,7 @@ class NotText(Refused):
     """The file is not the text that was expected. The message never quotes its content."""
 
 
-def decode(data: bytes, *, may_be_empty: bool = False) -> str:
+def decode(data: bytes, *, may_be_empty: bool = False, may_hold_markup: bool = False) -> str:
     """Return the text of a Unicode file, without its byte order mark.
 
     Raise `NotText` if it isn't Unicode, is empty, or is what a failed download leaves behind.
@@ -36,7 +36,7 @@ def decode(data: bytes, *, may_be_empty: bool = False) -> str:
         raise NotText(error("not-text", message)) from None
     if not may_be_empty and (not text or text.isspace()):
         raise NotText(error("stand-in-file", "The file is empty. Download or export it again."))
-    refuse_stand_in(text)
+    refuse_stand_in(text, may_hold_markup=may_hold_markup)
     return text
 
 

@@ -6,6 +6,7 @@ records. This package works on data in memory.
 
 Start with `model`, the file's schema, and `artifact`, which verifies and lints a bundle. `bundling`
 collects the records for an existing capsule, and `assembly` builds a new capsule for a query.
+`text_files` adds ordinary files to one, and `encrypted` defines how a bundle carries ciphertext.
 """
 
-__all__ = ["artifact", "assembly", "bundling", "model"]
+__all__ = ["artifact", "assembly", "bundling", "encrypted", "model", "text_files"]

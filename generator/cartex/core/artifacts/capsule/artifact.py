@@ -8,8 +8,10 @@ from datetime import datetime
 from functools import cached_property
 
 from cartex.core.artifacts.capsule.bundling import named_ids
+from cartex.core.artifacts.capsule.encrypted import EncryptedPayload, payload_of, with_ciphertext
 from cartex.core.artifacts.capsule.model import Bundle
 from cartex.core.artifacts.json_artifact import JsonArtifact
+from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors, warning
 from cartex.core.base.kinds import CAPSULE
 from cartex.core.oacs import records
@@ -58,6 +60,11 @@ class CapsuleBundle(JsonArtifact):
         """Return the capsule. Raise `Refused` if it doesn't fit OACS's schema."""
         return ContextCapsule.read(self.records[0].data, "capsule")
 
+    @cached_property
+    def encrypted(self) -> EncryptedPayload | None:
+        """Return the bundle that this one carries for its recipients, if it carries one."""
+        return payload_of(self.body)
+
     def authenticate(self, context: Context) -> Signature | None:
         """Check the signature and the records, and return the signature, or None if unsigned.
 
@@ -65,6 +72,7 @@ class CapsuleBundle(JsonArtifact):
         OACS hash, appears twice, or is not named by the capsule.
         """
         signature = super().authenticate(context)
+        payload_of(self.body)  # This refuses an encrypted part that is malformed.
         named = set(named_ids(self.capsule))
         faults = list(repeated("records", (f"{r.type} {r.id}" for r in self.records)))
         for record in self.records:
@@ -79,7 +87,13 @@ class CapsuleBundle(JsonArtifact):
     def readable(self) -> JsonObject:
         """Return the body with the JSON text of the capsule and of each record parsed."""
         capsule, *named = (record.data for record in self.records)
-        return self.body | {"capsule": capsule, "records": named}
+        return self._without_ciphertext() | {"capsule": capsule, "records": named}
+
+    def _without_ciphertext(self) -> JsonObject:
+        """Return the body with a digest in place of any ciphertext, which no review can read."""
+        if self.encrypted is None:
+            return self.body
+        return with_ciphertext(self.body, digest_of(self.encrypted.age.encode()))
 
     def rules(self) -> list[Finding]:
         """Return the errors and warnings of OACS's checks, and a warning for each missing record."""
@@ -90,7 +104,8 @@ class CapsuleBundle(JsonArtifact):
 
     def scan(self) -> list[Finding]:
         """Scan for secrets, leaving out those in the records that `rules` already reports."""
-        rest = {key: value for key, value in self.body.items() if key not in ("capsule", "records")}
+        body = self._without_ciphertext()
+        rest = {key: value for key, value in body.items() if key not in ("capsule", "records")}
         findings = scan_json(rest)
         for record in self.records:
             if leaks := list(leak_findings(record)):

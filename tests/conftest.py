@@ -20,7 +20,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SLOW = ("tests/interop/", "tests/browser/", "tests/oci/", "tests/client/", "tests/test_guides.py")
+SLOW = (
+    "tests/interop/",
+    "tests/browser/",
+    "tests/oci/",
+    "tests/client/",
+    "tests/trust/",
+    "tests/test_guides.py",
+)
 
 
 def pytest_collection_modifyitems(items):

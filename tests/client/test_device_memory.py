@@ -239,6 +239,28 @@ def test_a_key_learnt_through_a_stolen_one_is_distrusted(cli, team, first, stran
         assert "key-compromised" in cli("install", *route, "--dir", "more", status=1).err
 
 
+def test_a_thiefs_successor_is_not_routed_to_whoever_lists_it(cli, team, first, stranger):
+    stranger.run("trust", "add", team.folder / "key.pub", "--publisher", "org.example")
+    stranger.run("trust", "add", team.folder / "other.pub", "--publisher", "org.example")
+    stranger.run("trust", "rotate", team.folder / "other.pub")
+    stranger.release(name="lure", key=made.OTHER_KEY, description="Polishes lanterns.")
+    stranger.build("--key", stranger.folder / "third.pem")
+    cli("install", "org.example/lure", "--from", stranger.out, "--dir", "more")
+    cli("route", "polish lanterns", "--in", stranger.out)
+    revoke(team)
+    cli("search", "review", "--in", team.build(), status=None)
+    cli("route", "polish lanterns", "--in", stranger.out, status=1)
+
+
+def test_a_source_that_is_gone_is_named_and_the_others_are_searched(cli, team, first, stranger):
+    cli("source", "add", "other", stranger.out)
+    shutil.rmtree(stranger.out)
+    ran = cli("search", "review", "--in", "other", "--in", team.out, "--json", status=1)
+    assert ran.json["id"] == "review"
+    assert f"The source other is at {stranger.out}, which is gone." in ran.err
+    cli("search", "review", "--in", "other", "--in", "mistyped", status=2)
+
+
 def test_the_first_releases_pins_of_one_exchange_become_one(cli, team, first):
     state = Path(os.environ["XDG_CONFIG_HOME"]) / "cartex/sources.json"
     (old_pin,) = json.loads(state.read_text())["sources"].values()

@@ -264,6 +264,14 @@ def test_leftovers_are_reported_once_and_kept(cli, team, install):
     assert set(made.snapshot(SKILL)) == set(left)
 
 
+def test_committed_files_that_look_like_a_repository_hide_nothing(cli, install):
+    install()
+    made.write(SKILL, {"node_modules/a.js": "1"})
+    made.write(SKILL.parent, {"HEAD": "ref: refs/heads/main\n", "objects/x": "", "refs/x": ""})
+    commit()
+    assert "git tracks it" in cli("audit", status=1).out
+
+
 def test_a_skill_has_its_own_name_and_one_that_may_not_load_is_named(cli, project, tmp_path):
     files = {f"{name}/{path}": data for name, (path, data) in (LOADABLE | FAULTY).items()}
     file = (

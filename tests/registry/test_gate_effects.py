@@ -302,3 +302,21 @@ def test_strangers_text_stays_text_and_cant_crowd_out_an_effect(proposal, team, 
     html = pyromark.html(summary)
     assert [tag for tag in ("<img", "<a", "##[") if tag in html] == []
     assert html.count("is added") == len(names)
+
+
+def test_a_pull_request_cannot_bring_its_own_base(proposal):
+    """Git takes a folder with these files for a repository, whose `main` the author then chooses."""
+    proposal.team.run("trust", "add", "third.pub", "--publisher", "org.stranger")
+    commit()
+    honest = proposal.check()
+    assert honest
+    for name in ("objects", "refs"):
+        shutil.copytree(Path(".git", name), proposal.registry / name)
+    files = {
+        "HEAD": "ref: refs/heads/main\n",
+        "refs/heads/main": git("rev-parse", "HEAD") + "\n",
+        "config": "[core]\nrepositoryformatversion = 0\nbare = false\nworktree = ..\n",
+    }
+    made.write(proposal.registry, files)
+    commit()
+    assert honest.keys() <= proposal.check().keys()

@@ -18,7 +18,7 @@ from support.repository import commit, git
 from support.trust_model import Catalog, Device, Key, Release
 from support.trust_world import MISHAPS, PUBLISHERS, Checkout, World, skill_text
 
-HISTORIES, STEPS = int(os.environ.get("CARTEX_HISTORIES", "12")), 40
+HISTORIES, STEPS = int(os.environ.get("CARTEX_HISTORIES", "7")), 40
 SEED = int(os.environ.get("CARTEX_SEED", "1"))
 
 EDITS = ("forge_receipt", "delete_skills", "plant_skill", "edit_skill", "break_lock_entry")

@@ -9,9 +9,11 @@ For a cartridge with unsigned memories it calls `cartex.agent.memory`, which may
 """
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.sources.device import Device
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.locations import is_remote
@@ -57,18 +59,31 @@ class SearchInputs:
     """The OACS records, from capsule bundles and exports."""
     memories: list[Document] = field(default_factory=list)
     """The active memories among `records`, as documents to search."""
+    failures: list[Failure] | None = None
+    """If this is a list, an input that fails is added to it, and the others are still searched."""
 
     @classmethod
-    def open(cls, locations: Iterable[str], context: Context) -> "SearchInputs":
-        """Open each Exchange and read each file. Raise `Refused` if one fails verification."""
-        inputs, sources = cls(), Sources()
+    def open(
+        cls, locations: Iterable[str], context: Context, failures: list[Failure] | None = None
+    ) -> "SearchInputs":
+        """Open each Exchange and read each file.
+
+        If one fails verification, add it to `failures`, or without that list raise `Refused`.
+        """
+        inputs, sources = cls(failures=failures), Sources()
         for location in locations:
-            if is_exchange(location):
-                inputs.exchanges.append(sources.open(location, pin=False))
-            else:
-                with located(location):
-                    inputs._add_file(read_input(Path(location)), context)
+            with inputs._trying(location):
+                if is_exchange(location):
+                    inputs.exchanges.append(sources.open(location, pin=False))
+                else:
+                    with located(location):
+                        inputs._add_file(read_input(Path(location)), context)
         return inputs
+
+    def _trying(self, location: str) -> AbstractContextManager[None]:
+        if self.failures is None:
+            return nullcontext()
+        return recording_failure(location, self.failures)
 
     def search(self, query: str, limit: int, include: Iterable[str] = ()) -> list[Hit]:
         """Return the best `limit` hits of all the inputs. `include` is as in `SearchIndex.search`.
@@ -76,7 +91,10 @@ class SearchInputs:
         Each Exchange is searched in its own index, and all the files together in one more.
         """
         include = tuple(include)
-        hits = [hit for each in self.exchanges for hit in each.search(query, limit, include)]
+        hits: list[Hit] = []
+        for exchange in self.exchanges:
+            with self._trying(exchange.location):
+                hits += exchange.search(query, limit, include)
         documents = self.documents + self.memories
         if Query.parse(query).filters_on_content:
             documents = corpus.with_content_facets(documents, self.artifacts)

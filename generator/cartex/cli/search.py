@@ -40,7 +40,8 @@ def command(
     """
     _check_kinds_of_fact(Query.parse(query))
     also_include = ["status:withdrawn"] if withdrawn else []
-    hits = SearchInputs.open(sources, device_context()).search(query, limit, also_include)
+    inputs = SearchInputs.open(sources, device_context(), [] if len(sources) > 1 else None)
+    hits = inputs.search(query, limit, also_include)
     for hit in hits:
         if as_json:
             print_json(hit.to_json())
@@ -48,6 +49,12 @@ def command(
         _show_hit(hit)
         if explain:
             _show_score(hit)
+    if inputs.failures:
+        from cartex.cli.shared import installing  # It is slow to import, and rarely needed.
+
+        installing.show_failures(inputs.failures, as_json=False)
+        has_answer = len(inputs.failures) < len(sources)
+        installing.exit_on_failure(inputs.failures, has_other_results=has_answer)
     if not hits:
         print_notice("Nothing matches.")
 

@@ -20,6 +20,27 @@ class ForkPoint(NamedTuple):
     merge_base: str
 
 
+def work_tree_variables(folder: Path) -> dict[str, str]:
+    """Return the variables that keep git, when run in `folder`, in the work tree around it.
+
+    Git takes any folder with `HEAD`, `objects` and `refs` for a repository, and a commit can add
+    those. Git would then use a stranger's settings, refs and index. No commit can add a `.git`.
+    """
+    folder = folder.resolve()
+    has_lookalike = False
+    for path in (folder, *folder.parents):
+        if not os.path.lexists(path / ".git"):
+            has_lookalike |= os.path.lexists(path / "HEAD")
+        elif has_lookalike:
+            # Git is asked, so that it still refuses a repository that belongs to another user.
+            answer = Git(path)._run_unchecked("rev-parse", "--absolute-git-dir").stdout
+            repository = os.fsdecode(answer).rstrip("\r\n") or os.devnull
+            return {"GIT_DIR": repository, "GIT_WORK_TREE": str(path)}
+        else:
+            break
+    return {}
+
+
 class Git:
     """Runs git in one folder. Paths in arguments and results are relative to that folder.
 
@@ -40,6 +61,8 @@ class Git:
         settings = [word for setting in self.settings for word in ("-c", setting)]
         command = ["git", "--literal-pathspecs", *settings, *arguments]
         environment = os.environ | self.environment
+        if "GIT_DIR" not in environment:
+            environment |= work_tree_variables(self.folder)
         try:
             return subprocess.run(
                 command, cwd=self.folder, env=environment, input=stdin, capture_output=True

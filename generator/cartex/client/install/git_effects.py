@@ -8,7 +8,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from cartex.core.base.findings import Finding, warning
+from cartex.core.base.findings import Finding, Unreachable, warning
+from cartex.system.git import work_tree_variables
 
 _REWRITING_ATTRIBUTES = ("filter", "ident", "working-tree-encoding")
 _LONGEST_LINK_BYTES = 1024
@@ -19,8 +20,11 @@ def _ask_git(folder: Path, *arguments: str, names: list[str] | None = None) -> l
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
     given = b"".join(os.fsencode(f"./{name}") + b"\0" for name in names or ())
     try:
-        output = subprocess.run(command, cwd=folder, input=given, capture_output=True).stdout
-    except OSError:
+        environment = os.environ | work_tree_variables(folder)
+        output = subprocess.run(
+            command, cwd=folder, env=environment, input=given, capture_output=True
+        ).stdout
+    except (OSError, Unreachable):
         return []
     return [field.removeprefix("./") for field in os.fsdecode(output).split("\0")[:-1]]
 

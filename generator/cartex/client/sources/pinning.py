@@ -61,6 +61,8 @@ class Sources:
         """
         location = self.device.locate(name_or_location)
         if not is_remote(location) and not Path(location).exists():
+            if name_or_location in self.device.named:
+                raise Unreachable(f"The source {name_or_location} is at {location}, which is gone.")
             hint = suggestion(name_or_location, self.device.named)
             raise Unreachable(
                 f"{quoted(name_or_location, 200)} is neither a source nor a folder.{hint}"

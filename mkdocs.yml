@@ -47,6 +47,7 @@ nav:
       - guides/plans.md
       - guides/run-plans.md
       - guides/search.md
+      - guides/mcp.md
       - guides/agents.md
       - guides/memory.md
       - guides/exchange.md

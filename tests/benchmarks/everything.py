@@ -31,6 +31,7 @@ def commands():
         "oci_source": ["--sizes", "100," + (os.environ.get("SIZES") or "1000,10000")],
         "upstream_sync": [],
         "round_trip": skills,
+        "mcp_server": [work / "mcp", *skills],
         "relevance": judged or "JUDGED, one or more judged collections",
         "skill_requests": requests or "REQUESTS, a folder of skills and a file of requests",
     }

@@ -26,6 +26,7 @@ __all__ = [
     "lint",
     "list",
     "main",
+    "mcp",
     "memory",
     "mirror",
     "new",

@@ -40,6 +40,7 @@ SECTIONS = {
     "Use it on this device": {
         "search": "Find artifacts, or what is inside them.",
         "route": "Name the skill that should handle a request.",
+        "mcp": "Let an agent search and read verified skills.",
         "context": "Put together context for a question.",
         "memory": "Keep, correct and forget what an agent learns.",
         "harness": "Can this host run a cartridge?",

@@ -165,6 +165,13 @@ class Device:
         return self.named.get(name_or_location) or normalize_location(name_or_location)
 
 
+def state_fingerprint() -> object:
+    """Return a value that changes whenever a process saves this device's state."""
+    paths = (config_folder() / name for name in (_SOURCES_FILE, _HISTORY_FILE))
+    statuses = (path.stat() for path in paths if path.exists())
+    return [(status.st_ino, status.st_size, status.st_mtime_ns) for status in statuses]
+
+
 def _write_if_changed(path: Path, content: CamelModel) -> None:
     data = jsontext.pretty(content.to_json())
     if not path.exists() or path.read_bytes() != data:

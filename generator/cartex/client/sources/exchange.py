@@ -69,9 +69,13 @@ class OpenExchange:
         self.location = location
         self.context = context
         self.device = device
+        self.uses_cache = True
+        """Whether `download` may take a file from the cache, and so miss a change to it here."""
         self._fetcher, self._accept = fetcher, accept
         self._has_paused = self._is_reading = False
         self._index: SearchIndex | None = None
+        self.build: SignedBuild
+        self.root_file: bytes
         self._root_file = b""
         """The root that was last fetched, even if it was refused."""
         self._retrying(lambda: self._adopt(self._fetch_root()), on_rebuild=lambda root_file: None)
@@ -177,7 +181,8 @@ class OpenExchange:
             self.pinned(coordinate, release.digest)
             if (entry := self.manifest.find(path)) is None:
                 raise uncovered(path)
-            return cache.read_artifact(entry.digest) or self.manifest.read_entry(path, entry), keys
+            cached = cache.read_artifact(entry.digest) if self.uses_cache else None
+            return cached or self.manifest.read_entry(path, entry), keys
 
         data, keys = self.reading(read)
         with located(str(coordinate)):
@@ -195,6 +200,12 @@ class OpenExchange:
                 )
             )
         return Download(data, verified)
+
+    def take_over_reads(self, earlier: "OpenExchange") -> bool:
+        """Reuse the catalog and index that `earlier` has read, and return True, if it is this build."""
+        if is_same_build := earlier.root_file == self.root_file:
+            self.build, self._index = earlier.build, earlier._index
+        return is_same_build
 
     def expect_all_files(self) -> None:
         """Prepare to fetch every file, which an OCI registry can send as one download."""

@@ -48,6 +48,12 @@ class Limits:
     """The size of one Markdown or text file that goes into a capsule."""
     capsule_recipients: int = 100
     """The number of keys that one capsule is encrypted to."""
+    mcp_argument_characters: int = 10_000
+    """The length of a query, a name or a path that an agent sends to the MCP server."""
+    mcp_page_characters: int = 24_000
+    """How much of a file, or of memories, one result of an MCP tool holds."""
+    mcp_resource_bytes: int = 16 * MIB
+    """The size of a file that is served as an MCP resource."""
     memory_bytes: int = 64 << 10
     """The size of one memory that is proposed or corrected, as JSON."""
     memory_store_bytes: int = 16 * MIB

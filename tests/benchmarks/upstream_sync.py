@@ -4,14 +4,13 @@
 
 The repository is local, and each generated skill has six files. In each round some skills change,
 and then both sides run: a sync, and `git fetch` in a clone followed by `cartex pack --each` on
-copies of the changed skills. The figures are medians of CPU time, child processes included.
+copies of the changed skills. The figures are CPU time, child processes included.
 """
 
 import os
 import random
 import resource
 import shutil
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -22,7 +21,7 @@ from support import made
 from support.outside import run
 from support.repository import commit, git
 
-SKILLS, ROUNDS = 500, 3
+SKILLS = 500
 MAX_RATIO = 1.5
 """How many times the cost of the fetch and the packing a sync may take."""
 
@@ -44,13 +43,13 @@ def cpu_seconds(*command):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(changed, revision):
+def measure(changed):
     """Change some skills, and return the cost of a sync, of a fetch, and of packing them."""
     for folder in ("changed", "packed"):
         shutil.rmtree(folder, ignore_errors=True)
     for number in range(changed):
         for folder in ("theirs/skills", "changed"):
-            write_skill(Path(folder), number, revision)
+            write_skill(Path(folder), number, changed)
     if changed:
         commit("theirs")
     pack = ("cartex", "pack", "--each", "changed", "-o", "packed", "--publisher", "org.example")
@@ -81,9 +80,7 @@ def main():
         )
     }
     git("config", "remote.origin.fetch", "+refs/heads/*:refs/heads/*", cwd="clone")
-    for changed in (50, 5, 0):
-        rounds = [measure(changed, (changed, each)) for each in range(ROUNDS)]
-        costs[changed] = [statistics.median(each) for each in zip(*rounds, strict=True)]
+    costs |= {changed: measure(changed) for changed in (50, 5, 0)}
     for changed, (sync, fetch, pack) in costs.items():
         print(f"{changed} changed: sync {sync:.2f} s; fetch {fetch:.2f} s, pack {pack:.2f} s")
     # With no change there is nothing to pack, and a sync costs what starting Cartex does.

@@ -124,6 +124,32 @@ def test_a_sync_releases_only_what_changed_and_withdraws_nothing(cli, remote):
     assert publish(cli) == []
 
 
+@pytest.mark.parametrize(
+    ("more", "edit", "expected"),
+    [
+        ({}, "kit/skills/a/notes.md", {"a": "changed", "kit": "changed"}),
+        ({}, "README.md", {}),
+        ({}, "LICENSE", dict.fromkeys(["a", "b", "kit"], "changed")),
+        ({"d.md": "D", "skills/b/d.md": ("120000", "../../d.md")}, "d.md", {"b": "changed"}),
+        (skills("b", folder="z"), "z/b/notes.md", {"z-b": "added"}),
+    ],
+)
+def test_an_edit_reaches_every_member_that_it_affects(cli, remote, more, edit, expected):
+    listed = {"name": "m", "plugins": [{"name": "kit", "source": "./kit"}]}
+    shared = {".claude-plugin/marketplace.json": json.dumps(listed), "LICENSE": APACHE}
+    remote.commit(skills("b") | skills("a", folder="kit/skills") | shared | more)
+    cli("upstream", "add", "theirs", remote.url)
+    remote.commit({edit: "Edited."})
+    unchanged = dict.fromkeys(["a", "b", "kit"], "unchanged")
+    assert actions(cli("upstream", "sync", "--json").json) == unchanged | expected
+    # A search of the whole repository, which a missing source brings about, finds the same.
+    state = Path("registry/upstreams/theirs/synced.json")
+    before = state.read_text()
+    state.with_name("b.acx").unlink()
+    cli("upstream", "sync")
+    assert state.read_text() == before
+
+
 def test_one_bad_skill_or_repository_does_not_stop_the_others(cli, remote, tmp_path):
     lost = Remote(tmp_path / "lost")
     lost.commit(skills("other"))

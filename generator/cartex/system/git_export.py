@@ -43,6 +43,11 @@ class CommittedFile(NamedTuple):
         """Whether it is a symbolic link."""
         return self.mode == _LINK
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether it is neither a link nor a submodule."""
+        return self.mode not in (_LINK, _SUBMODULE)
+
 
 @dataclass(frozen=True, slots=True)
 class ExportedCommit:

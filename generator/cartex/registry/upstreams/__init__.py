@@ -4,6 +4,7 @@
 it, and has `packing` make an unsigned cartridge of each that changed, with the licence that
 `licenses` finds. `synced` keeps those cartridges in the registry, and `ids` names them. They are
 sources like any other, so a build needs neither the network nor the upstream's credentials.
+`edits` spares a sync the folders that a commit didn't touch.
 """
 
-__all__ = ["ids", "licenses", "listing", "members", "packing", "sync", "synced"]
+__all__ = ["edits", "ids", "licenses", "listing", "members", "packing", "sync", "synced"]

@@ -54,7 +54,7 @@ class LicenseFiles:
         self._by_folder: dict[str, list[str]] = {}
         for path in tree.files:
             folder, _, name = path.rpartition("/")
-            if _FILE_NAME.fullmatch(name):
+            if is_license_name(name):
                 self._by_folder.setdefault(folder or ".", []).append(path)
 
     def nearest(self, folder: str) -> list[str]:
@@ -79,6 +79,11 @@ class LicenseFiles:
         if all(known):
             return " AND ".join(sorted(set(filter(None, known))))
         return declared or f"See {', '.join(names)}"
+
+
+def is_license_name(name: str) -> bool:
+    """Return whether a file of this name holds a licence, or a notice that goes with one."""
+    return _FILE_NAME.fullmatch(name) is not None
 
 
 def _is_notice(path: str) -> bool:

@@ -35,10 +35,15 @@ class UpstreamCommit:
     """The files of one commit, and the members that are selected among them."""
 
     def __init__(
-        self, upstream: Upstream, remote: RemoteRepository, commit: str, folder: Path
+        self,
+        upstream: Upstream,
+        remote: RemoteRepository,
+        commit: str,
+        folder: Path,
+        files: dict[str, CommittedFile],
     ) -> None:
         self.upstream = upstream
-        self._committed = list_files(remote, commit)
+        self._committed = files
         self.files = export(remote, commit, self._committed, folder)
         tree = read_tree(self.files.folder)
         self.licenses = LicenseFiles(tree)
@@ -95,12 +100,16 @@ class UpstreamCommit:
 
 @contextmanager
 def open_commit(
-    upstream: Upstream, remote: RemoteRepository, commit: str
+    upstream: Upstream,
+    remote: RemoteRepository,
+    commit: str,
+    files: dict[str, CommittedFile] | None = None,
 ) -> Iterator[UpstreamCommit]:
-    """Yield a commit that was fetched. Its files exist until the block ends."""
+    """Yield a commit that was fetched, or only its `files`. They exist until the block ends."""
+    files = list_files(remote, commit) if files is None else files
     with tempfile.TemporaryDirectory(prefix="cartex-git-") as temporary:
         folder = Path(temporary, repository_name(upstream.url))
-        yield UpstreamCommit(upstream, remote, commit, folder)
+        yield UpstreamCommit(upstream, remote, commit, folder, files)
 
 
 def settings_hash(upstream: Upstream) -> str:

@@ -26,6 +26,7 @@ from cartex.core.base.messages import listing, quoted
 from cartex.core.reports import Reportable
 from cartex.core.review.diff import compare
 from cartex.registry.layout import UPSTREAMS_FILE, Registry
+from cartex.registry.upstreams.edits import find_edits
 from cartex.registry.upstreams.ids import assign_ids
 from cartex.registry.upstreams.listing import Upstream, read_upstreams, record_upstream
 from cartex.registry.upstreams.members import (
@@ -38,11 +39,13 @@ from cartex.registry.upstreams.packing import pack_for_republishing
 from cartex.registry.upstreams.synced import RecordedError, SyncedFolder, SyncedMember, SyncState
 from cartex.system.files import read_input, write_file
 from cartex.system.folders import locked
+from cartex.system.git_export import list_files
 from cartex.system.git_remote import open_remote
 from cartex.system.parallel import map_in_processes
 
 _PACKING_COST = 30
 """Packing one member takes about this many milliseconds."""
+_NOTHING_SELECTED = "It has no skill or plugin, or none that --include and --exclude allow."
 
 Action = Literal["added", "changed", "removed", "refused", "unchanged"]
 
@@ -121,40 +124,44 @@ def history_rewritten(old: str, new: str) -> Finding:
 def _sync(registry: Registry, name: str, upstream: Upstream) -> SyncReport:
     folder, settings = SyncedFolder(registry.root, name), settings_hash(upstream)
     old = folder.read_state()
-    known = old.members if old else {}
+    records = dict(old.members) if old else {}
+    present = {each: record for each, record in records.items() if record.fingerprint}
+    results = {each: _as_before(each, record) for each, record in present.items()}
+    # The last sync can be built on only if its settings still hold, and its files are all there.
+    is_complete = all(_is_kept(folder, each, record) for each, record in present.items())
+    reusable = old.commit if old and old.settings == settings and is_complete else None
     findings: list[Finding] = []
     with open_remote(upstream.url) as remote:
         commit = remote.fetch(upstream.ref)
-        present = {each: record for each, record in known.items() if record.fingerprint}
-        is_complete = all(_is_kept(folder, each, record) for each, record in present.items())
-        if old and (old.commit, old.settings) == (commit, settings) and is_complete:
-            results = [_as_before(each, record) for each, record in present.items()]
-        else:
-            is_same_ref = old and (old.url, old.ref) == (upstream.url, upstream.ref)
-            if old and is_same_ref and not remote.descends_from(commit, old.commit):
-                findings.append(history_rewritten(old.commit, commit))
-            with open_commit(upstream, remote, commit) as opened:
-                findings += opened.findings()
-                if not (opened.members or known):
-                    message = (
-                        "It has no skill or plugin, or none that --include and --exclude allow."
-                    )
-                    raise Refused(*findings, error("nothing-to-pack", message))
-                members = assign_ids(registry, name, upstream.url, opened.members, known)
-                results, records = _update_sources(folder, opened, members, known)
+        if commit != reusable:
+            edits = None
+            if old and (old.url, old.ref) == (upstream.url, upstream.ref):
+                if not remote.descends_from(commit, old.commit):
+                    findings.append(history_rewritten(old.commit, commit))
+                elif reusable:
+                    before, after = list_files(remote, reusable), list_files(remote, commit)
+                    edits = find_edits(before, after, present)
+            with open_commit(upstream, remote, commit, edits.files if edits else None) as opened:
+                if edits:
+                    known, ids = edits.members, {r.key: each for each, r in edits.members.items()}
+                    members = {ids[m.record.key]: m for m in opened.members if m.record.key in ids}
+                else:
+                    findings += opened.findings()
+                    if not (opened.members or records):
+                        raise Refused(*findings, error("nothing-to-pack", _NOTHING_SELECTED))
+                    known = dict(records)
+                    members = assign_ids(registry, name, upstream.url, opened.members, known)
+                new_results, new_records = _update_sources(folder, opened, members, known)
+            results |= {result.id: result for result in new_results}
+            records = dict(sorted((records | new_records).items()))
+            url, ref = upstream.url, upstream.ref
             folder.write_state(
-                SyncState(
-                    url=upstream.url,
-                    ref=upstream.ref,
-                    commit=commit,
-                    settings=settings,
-                    members=dict(sorted(records.items())),
-                )
+                SyncState(url=url, ref=ref, commit=commit, settings=settings, members=records)
             )
-    results.sort(key=lambda result: (result.path, result.id))
-    ok = all(result.action != "refused" for result in results)
+    ordered = sorted(results.values(), key=lambda result: (result.path, result.id))
+    ok = all(result.action != "refused" for result in ordered)
     return SyncReport(
-        name, upstream.url, ok, commit, old.commit if old else None, results, findings
+        name, upstream.url, ok, commit, old.commit if old else None, ordered, findings
     )
 
 

@@ -177,6 +177,7 @@ def test_inputs_and_results_reach_later_steps(cli):
     first = step("a", params={"value": "$order"}, outputs=["value"])
     second = step("b", "a", {"value": ["$value.items.1", "$5", "$home", {"of": "$a.id"}]})
     set_up(first, second, step("c", "a", {"value": "$a.absent"}), inputs=["order"])
+    assert "not UTF-8" in cli(*RUN, "--input", "order=\udcff", status=2).err
     assert "--input order=VALUE" in cli(*RUN, status=2).err
     account = run(cli, "--input", 'order={"items": [3, 4]}', status=1)
     assert received()[1:] == [{"id": "b", "value": [4, "$5", "$home", {"of": "a"}]}]

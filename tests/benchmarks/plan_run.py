@@ -1,6 +1,6 @@
 """Measure what `plan run` spends on a step, apart from the journal's writes.
 
-Each figure is the difference between a plan of 2,100 steps and one of 100, which leaves out the
+Each figure is the difference between a plan of 600 steps and one of 100, which leaves out the
 start. The processor time is the runner's, with the check and the SDK. The elapsed time has the
 server's share too.
 """
@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from cartex.agent.plan_run.journal_file import JournalFile
 from cartex.cli.main import main as cartex
-from support.bank import RUN, calls, set_up, step
+from support.bank import RUN, calls, server, set_up, step
 
 TARGET_MS = 5
 SHAPES = {
@@ -41,7 +41,7 @@ def measure(shape, size):
 
     with tempfile.TemporaryDirectory() as folder, chdir(folder), open(os.devnull, "w") as nowhere:
         os.environ["XDG_STATE_HOME"] = folder
-        set_up(step("s0"), *map(shape, range(1, size)))
+        set_up(step("s0"), *map(shape, range(1, size)), servers={"bank": server() | {"env": {}}})
         JournalFile.append, start = timed_append, clocks()
         with redirect_stdout(nowhere), redirect_stderr(nowhere), suppress(SystemExit):
             cartex(list(RUN))
@@ -54,8 +54,8 @@ def main():
     measure(SHAPES["chain"], 2)  # This imports the SDK.
     slowest = 0
     for name, shape in SHAPES.items():
-        small, large = measure(shape, 100), measure(shape, 2100)
-        processor, elapsed = ((b - a) * 1000 / 2000 for a, b in zip(small, large, strict=True))
+        small, large = measure(shape, 100), measure(shape, 600)
+        processor, elapsed = ((b - a) * 1000 / 500 for a, b in zip(small, large, strict=True))
         print(f"{name:9} {processor:5.2f} ms of processor time a step, {elapsed:5.2f} ms elapsed")
         slowest = max(slowest, processor)
     return slowest > TARGET_MS

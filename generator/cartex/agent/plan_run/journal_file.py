@@ -143,7 +143,7 @@ def _sync_folder(folder: Path) -> None:
 
 def _read_lines(path: Path) -> list[str]:
     if not path.is_file():
-        raise Unreachable(f"There is no journal at {path}.")
+        raise Unreachable(f"Can't read the journal {path}: there is no file of that name.")
     LIMITS.enforce("journal_bytes", path.stat().st_size, "The journal's size")
     return decode(path.read_bytes()).strip().splitlines() or [""]
 

@@ -210,9 +210,9 @@ class _Scheduler:
 
     async def _call(self, step: Step, arguments: dict[str, Any]) -> None:
         journal, server = self._journal, self._servers[step.id]
+        self._on_step(step, None)
         journal.record_intent(step, server.name, arguments)  # Stage 2.
         self.called.append(step.id)
-        self._on_step(step, None)
         answer = await server.call(step.action, arguments, step.timeout_ms)  # Stage 3.
         if answer.status is Status.COMMITTED:  # Stage 4.
             journal.record_commit(step.id, answer.result, is_needed=self._resolver.is_used(step))

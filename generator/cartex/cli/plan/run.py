@@ -114,6 +114,10 @@ def _split_input(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise UsageError(f"Write --input as NAME=VALUE, not as {quoted(text)}.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"The input {quoted(name)} is not UTF-8 text.") from None
     with suppress(Refused):
         return name, jsontext.parse(value)
     return name, value

@@ -6,17 +6,20 @@ by the way its lines are broken. This module does no I/O.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 from json import detect_encoding
+from typing import TYPE_CHECKING
 
 from cartex.core.parsing.text import BOM
 
-_WINDOWS_1252 = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)
-}
+if TYPE_CHECKING:
+    from ahocorasick_rs import BytesAhoCorasick
+
+_FEW_KEYWORDS = 3
+"""Up to this many are found quickest by searching for one after another."""
 # A line is continued by a backslash in a shell, a backtick in PowerShell and a caret in cmd.
 _CONTINUATION = re.compile(r"\n(?:(?<=\\\n)|(?<=[ \t][`^]\n))")
 
@@ -30,7 +33,14 @@ def as_utf8(data: bytes) -> str:
         return data.decode().removeprefix(BOM)
     except UnicodeDecodeError:
         text = data.decode(errors="surrogateescape").removeprefix(BOM)
-        return text.translate(_WINDOWS_1252)
+        return text.translate(_windows_1252_table())
+
+
+@cache
+def _windows_1252_table() -> str:
+    """Map each escaped byte to its character. A string is a much quicker table than a dict."""
+    unchanged = "".join(map(chr, range(0xDC80)))
+    return unchanged + bytes(range(128, 256)).decode("cp1252", "replace")
 
 
 def as_utf16_or_32(data: bytes) -> str | None:
@@ -59,36 +69,55 @@ def ascii_lower(text: str) -> str:
     return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
 
 
-def offsets_of(keywords: Iterable[str], text: str) -> Iterator[int]:
-    """Yield each offset at which a keyword starts, one keyword after another.
+def offsets_of(keywords: tuple[str, ...], text: str) -> list[int]:
+    """Return each offset at which a keyword starts, in rising order. The keywords are ASCII.
 
     Trying a pattern at these offsets is many times quicker than searching for one that starts with
     a choice of words.
     """
+    if len(keywords) > _FEW_KEYWORDS and (automaton := _automaton(keywords)):
+        # One byte for each character keeps the offsets, and spares the library converting them.
+        matches = automaton.find_matches_as_indexes(text.encode("ascii", "replace"), True)
+        return sorted([start for _, start, _ in matches])
+    offsets = []
     for keyword in keywords:
         offset = text.find(keyword)
         while offset >= 0:
-            yield offset
+            offsets.append(offset)
             offset = text.find(keyword, offset + 1)
+    return sorted(offsets)
+
+
+@cache
+def _automaton(keywords: tuple[str, ...]) -> "BytesAhoCorasick | None":
+    """Return an object that finds all the keywords in one pass, or None in the browser.
+
+    It is only for speed. The results are the same without it.
+    """
+    try:
+        from ahocorasick_rs import BytesAhoCorasick, Implementation
+    except ImportError:
+        return None
+    return BytesAhoCorasick([word.encode() for word in keywords], implementation=Implementation.DFA)
 
 
 def matches_at(
-    starts: Iterable[str], pattern: re.Pattern[str], text: str
+    starts: tuple[str, ...], pattern: re.Pattern[str], text: str
 ) -> Iterator[re.Match[str]]:
     """Yield what `pattern.finditer` would, given that every match begins with one of `starts`."""
     end = 0
-    for offset in sorted(offsets_of(starts, text)):
+    for offset in offsets_of(starts, text):
         if offset >= end and (match := pattern.match(text, offset)):
             end = match.end()
             yield match
 
 
 def matches_on_lines_with(
-    keywords: Iterable[str], pattern: re.Pattern[str], text: str
+    keywords: tuple[str, ...], pattern: re.Pattern[str], text: str
 ) -> Iterator[re.Match[str]]:
     """Yield the matches of `pattern` in the lines that hold a keyword, in order of position."""
     end = 0
-    for offset in sorted(offsets_of(keywords, text)):
+    for offset in offsets_of(keywords, text):
         if offset >= end:
             start = text.rfind("\n", 0, offset) + 1
             end = text.find("\n", offset) + 1 or len(text)

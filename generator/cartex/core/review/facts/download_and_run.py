@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from cartex.core.review.facts import programs, shell
 from cartex.core.review.facts.runners import find_runners
 from cartex.core.review.facts.shell import INTERPRETER, file_name
+from cartex.core.review.readings import offsets_of
 
 _LONGEST_DETAIL = 240
 _LINES_AFTER_UNPACKING = 8
@@ -70,7 +71,7 @@ def find_download_and_run(text: str, lowered: str) -> Iterator[tuple[int, str]]:
     fetches = list(shell.find_fetches(plain))
     steps += ((fetch.start, fetch.start) for fetch in fetches if fetch.is_run)
     files = {name: fetch.start for fetch in reversed(fetches) for name in fetch.files}
-    if fetches or any(keyword in plain for keyword in programs.KEYWORDS):
+    if fetches or offsets_of(programs.KEYWORDS, plain):
         variables = {fetch.variable: fetch.start for fetch in fetches if fetch.variable}
         flow = programs.Flow(plain, variables)
         steps += flow.runs

@@ -111,7 +111,7 @@ def find_hosts(lowered: str) -> Iterator[tuple[int, str]]:
 
 
 def _in_urls(text: str) -> Iterator[tuple[int, str]]:
-    for colon in offsets_of(["://"], text):
+    for colon in offsets_of(("://",), text):
         before = text[max(0, colon - 40) : colon].replace("\\n", " ")
         scheme = _SCHEME.search(before[-24:])
         schemes = scheme[0].split("+") if scheme else []
@@ -155,7 +155,7 @@ def _url_host(text: str, start: int, *, needs_dot: bool) -> Iterator[tuple[int, 
 def _in_commands(text: str) -> Iterator[tuple[int, str]]:
     """Yield the hosts that commands such as `ssh` and `curl` are given without a scheme."""
     end = 0
-    for offset in sorted(offsets_of(_COMMAND_KEYWORDS, text)):
+    for offset in offsets_of(_COMMAND_KEYWORDS, text):
         if offset < end or not (command := _COMMAND.match(text, offset)):
             continue
         previous, position = "", command.end()

@@ -145,7 +145,7 @@ class Flow:
         end = 0
         printed = (
             (match.end(), self._variables.get(match[1]))
-            for match in matches_on_lines_with(["|"], _PRINTED, self._text)
+            for match in matches_on_lines_with(("|",), _PRINTED, self._text)
         )
         fetched = (
             (match.start(), match.start()) for match in re.finditer(r"downloadstring\(", self._text)

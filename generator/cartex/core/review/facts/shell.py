@@ -73,7 +73,7 @@ def file_name(word: str) -> str:
 def find_fetches(text: str) -> Iterator[Fetch]:
     """Yield each command that fetches or decodes something."""
     end = 0
-    for offset in sorted(offsets_of(KEYWORDS, text)):
+    for offset in offsets_of(KEYWORDS, text):
         if not (command := _FETCH.match(text, offset)):
             continue
         before = text[max(0, offset - 120) : offset]

@@ -131,7 +131,7 @@ class _Kind(Enum):
 def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each real-looking value. They may overlap, and are in no order."""
     lowered, name_end = ascii_lower(text), 0
-    for offset in sorted(offsets_of(_KEYWORDS, lowered)):
+    for offset in offsets_of(_KEYWORDS, lowered):
         if offset < name_end or not (rest := _NAME_END.match(lowered, offset)):
             continue
         name_end = rest.end()

@@ -142,8 +142,8 @@ def _candidates(text: str) -> Iterator[_Candidate]:
 
 def _assignments(lowered: str) -> Iterator[re.Match[str]]:
     """Yield what `_ASSIGNED.finditer` would, but try the pattern only where a name can start."""
-    starts = list(offsets_of(_NAME_KEYWORDS, lowered))
-    for offset in offsets_of(["key"], lowered):
+    starts = offsets_of(_NAME_KEYWORDS, lowered)
+    for offset in offsets_of(("key",), lowered):
         if kind := _KIND_OF_KEY.search(lowered, max(0, offset - 11), offset):
             starts.append(kind.start())
     end = 0

@@ -61,6 +61,11 @@ _DEFAULT_META = {
     "acx.lance_schema": package.LANCE_SCHEMA,
 }
 _SKILLSET = "rom/cal/skillset.json"
+_SMALL_PAGE_BYTES, _SMALL_CARTRIDGE_BYTES = 1024, 4 << 20
+"""Each table and index takes at least a page, so SQLite's usual 4,096 bytes waste about 45 kB.
+
+A large cartridge keeps the usual size, because it is read faster.
+"""
 
 Row = tuple[object, ...]
 
@@ -95,6 +100,8 @@ class Draft:
     def to_bytes(self) -> bytes:
         """Return the unsigned SQLite file. Equal drafts give equal bytes."""
         with closing(sqlite3.connect(":memory:")) as database:
+            if sum(map(len, self.files.values())) <= _SMALL_CARTRIDGE_BYTES:
+                database.execute(f"PRAGMA page_size = {_SMALL_PAGE_BYTES}")
             database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             database.execute(f"PRAGMA user_version = {USER_VERSION}")
             rows = self._rows()

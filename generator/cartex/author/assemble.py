@@ -53,6 +53,11 @@ class CartridgeInputs:
     findings: Sequence[Finding] = ()
     """The warnings and notes from reading all this."""
 
+    @property
+    def waiver_reasons(self) -> dict[str, str]:
+        """Return the reason for each waiver, by its id. One from the command line has none."""
+        return dict.fromkeys(self.waivers, "") | {w.id: w.reason for w in self.settings.waivers}
+
 
 def assemble(
     inputs: CartridgeInputs, signer: Signer, when: datetime, *, warn_of_unused_waivers: bool
@@ -63,25 +68,10 @@ def assemble(
     waived (accepted as harmless). The waivers that were needed are recorded in the ROM. The
     result's findings are the warnings and notes.
     """
-    sources = [file for skill in inputs.skills for file in skill.folder.files.values()]
-    if inputs.plugin:
-        sources = list(inputs.tree.files.values())
-    sources += [inputs.tree.files[path] for path in inputs.knowledge.values()]
-    LIMITS.enforce("cartridge_bytes", sum(file.size for file in sources), "The size of the files")
-    LIMITS.enforce("cartridge_objects", len(sources), "The number of files")
-
-    created_at = format_time(when)
-    draft = Draft(meta=_metadata(inputs, created_at))
-    findings = [*inputs.findings, *_add_skills(draft, inputs.skills)]
-    if inputs.plugin:
-        findings += add_plugin(draft, inputs.plugin, inputs.skills)
-    _add_records(draft, inputs, created_at)
-    findings += _add_knowledge(draft, inputs)
-    _add_required_documents(draft, inputs)
-
+    draft, findings = draft_of(inputs, when)
     data = draft.to_bytes()
     cartridge = Cartridge(data)
-    reasons = dict.fromkeys(inputs.waivers, "") | {w.id: w.reason for w in inputs.settings.waivers}
+    reasons = inputs.waiver_reasons
     hits = scan.find_secrets(cartridge)
     source_paths = _source_paths(inputs)
     findings += refuse_errors(
@@ -109,6 +99,26 @@ def assemble(
     return SignedArtifact(
         signed, inputs.coordinate, cartridge.digest, signer.public.keyid, tuple(findings)
     )
+
+
+def draft_of(inputs: CartridgeInputs, when: datetime) -> tuple[Draft, list[Finding]]:
+    """Return the cartridge's content, not yet scanned or linted, with the warnings and notes."""
+    sources = [file for skill in inputs.skills for file in skill.folder.files.values()]
+    if inputs.plugin:
+        sources = list(inputs.tree.files.values())
+    sources += [inputs.tree.files[path] for path in inputs.knowledge.values()]
+    LIMITS.enforce("cartridge_bytes", sum(file.size for file in sources), "The size of the files")
+    LIMITS.enforce("cartridge_objects", len(sources), "The number of files")
+
+    created_at = format_time(when)
+    draft = Draft(meta=_metadata(inputs, created_at))
+    findings = [*inputs.findings, *_add_skills(draft, inputs.skills)]
+    if inputs.plugin:
+        findings += add_plugin(draft, inputs.plugin, inputs.skills)
+    _add_records(draft, inputs, created_at)
+    findings += _add_knowledge(draft, inputs)
+    _add_required_documents(draft, inputs)
+    return draft, findings
 
 
 def _metadata(inputs: CartridgeInputs, created_at: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ write.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -69,12 +70,16 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
 
     Raise `Refused` if there is nothing to pack, or if any part of it has an error.
     """
+    return assemble(read_inputs(folder, options), signer, when, warn_of_unused_waivers=True)
+
+
+def read_inputs(folder: Path, options: PackOptions) -> CartridgeInputs:
+    """Return what `pack` would put in the cartridge, or raise `Refused`."""
     tree = read_tree(folder, options.output)
     plugins, _ = find_plugins(tree)
     if plugin := root_plugin(plugins):
         settings = CartridgeSettings.load(tree.root / SETTINGS_FILE)
-        inputs = _plugin_inputs(plugin, plugin_id(plugin), settings, options)
-        return assemble(inputs, signer, when, warn_of_unused_waivers=True)
+        return _plugin_inputs(plugin, plugin_id(plugin), settings, options)
     folders, findings = find_skills(tree)
     is_one_skill = any(not skill.prefix for skill in folders)
     if plugins and not is_one_skill:
@@ -107,7 +112,7 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
         Identity(options.default_publisher, fallback),
     )
     findings += outside_skills(tree, folders, used)
-    inputs = CartridgeInputs(
+    return CartridgeInputs(
         coordinate,
         tree,
         settings,
@@ -115,9 +120,8 @@ def pack(folder: Path, options: PackOptions, signer: Signer, when: datetime) -> 
         knowledge,
         package.memories if package else [],
         options.waivers,
+        findings=findings,
     )
-    signed = assemble(inputs, signer, when, warn_of_unused_waivers=True)
-    return replace(signed, findings=(*findings, *signed.findings))
 
 
 def pack_each(
@@ -161,7 +165,16 @@ def pack_member(
     signer: Signer,
     when: datetime,
 ) -> SignedArtifact:
-    """Return the cartridge of one skill or plugin of a collection, or raise `Refused`.
+    """Return the cartridge of one skill or plugin of a collection, or raise `Refused`."""
+    inputs, folder = member_inputs(collection, member, options), member.folder
+    with located(folder.prefix or folder.name) if inputs.plugin else nullcontext():
+        return assemble(inputs, signer, when, warn_of_unused_waivers=False)
+
+
+def member_inputs(
+    collection: Collection, member: CollectionMember, options: PackOptions
+) -> CartridgeInputs:
+    """Return what `pack_member` would put in the cartridge, or raise `Refused`.
 
     The member's cartridge.toml overrides the collection's, and both override a plugin's manifest.
     """
@@ -173,15 +186,13 @@ def pack_member(
     settings = own.with_defaults(shared, without=_NOT_INHERITED)
     if isinstance(folder, PluginFolder):
         with located(folder.prefix or folder.name):
-            inputs = _plugin_inputs(folder, member.id, settings, options)
-            return assemble(inputs, signer, when, warn_of_unused_waivers=False)
+            return _plugin_inputs(folder, member.id, settings, options)
     fallback = Identity(options.default_publisher, member.id)
     coordinate = choose_coordinate(CARTRIDGE, options.identity, settings.identity, fallback)
     knowledge = _knowledge_files(tree, folder.prefix, settings)
-    inputs = CartridgeInputs(
+    return CartridgeInputs(
         coordinate, tree, settings, [read_skill(folder)], knowledge, [], options.waivers
     )
-    return assemble(inputs, signer, when, warn_of_unused_waivers=False)
 
 
 def _plugin_inputs(

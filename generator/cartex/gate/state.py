@@ -167,7 +167,7 @@ class RegistryState:
         registry = self.pipeline_registry
         signing = SigningOptions(lambda: pipeline.temporary_key, pipeline.when)
         folder = registry.root / SOURCES
-        for result in add_sources(registry, folder, signing, pipeline.bump, use_cache=False):
+        for result in add_sources(registry, folder, signing, pipeline.bump, skip_unchanged=False):
             path = result.source.relative_to(registry.root).as_posix()
             self.sources[path] = result
             if result.action == "refused":

@@ -2,8 +2,8 @@
 
 A source is a skill folder, a capsule folder or an artifact file. This module reads the sources,
 signs those that are unsigned, and writes each new release at the path that its name and version
-give it. It never replaces a release. It may also write the registry's status files, and a cache in
-the user's cache folder. It contacts no server. `adder` has the rules for each source.
+give it. It never replaces a release. It may also write the registry's status files. It
+contacts no server. `adder` has the rules for each source.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -18,11 +18,11 @@ from cartex.core.verify import KeyRevoked, verify
 from cartex.registry.adder import Adder, Postponed
 from cartex.registry.adder import AddResult as AddResult
 from cartex.registry.adder import Republishing as Republishing
-from cartex.registry.batch import Batch
-from cartex.registry.layout import UPSTREAMS, Registry
+from cartex.registry.batch import pack_all
+from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.series import Bump as Bump
-from cartex.registry.sources import SigningOptions, sources_inside
+from cartex.registry.sources import SigningOptions, is_from_upstream, sources_inside
 from cartex.registry.status import TakenDown
 from cartex.registry.upstreams.synced import upstream_sources
 from cartex.system.files import read_input
@@ -37,22 +37,22 @@ def add_all(
     signing: SigningOptions,
     bump: Bump | None = None,
     *,
-    use_cache: bool = False,
+    skip_unchanged: bool = False,
     republishing: Republishing = _NO_REPUBLISHING,
 ) -> Iterator[AddResult]:
     """Add each source with the registry locked, and yield the results in order.
 
     A source that is refused doesn't stop the others. With `bump`, a source that differs from the
-    current release, and whose version is in use, gets the next version. With `use_cache`, folders
-    that are the same as in the last such call are not packed again.
+    current release, and whose version is in use, gets the next version. With `skip_unchanged`, a
+    source that equals its newest release is not packed, and so not scanned for secrets again.
     """
     signing = replace(signing, default_publisher=registry.config.publisher)
     is_new = not registry.root.exists()
     registry.root.mkdir(parents=True, exist_ok=True)
     with locked(registry.root):
-        use_cache = use_cache and not republishing.revoked
-        batch = Batch(registry, list(sources), signing, use_cache=use_cache)
-        adder = Adder(registry, batch, signing, bump, republishing)
+        skip_unchanged = skip_unchanged and not republishing.revoked
+        batch = pack_all(registry, list(sources), signing, skip_unchanged=skip_unchanged)
+        adder = Adder(registry, signing, bump, republishing)
         waiting: list[AddResult | Postponed] = []
         for source, packed in batch:
             step = _attempt(source, partial(adder.add, source, packed))
@@ -61,7 +61,6 @@ def add_all(
             else:
                 yield step
         yield from _finish_postponed(waiting)
-        batch.save_cache()
         if is_new:
             with suppress(OSError):
                 registry.root.rmdir()  # This succeeds only if every source was refused.
@@ -92,7 +91,7 @@ def add_sources(
     signing: SigningOptions,
     bump: Bump | None,
     *,
-    use_cache: bool = True,
+    skip_unchanged: bool = True,
     republishing: Republishing = _NO_REPUBLISHING,
 ) -> Iterator[AddResult]:
     """Add the sources in `folder`, which is a registry's `sources/`, and its upstreams' sources.
@@ -107,10 +106,10 @@ def add_sources(
         *upstream_sources(registry.root),
     ]
     for result in add_all(
-        registry, sources, signing, bump, use_cache=use_cache, republishing=republishing
+        registry, sources, signing, bump, skip_unchanged=skip_unchanged, republishing=republishing
     ):
-        is_from_upstream = result.source.parent.parent == registry.root / UPSTREAMS
-        is_disallowed = is_from_upstream and isinstance(result.refusal, PolicyViolation)
+        breaks_policy = isinstance(result.refusal, PolicyViolation)
+        is_disallowed = breaks_policy and is_from_upstream(registry, result.source)
         if is_disallowed or _is_leftover(registry, result):
             warnings = tuple(replace(finding, severity="warning") for finding in result.findings)
             result = replace(result, action="skipped", findings=warnings)

@@ -1,11 +1,9 @@
-"""Pack and sign many sources in parallel for `add`, skipping folders that have not changed.
+"""Pack and sign many sources in parallel for `add`, skipping those that have not changed.
 
-This module reads the sources and the registry's releases, and may start worker processes. Its only
-write is a cache in the user's cache folder, which maps a hash of each source folder (its
-fingerprint) to the release that holds its content. The caller writes the releases.
+This module reads the sources and the registry's releases, and may start worker processes. It writes
+nothing: the caller writes the releases.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,16 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cartex.author.tree import read_tree
-from cartex.core.base.coordinates import Coordinate
-from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import CartexError, Refused
-from cartex.core.base.limits import LIMITS
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
-from cartex.registry.layout import UPSTREAMS, Registry
-from cartex.registry.sources import CAPSULE_SETTINGS, PackedSource, SigningOptions, pack_source
-from cartex.system.authenticated_cache import AuthenticatedCache
-from cartex.system.files import file_digest
+from cartex.registry.layout import Registry
+from cartex.registry.ledger import Ledger
+from cartex.registry.sources import PackedSource, SigningOptions, is_from_upstream, pack_source
+from cartex.registry.unchanged import StoredRelease, find_unchanged
 from cartex.system.parallel import map_in_processes
 
 _CHUNK_SIZE = 128
@@ -32,35 +27,6 @@ _SMALL_FOLDER_BYTES = 1 << 20
 _PACKING_COST = 20
 """Packing one folder takes about this many milliseconds."""
 
-
-class Claim(NamedTuple):
-    """The release that a source asks to become."""
-
-    coordinate: Coordinate
-    """It has the version that the source names, which may be in use."""
-    content: str
-    """A digest of the content, without its date, version and key."""
-
-
-class StoredRelease(NamedTuple):
-    """The release in the registry that holds a source's content."""
-
-    coordinate: Coordinate
-    digest: str
-    deprecated: str | None
-    """The reason, if the source's settings deprecate the release."""
-    claim: Claim
-
-
-class _CacheEntry(NamedTuple):
-    release: StoredRelease
-    release_state: object
-    """What `_release_state` returned when the entry was made."""
-
-
-_CacheEntries = dict[bytes, _CacheEntry]
-"""The entry for each source folder, by the folder's fingerprint."""
-
 _Result = PackedSource | StoredRelease | CartexError | OSError
 
 
@@ -68,14 +34,8 @@ class _WorkerInputs(NamedTuple):
     registry: Registry
     context: Context
     signing: SigningOptions
-    cached: _CacheEntries | None
-    """None if the cache is not in use."""
-
-
-class _WorkerResult(NamedTuple):
-    fingerprint: bytes | None = None
-    result: _Result | None = None
-    """None if the source was not packed in advance."""
+    ledger: Ledger | None
+    """None if every source is to be packed, even one that is unchanged."""
 
 
 @dataclass(frozen=True)
@@ -88,81 +48,47 @@ class _LoadedKey:
         return self.signer
 
 
-class Batch:
-    """The sources of one `add`. Iterate to pack them, `record` each release, then `save_cache`."""
+def pack_all(
+    registry: Registry, sources: Sequence[Path], signing: SigningOptions, *, skip_unchanged: bool
+) -> Iterator[tuple[Path, PackedSource | StoredRelease | Refused]]:
+    """Yield each source in order, with its artifact, its refusal, or the release that equals it.
 
-    def __init__(
-        self,
-        registry: Registry,
-        sources: Sequence[Path],
-        signing: SigningOptions,
-        *,
-        use_cache: bool,
-    ) -> None:
-        self._registry, self._sources = registry, sources
-        self._cache: AuthenticatedCache[_CacheEntries] | None = None
-        self._fingerprints: dict[Path, bytes | None] = {}
-        self._new_entries: _CacheEntries = {}
-        # The cache counts only while the accepted keys stay the same, so a revocation empties it.
-        self._accepted_keys = registry.keyring.registry.model_dump_json().encode()
-        if any(map(self._is_signed_here, sources)):
-            signing = replace(signing, key=_LoadedKey(signing.key()))
-            if use_cache:
-                names = ascii((signing.publisher, signing.default_publisher)).encode()
-                self._cache = AuthenticatedCache(
-                    "sources", registry.root.resolve(), signing.key(), names
-                )
-        cached = (self._cache.load(self._accepted_keys) or {}) if self._cache else None
-        self._inputs = _WorkerInputs(registry, registry.context, signing, cached)
-
-    def __iter__(self) -> Iterator[tuple[Path, PackedSource | StoredRelease | Refused]]:
-        """Yield each source in order, with its artifact, its cached release or its refusal.
-
-        Only folders and upstreams' cartridges go to worker processes. Other files are little work.
-        """
-        for start in range(0, len(self._sources), _CHUNK_SIZE):
-            sources = self._sources[start : start + _CHUNK_SIZE]
-            folders = list(dict.fromkeys(filter(self._is_signed_here, sources)))
-            costs = [_PACKING_COST] * len(folders)
-            results = map_in_processes(_pack_in_advance, self._inputs, folders, costs)
-            by_folder = dict(zip(folders, results, strict=True))
-            for source in sources:
-                self._fingerprints[source], result = by_folder.pop(source, _WorkerResult())
-                result = result or _try_to_pack(self._inputs, source)
-                if not isinstance(result, PackedSource | StoredRelease | Refused):
-                    raise result  # It is raised this late so that the earlier sources are added.
-                yield source, result
-
-    def _is_signed_here(self, source: Path) -> bool:
-        """Return whether the source is a folder, or the unsigned cartridge of an upstream."""
-        return source.is_dir() or source.parent.parent == self._registry.root / UPSTREAMS
-
-    def record(self, source: Path, release: StoredRelease) -> None:
-        """Note for the cache which release holds `source`, unless it was edited during packing."""
-        if fingerprint := self._fingerprints[source]:
-            entry = _CacheEntry(release, _release_state(self._registry, release.coordinate))
-            cached = self._inputs.cached or {}
-            if cached.get(fingerprint) == entry or fingerprint == _fingerprint(source):
-                self._new_entries[fingerprint] = entry
-
-    def save_cache(self) -> None:
-        """Replace the cache with what was recorded, if the cache is in use and that differs."""
-        if self._cache and self._new_entries != self._inputs.cached:
-            self._cache.save(self._accepted_keys, self._new_entries)
+    Only the sources that are signed here go to worker processes. Other files are little work.
+    """
+    to_sign = {source for source in sources if _is_signed_here(registry, source)}
+    if to_sign:
+        signing = replace(signing, key=_LoadedKey(signing.key()))
+    ledger = Ledger(registry) if skip_unchanged else None
+    inputs = _WorkerInputs(registry, registry.context, signing, ledger)
+    for start in range(0, len(sources), _CHUNK_SIZE):
+        chunk = sources[start : start + _CHUNK_SIZE]
+        folders = list(dict.fromkeys(filter(to_sign.__contains__, chunk)))
+        results = map_in_processes(
+            _pack_in_advance, inputs, folders, [_PACKING_COST] * len(folders)
+        )
+        by_folder = dict(zip(folders, results, strict=True))
+        for source in chunk:
+            result = by_folder.pop(source, None) or _try_to_pack(inputs, source)
+            if not isinstance(result, PackedSource | StoredRelease | Refused):
+                raise result  # It is raised this late so that the earlier sources are added.
+            yield source, result
 
 
-def _pack_in_advance(inputs: _WorkerInputs, folder: Path) -> _WorkerResult:
-    """Look the folder up in the cache. Failing that, pack it if it is small."""
-    fingerprint = None if inputs.cached is None else _fingerprint(folder)
-    if inputs.cached and fingerprint in inputs.cached:
-        release, state = inputs.cached[fingerprint]
-        if state == _release_state(inputs.registry, release.coordinate):
-            return _WorkerResult(fingerprint, release)
+def _is_signed_here(registry: Registry, source: Path) -> bool:
+    """Return whether it is a folder, a plugin in a marketplace's file, or from an upstream."""
+    return source.is_dir() or source.parent.is_file() or is_from_upstream(registry, source)
+
+
+def _pack_in_advance(inputs: _WorkerInputs, source: Path) -> _Result | None:
+    """Return the release that equals the source. Failing that, pack the source if it is small."""
+    registry, _, signing, ledger = inputs
+    if ledger and (release := find_unchanged(registry, ledger, source, signing)):
+        return release
     with suppress(CartexError, OSError):
-        size = read_tree(folder).size if folder.is_dir() else folder.stat().st_size
+        size = read_tree(source).size if source.is_dir() else source.stat().st_size
         if size <= _SMALL_FOLDER_BYTES:
-            return _WorkerResult(fingerprint, _try_to_pack(inputs, folder))
-    return _WorkerResult(fingerprint)
+            return _try_to_pack(inputs, source)
+    return None
 
 
 def _try_to_pack(inputs: _WorkerInputs, source: Path) -> _Result:
@@ -171,33 +97,3 @@ def _try_to_pack(inputs: _WorkerInputs, source: Path) -> _Result:
         return pack_source(source, inputs.signing, inputs.context)
     except (CartexError, OSError) as problem:
         return problem
-
-
-def _fingerprint(folder: Path) -> bytes | None:
-    """Return a hash of all that packing could read from the folder, or None if it can't be cached.
-
-    A capsule is never cached, because it can expire. Nor is a folder that is unreadable or too
-    large, or that has a link which leads out of it.
-    """
-    with suppress(CartexError, OSError):
-        if folder.is_file():  # It is an upstream's cartridge.
-            return file_digest(folder).encode()
-        tree = read_tree(folder)
-        is_packable = not tree.unusable and tree.size <= LIMITS.cartridge_bytes
-        if is_packable and CAPSULE_SETTINGS not in tree.files:
-            digest = hashlib.sha256(ascii(tree.root).encode())
-            for path, file in tree.files.items():
-                digest.update(ascii((path, file, sha256_hex(file.read()))).encode())
-            return digest.digest()
-    return None
-
-
-def _release_state(registry: Registry, coordinate: Coordinate) -> object:
-    """Return the hash of the release's file and the list of its versions, or None if unreadable.
-
-    If either changes, the same source might no longer count as unchanged.
-    """
-    with suppress(OSError):
-        file_hash = sha256_hex(registry.path_of(coordinate).read_bytes())
-        return file_hash, sorted(registry.versions(coordinate))
-    return None

@@ -29,6 +29,7 @@ from cartex.core.base.names import id_from
 from cartex.core.reports import Identity, Integrity
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
+from cartex.registry.layout import UPSTREAMS, Registry
 from cartex.registry.plugin_sources import (
     is_marketplace,
     listed_plugin,
@@ -55,6 +56,10 @@ class SigningOptions:
     default_publisher: str | None = None
     """The name to sign as if neither `publisher` nor the source gives one."""
 
+    def pack_options(self, version: str | None = None) -> PackOptions:
+        """Return the options for packing a folder. `version` replaces the one that it names."""
+        return PackOptions(Identity(self.publisher, None, version), self.default_publisher)
+
 
 @dataclass(frozen=True, slots=True)
 class PackedSource:
@@ -66,6 +71,11 @@ class PackedSource:
     """False if the source came signed, so that it can't be signed under another version."""
     deprecated: str | None = None
     """The reason, if the source's settings deprecate the release."""
+
+
+def is_from_upstream(registry: Registry, source: Path) -> bool:
+    """Return whether the source is the unsigned cartridge that a sync made of an upstream's files."""
+    return source.parent.parent == registry.root / UPSTREAMS
 
 
 def find_sources(path: Path) -> Iterator[Path]:
@@ -135,8 +145,7 @@ def pack_source(
 
     The caller must verify the result. `version` replaces the version that the source names.
     """
-    identity = Identity(signing.publisher, None, version)
-    options = PackOptions(identity, signing.default_publisher)
+    options = signing.pack_options(version)
     if listed := listed_plugin(source):
         signed = pack_member(*listed, options, signing.key(), signing.when)
         return PackedSource(signed.data, signed.findings)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from cartex.core.artifacts.description import Card, Fact
 
 
-_RELEASE_SPECIFIC_PARTS = {
+RELEASE_SPECIFIC_PARTS = {
     FILE + PACKAGE_SPEC,
     f"{META}cartex.upstream_commit",
     *(f"{META}acx.{key}" for key in ("created_at", "cartridge_id", "artifact_version")),
@@ -134,7 +134,7 @@ class Cartridge(CartridgeFile, Artifact):
 
     def comparable(self) -> dict[str, bytes]:
         """Return the signed parts and executable bits, without what changes with every release."""
-        parts = {name: data for name, data in self.parts() if name not in _RELEASE_SPECIFIC_PARTS}
+        parts = {name: data for name, data in self.parts() if name not in RELEASE_SPECIFIC_PARTS}
         for name in (name for name in parts if name.startswith((MEMORY, CAPABILITY))):
             record = jsontext.parse_object(parts[name])
             parts[name] = jsontext.pretty(

@@ -1,6 +1,7 @@
 """Test that a folder under sources/ is packed again only if that could give another result."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from cartex.core.base.findings import Unreachable
 from cartex.registry import adder, batch, sources
 from cartex.system import parallel
-from cartex.system.folders import cache_folder
 from support import made
+
+MARKETPLACE = ".claude-plugin/marketplace.json"
+WITH_RECORDS = '[[memory]]\ntitle = "Read twice"\nsummary = "It finds more."\n'
 
 
 @pytest.fixture
@@ -40,12 +43,46 @@ def added(team, *options, status=0):
     }
 
 
-def test_a_second_run_packs_nothing_and_reports_the_same(team, review, packed):
-    remembered = team.run("add", "--json").lines
+def test_a_second_run_packs_nothing_and_reports_what_packing_would(
+    team, review, packed, monkeypatch
+):
+    made.write(review, {"cartridge.toml": WITH_RECORDS})
+    added(team, "--bump")
+    packed.clear()
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
+    compared = team.run("add", "--json").lines
     assert packed == []
-    shutil.rmtree(cache_folder() / "sources")
-    assert team.run("add", "--json").lines == remembered
+    monkeypatch.setattr(batch, "find_unchanged", lambda *_: None)
+    assert team.run("add", "--json").lines == compared
     assert packed == ["other", "review"]
+
+
+def test_the_releases_content_is_compared_and_not_its_recorded_hashes(team, review):
+    file = team.registry / "cartridges/org.example/review/1.0.0/cartridge.acx"
+    file.write_bytes(file.read_bytes().replace(b"echo one", b"echo two"))
+    assert added(team, status=1)["review"] == "refused"
+    (review / "run.sh").write_text("echo two")
+    assert "content-changed" in team.run("build", "--out", team.out, status=1).err
+
+
+def test_a_waiver_counts_only_while_the_source_gives_it(team, review, packed):
+    (review / "run.sh").write_text(f"token = {'gh' + 'p_'}{'a1B2c3D4e5F6' * 3}")
+    (waiver,) = re.findall(r"waive (\w+):", team.run("add", "--bump", status=1).err)
+    for reason, version in (("It is made up.", "1.0.1"), ("It has expired.", "1.0.2")):
+        made.write(review, {"cartridge.toml": f'[[waivers]]\nid = "{waiver}"\nreason = "{reason}"'})
+        assert added(team, "--bump")["review"] == f"added {version}"
+        packed.clear()
+        assert (added(team)["review"], packed) == (f"unchanged {version}", [])
+    (review / "cartridge.toml").unlink()
+    assert "secret-found" in team.run("add", "--bump", status=1).err
+
+
+def test_a_marketplaces_plugins_are_not_packed_again(team, packed):
+    entry = {"name": "kit", "source": "./", "strict": False, "skills": ["./skills/one"]}
+    folder = made.write(team.registry / "sources/all", {MARKETPLACE: {"plugins": [entry]}})
+    made.skill(folder / "skills", "one")
+    assert (added(team), packed) == ({"kit": "added 1.0.0"}, ["kit"])
+    assert (added(team), packed) == ({"kit": "unchanged 1.0.0"}, ["kit"])
 
 
 @pytest.mark.parametrize(
@@ -115,7 +152,7 @@ def test_the_sources_before_an_unreadable_one_are_filed(team, monkeypatch):
     assert [path.name for path in team.registry.glob("cartridges/*/*")] == ["a"]
 
 
-def test_a_large_folder_is_packed_at_its_turn_and_still_remembered(team, packed):
+def test_a_large_folder_is_packed_at_its_turn_and_only_once(team, packed):
     made.skill(team.registry / "sources", "large", {"words.txt": "word " * 300_000})
     made.skill(team.registry / "sources", "small")
     assert list(added(team)) == ["large", "small"]
@@ -142,11 +179,6 @@ def test_another_publisher_or_a_revocation_counts(team, review):
     key = (team.folder / "key.pub", "--publisher", made.PUBLISHER)
     team.run("trust", "revoke", *key, "--reason", "key-compromise")
     assert set(added(team, status=1).values()) == {"refused"}
-
-
-def test_a_cache_sealed_with_another_key_is_passed_over(team, review, packed):
-    added(team, "--key", team.folder / "other.pem")
-    assert packed == ["other", "review"]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

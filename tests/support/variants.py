@@ -100,7 +100,7 @@ def forged_under_identity_point(database):
 
 def index_that_lies(data):
     """A look-up by name finds another row than a scan does."""
-    compact = sql("VACUUM")(data)
+    compact = sql("PRAGMA page_size = 4096; VACUUM")(data)  # The index then fits in one page.
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(compact)
         (size,) = database.execute("PRAGMA page_size").fetchone()

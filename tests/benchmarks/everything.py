@@ -18,6 +18,7 @@ def commands():
         "verify": [],
         "first_verdict": [],
         "build": [work, *skills, "--sizes", os.environ.get("SIZES") or "1000,10000"],
+        "site_cost": [work, *skills] if "CARTEX_0_1" in os.environ else "CARTEX_0_1",
         "scale": [work / "10000/exchange"],
         "mirror": [work / "10000"],
         "limits": [],

@@ -12,6 +12,7 @@ from cartex.client.install.lock import LOCK_FILE
 from cartex.client.install.lock_paths import real_path
 from cartex.client.install.project import Project
 from cartex.core.base.findings import Refused, error
+from cartex.core.base.limits import LIMITS
 
 UNSEARCHED_FOLDERS = frozenset((".git", "node_modules"))
 """A search for skills folders doesn't enter these."""
@@ -54,6 +55,7 @@ def _unclaimed(project: Project, folder: Path, checked: Collection[Path]) -> Ite
                 yield path
             elif real not in seen and not folder.is_relative_to(real):
                 seen.add(real)
+                LIMITS.enforce("cartridge_objects", len(seen), "The number of folders", str(folder))
                 pending.append(path)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from cartex.client.install.failures import Failure, describe_os_error
 from cartex.client.install.lock import LOCK_FILE
 from cartex.client.install.lock_paths import real_path
-from cartex.client.install.skills_folder import RECORDS_FOLDER
+from cartex.client.install.skills_folder import RECEIPTS_FILE, RECORDS_FOLDER
 from cartex.client.install.unmanaged import UNSEARCHED_FOLDERS
 from cartex.core.base.findings import Unreachable
 
@@ -48,7 +48,9 @@ def find_projects(tops: Iterable[Path]) -> CheckoutTree:
         if LOCK_FILE in entries or ".git" in entries:
             root = Path(folder)
             tree.projects.setdefault(root, [])
-        if RECORDS_FOLDER in entries:
+        if RECORDS_FOLDER in entries and os.path.lexists(
+            Path(folder, RECORDS_FOLDER, RECEIPTS_FILE)
+        ):
             path = Path(folder)
             is_hosts = path.parent.name.startswith(".")
             holder = root or (path.parent.parent if is_hosts else path.parent)

@@ -9,4 +9,14 @@ cartridges that could take part in a workflow. `memory` records and merges what 
 Unlike `cartex.core`, these modules read and write files, contact Exchanges and run other programs.
 """
 
-__all__ = ["acs", "capsule_import", "mcp", "memory", "plan_run", "search_inputs", "skills", "team"]
+__all__ = [
+    "acs",
+    "capsule_import",
+    "catalog_inputs",
+    "mcp",
+    "memory",
+    "plan_run",
+    "search_inputs",
+    "skills",
+    "team",
+]

@@ -9,6 +9,7 @@ several commands use.
 
 __all__ = [
     "add",
+    "adopt",
     "audit",
     "build",
     "capsule",
@@ -36,6 +37,7 @@ __all__ = [
     "push",
     "reconcile",
     "route",
+    "sbom",
     "search",
     "serve",
     "shared",
@@ -48,5 +50,6 @@ __all__ = [
     "update",
     "upstream",
     "verify",
+    "where",
     "workflow",
 ]

@@ -106,7 +106,7 @@ class _Adopter:
             if nearest.differences:
                 message = (
                     f"The nearest release is {adoption.release}, but {listing(nearest.differences)}. "
-                    f"To take that, move this folder away and run `cartex install {adoption.release}`."
+                    "To take that release, move this folder away and install it."
                 )
                 raise Refused(error("install-differs", message))
             findings = self._plan(skill.parent, nearest)

@@ -119,6 +119,21 @@ class Bridge:
         Return the `hits`, or else `needs`: the index files that the page must download and pass in
         `files` when it asks again. They are listed together, so it can download them in parallel.
         """
+        return self._ask_index(
+            files,
+            top,
+            lambda index: {
+                "hits": [hit.to_json() for hit in index.search(query, limit, include=include)]
+            },
+        )
+
+    def do_rank(self, files: Files, top: str, query: str, include: list[str]) -> JsonObject:
+        """Return the `numbers` of all matching documents and the matched `terms`, or else `needs`."""
+        return self._ask_index(files, top, lambda index: index.ranking(query, include)._asdict())
+
+    def _ask_index(
+        self, files: Files, top: str, ask: Callable[["SearchIndex"], JsonObject]
+    ) -> JsonObject:
         from cartex.core.search import layout
         from cartex.core.search.index import SearchIndex
 
@@ -132,8 +147,7 @@ class Bridge:
         try:
             if top not in self._indexes:
                 self._indexes[top] = SearchIndex(top, take_index_files)
-            hits = self._indexes[top].search(query, limit, include=include)
-            return {"hits": [hit.to_json() for hit in hits]}
+            return ask(self._indexes[top])
         except _IndexFilesMissing as missing:
             return {"needs": {name: layout.file_path(name) for name in missing.names}}
 

@@ -20,6 +20,7 @@ def commands():
         "build": [work, *skills, "--sizes", os.environ.get("SIZES") or "1000,10000"],
         "site_cost": [work, *skills] if "CARTEX_0_1" in os.environ else "CARTEX_0_1",
         "scale": [work / "10000/exchange"],
+        "first_search": [work / "1000/exchange", work / "10000/exchange"],
         "mirror": [work / "10000"],
         "limits": [],
         "floods": [],

@@ -3,6 +3,7 @@
     python tests/benchmarks/scale.py EXCHANGE
 
 Sizes are those of the files that the browser asked for, each gzipped as a static host would.
+The searches here go to the core, as a query in another alphabet does. first_search.py has the rest.
 """
 
 import gzip

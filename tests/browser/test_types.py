@@ -61,6 +61,7 @@ def test_every_operations_results_have_the_declared_type(workbench, starter, car
         files = {name: (starter / path).read_bytes() for name, path in answer["needs"].items()}
         answer = call("search", files, **query)
     assert {"manual", "cartridge"} <= {hit["kind"] for hit in answer["hits"]}
+    assert call("rank", {}, top=top, query="release", include=[])["numbers"]
 
     operations = re.findall(r"def do_(\w+)", (ROOT / "wasm/bridge.py").read_text())
     assert {name for name, _ in results} == set(operations)

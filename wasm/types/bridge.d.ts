@@ -112,6 +112,14 @@ export interface RecordsReport {
   sections: Section[];
 }
 
+/** All the results of a query. */
+export interface Ranking {
+  /** The numbers of the documents in the index, the best first. */
+  numbers: number[];
+  /** The terms that the query matched. */
+  terms: string[];
+}
+
 /** One search result. A page of the manual has no publisher and no version. */
 export interface Hit {
   kind: string;
@@ -160,6 +168,11 @@ export interface Operations {
     files: Record<string, Blob>;
     options: { top: string; query: string; limit: number; include: string[] };
     result: { hits: Hit[] } | { needs: Record<string, string> };
+  };
+  rank: {
+    files: Record<string, Blob>;
+    options: { top: string; query: string; include: string[] };
+    result: Ranking | { needs: Record<string, string> };
   };
   remix_draft: { files: ArtifactFiles; options: NoOptions; result: string };
   review_draft: { files: NoOptions; options: { text: string }; result: DraftReport };

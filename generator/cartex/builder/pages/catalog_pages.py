@@ -151,7 +151,7 @@ def _write_home(
 def _write_suggestions(context: JobContext, releases: list[VerifiedRelease]) -> None:
     """Write, for each letter, the ids that have a word which starts with it.
 
-    The search box suggests these while the browser is still loading the search engine.
+    The search box suggests these on the pages that have no place for results.
     """
     by_letter = adjacency(
         (letter, [release.coordinate.id, page_path(release.coordinate)])

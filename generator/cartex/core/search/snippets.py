@@ -5,6 +5,7 @@ document that it is given.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -80,9 +81,10 @@ def _best_snippet(
     """Return the excerpt with the most different words, or None if the best few match no term."""
     candidates = []
     for text_number, matches in enumerate(matches_by_text):
+        positions = [match.position for match in matches]
         for index, first in enumerate(matches):
-            end = first.position + _LENGTH - _CONTEXT_BEFORE
-            words = {match.word for match in matches[index:] if match.position < end}
+            end = bisect_left(positions, first.position + _LENGTH - _CONTEXT_BEFORE, index)
+            words = {match.word for match in matches[index:end]}
             candidates.append((-len(words), text_number, first.position))
     for _, text_number, position in sorted(candidates)[:_MAX_EXCERPTS_TRIED]:
         file, text = texts[text_number]

@@ -71,6 +71,7 @@ def test_a_release_has_its_origin_and_licence_and_installs_as_committed(cli, rem
         "commit": commit,
     }
     assert shown["card"]["license"] == "Apache-2.0"
+    assert [fact["kind"] for fact in shown["facts"]] == ["script"]  # The licence adds no host.
     stored = Cartridge(release("review").read_bytes()).rom.files["rom/cartex/licenses/LICENSE"]
     assert stored.read().decode() == APACHE
     cli("install", release("review"), "--dir", "installed")

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from cartex.core.artifacts.cartridge.file import CartridgeFile
+from cartex.core.artifacts.cartridge.file import FILE, CartridgeFile
 from cartex.core.artifacts.cartridge.frontmatter import as_text, read_skill_text
+from cartex.core.artifacts.cartridge.manifest import META
+from cartex.core.artifacts.cartridge.origin import LICENSES, RECORD_KEY
 from cartex.core.artifacts.cartridge.plugin_facts import PluginFile, with_plugin_facts
 from cartex.core.artifacts.cartridge.scan import recorded_waivers
 from cartex.core.artifacts.description import Fact
@@ -38,6 +40,10 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
     for path, data in cartridge.parts():
         facts_of = _cached_file_facts if len(data) < 4096 else file_facts
         facts += facts_of(path, data, path in executable)
+    # The addresses in a licence's text and in the record of an origin are never installed or used.
+    of_origin = {FILE + name for name in cartridge.rom.files if name.startswith(LICENSES)}
+    of_origin = {*of_origin, META + RECORD_KEY} - cartridge.authored_files.keys()
+    facts = [fact for fact in facts if fact.kind != "host" or fact.path not in of_origin]
     for waiver in recorded_waivers(cartridge):
         facts.append(
             Fact(

@@ -34,6 +34,7 @@ def commands():
         "upstream_sync": [],
         "round_trip": skills,
         "mcp_server": [work / "mcp", *skills],
+        "policy_install": skills,
         "relevance": judged or "JUDGED, one or more judged collections",
         "skill_requests": requests or "REQUESTS, a folder of skills and a file of requests",
     }

@@ -25,6 +25,8 @@ def with_server_added(host, home, project, exchange):
     words = shlex.split(re.search(rf"`{host} (mcp add .*?)`", manual)[1])
     command = len(words) - 1 - words[::-1].index("cartex")
     words[command], words[-1] = program("cartex"), exchange
+    if host == "gemini":  # Its `mcp list` waits only five seconds, which a busy machine may miss.
+        words.insert(2, "--timeout=60000")
     peer = Peer(host, home)
     peer.run(*words, cwd=project)
     return peer

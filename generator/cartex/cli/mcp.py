@@ -8,6 +8,7 @@ nothing, and writes to a project only if --memory names a file there.
 from pathlib import Path
 
 import click
+from pydantic import BaseModel
 
 from cartex.agent.memory.store import MemoryStore
 from cartex.agent.skills.library import SkillLibrary
@@ -49,6 +50,23 @@ def command(
     store = MemoryStore(memory, actor=actor, grants=grants) if memory else None
     library = SkillLibrary(sources, verification_context(trust, signer, require), print_notice)
 
-    from cartex.agent.mcp.server import make_server, serve  # The SDK is slow to import.
+    _import_sdk()
+    from cartex.agent.mcp.server import make_server, serve
 
     serve(make_server(library, store))
+
+
+def _import_sdk() -> None:
+    """Import the MCP SDK so that each of its pydantic models is compiled only on first use.
+
+    It defines hundreds of them, for several versions of the protocol, and a session uses few.
+    Compiling them all takes about a fifth of the time that the server needs to start.
+    """
+    BaseModel.model_config["defer_build"] = True
+    try:
+        from mcp import types
+    finally:
+        del BaseModel.model_config["defer_build"]
+    # Two threads make these, and older versions of pydantic compile a model without a lock.
+    for model in (types.TextContent, types.CallToolResult):
+        model.model_rebuild()

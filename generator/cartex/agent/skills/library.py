@@ -22,6 +22,7 @@ from cartex.core.artifacts.cartridge.skills import Skill
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import CartexError, Refused, UsageError, error
 from cartex.core.base.messages import listing, quoted
+from cartex.core.policy.evaluator import PolicyViolation
 from cartex.core.search import routing
 from cartex.core.trust.context import Context
 from cartex.system import clock
@@ -167,14 +168,18 @@ class SkillLibrary:
     def _refusal(self, hit: SkillHit) -> str | None:
         """Return why a hit may not be read, if it may not. Rules judge content, so this reads it."""
         key, owner = (hit.release, hit.keyid), hit.release.owner
-        if key not in self._refusals:
-            try:
-                with self._obtainer(remembers_keys=False) as obtainer:
-                    self._source_of(owner).admit(owner, obtainer)
-                self._refusals[key] = None
-            except Refused as refusal:
-                self._refusals[key] = f"{hit.release} is refused [{refusal.findings[0].code}]."
-        return self._refusals[key]
+        if key in self._refusals:
+            return self._refusals[key]
+        reason = None
+        try:
+            with self._obtainer(remembers_keys=False) as obtainer:
+                self._source_of(owner).admit(owner, obtainer)
+        except Refused as refusal:
+            reason = f"{hit.release} is refused [{refusal.findings[0].code}]."
+            if not isinstance(refusal, PolicyViolation):
+                return reason  # It may pass next time, as when a damaged file is put right.
+        self._refusals[key] = reason
+        return reason
 
 
 def _has(source: SkillSource, owner: str) -> bool:

@@ -19,7 +19,7 @@ from cartex.client.install.content import content_of
 from cartex.client.install.lock import LockEntry
 from cartex.client.install.locked import confirmed_origin, load_from_cache, require_matches_lock
 from cartex.client.install.project import Project
-from cartex.client.sources.device import Device
+from cartex.client.sources.device import Device, state_fingerprint
 from cartex.client.sources.obtain import Obtainer
 from cartex.client.sources.pinning import Sources
 from cartex.core.base.findings import CartexError, Refused, Unreachable, error, passes, warning
@@ -62,6 +62,7 @@ class LocalSource(SkillSource):
     def __init__(self, notify: Callable[[str], None]) -> None:
         self._notify = notify
         self._built: tuple[object, _Indexes] | None = None
+        self._loaded: tuple[object, Device] | None = None
 
     def search(self, query: str, limit: int) -> list[SkillHit]:
         """Return the best skills of the cartridges that verified when the index was built."""
@@ -97,7 +98,10 @@ class LocalSource(SkillSource):
         return self._built[1]
 
     def _device(self) -> Device:
-        return Device.load()
+        fingerprint = state_fingerprint()
+        if self._loaded is None or self._loaded[0] != fingerprint:
+            self._loaded = fingerprint, Device.load()
+        return self._loaded[1]
 
     @abstractmethod
     def _fingerprint(self) -> object:
@@ -202,7 +206,7 @@ class InstalledSource(LocalSource):
                 with suppress(CartexError):  # A read reports the cause.
                     sources.open(location, expected=anchor)
             self._asked_at = time.time()
-        return Device.load()
+        return super()._device()
 
     def _cartridges(self) -> Iterator[Verified]:
         project, sources = self._project(), Sources(self._notify)

@@ -91,7 +91,7 @@ def _openssh_line(key: PublicKey) -> str:
 
 def _identities(data: bytes, origin: str) -> list[Any]:
     """Return pyrage's identity for each private key in a file, or raise `UsageError`."""
-    text = decode_any(data).replace("\r\n", "\n")
+    text = "\n".join(decode_any(data).splitlines())
     try:
         if age_keys := _AGE_IDENTITY.findall(text):
             return [pyrage.x25519.Identity.from_str(key) for key in age_keys]

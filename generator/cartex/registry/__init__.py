@@ -36,5 +36,6 @@ __all__ = [
     "survey",
     "takedowns",
     "templates",
+    "unchanged",
     "upstreams",
 ]

@@ -75,11 +75,26 @@ def test_no_publisher_takes_over_anothers_name(team):
     assert codex_list(team.out) == {}
 
 
+def test_a_list_too_large_for_claude_code_keeps_only_the_plugins(team, monkeypatch):
+    release_plugin(team, "1.0.0")
+    team.release()
+    size = (team.build() / "marketplace.json").stat().st_size
+    for limit, names in ((size, ["review", "ship-it"]), (size - 1, ["ship-it"])):
+        monkeypatch.setattr("cartex.builder.hosts.marketplace._MAX_CLAUDE_BYTES", limit)
+        assert list(claude_list(team.build())) == names
+
+
 @pytest.mark.parametrize("path", ["hooks/hooks.json", ".mcp.json", "bin/git"])
 def test_a_skill_that_would_run_more_as_a_plugin_is_not_listed_as_one(team, path):
     team.release(files={path: "{}"})
     team.release(name="plain", files={"agents/openai.yaml": "a: 1"})
     assert list(claude_list(team.build())) == ["plain"]
+
+
+def test_names_that_claude_code_reserves_are_left_out(team):
+    for name in ("claude-api", "mcp-for-claude", "philanthropic"):
+        team.release(name=name)
+    assert list(claude_list(team.build())) == ["philanthropic"]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ def installed(peer, name, version):
 def test_claude_code_installs_plugins_and_skills_until_they_are_withdrawn(team, tmp_path):
     source = release_plugin(team, "1.0.0")
     release_plugin(team, "1.0.0", publisher="com.stranger")
-    team.release()
+    for name in ("review", "claude-api"):
+        team.release(name=name)
     claude = Peer("claude", tmp_path / "home", team.build())
     claude.run("plugin", "validate", "--strict", team.out / "marketplace.json")
     claude.run("plugin", "marketplace", "add", f"{URL}marketplace.json")

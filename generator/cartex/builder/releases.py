@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 from cartex.builder.cache.store import FileFingerprint, ReleaseCacheEntry
 from cartex.builder.hosts.downloads import Downloads, make_downloads
+from cartex.builder.hosts.skills_index import release_index
 from cartex.builder.output import OutputWriter
 from cartex.builder.pages import page_contents
 from cartex.builder.spool import SpooledValue, spool
@@ -27,6 +28,7 @@ from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digests import digest_of
 from cartex.core.base.findings import Refused, error
+from cartex.core.exchange.merkle import Entry
 from cartex.core.exchange.root import ARTIFACTS
 from cartex.core.reports import plain
 from cartex.core.search import corpus
@@ -185,6 +187,10 @@ def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
     downloads = Downloads()
     if registry.config.skills_index and isinstance(artifact, Cartridge):
         downloads, contents = make_downloads(artifact, with_plugin=bool(registry.config.url))
+        if downloads.skills:
+            index_path, index = release_index(summary.coordinate, downloads.skills)
+            downloads = downloads._replace(index=(index_path, Entry.of(index)))
+            contents[index_path] = index
         output.write_all(contents)
     return _WorkerResult(
         ReleaseCacheEntry(fingerprint, summary, downloads, search_text.lengths),

@@ -74,6 +74,8 @@ class Downloads(NamedTuple):
 
     skills: tuple[SkillArchive, ...] = ()
     plugin: PluginDownloads | None = None
+    index: tuple[str, Entry] | None = None
+    """The path of the release's own discovery index, with its digest and size."""
 
 
 def make_downloads(cartridge: Cartridge, with_plugin: bool) -> tuple[Downloads, dict[str, bytes]]:

@@ -1,8 +1,9 @@
 """Make the plugin marketplaces that Claude Code and Codex add from an Exchange's static files.
 
 Claude Code takes the URL of a JSON file, whose entries are zip archives. It accepts a skill's
-archive as a plugin, so lone skills are listed too. Codex takes the URL of a git repository, whose
-entries are other git repositories. Both need absolute URLs. This module does no I/O.
+archive as a plugin, so lone skills are listed too, unless they make the file too large. Codex takes
+the URL of a git repository, whose entries are other git repositories. Both need absolute URLs. This
+module does no I/O.
 """
 
 import re
@@ -23,6 +24,10 @@ from cartex.registry.layout import Config
 CLAUDE_MARKETPLACE = "marketplace.json"
 CODEX_MARKETPLACE = "marketplace.git"
 _CODEX_PLUGIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
+_RESERVED_BY_CLAUDE = re.compile(r"^cc-plugin-|\b(claude|anthropics?)\b")
+"""`claude plugin validate --strict` fails a whole list that has one such name."""
+_MAX_CLAUDE_BYTES = 5 << 20
+"""Claude Code refuses to download a larger list."""
 _MAX_DESCRIPTION_LENGTH = 200
 
 
@@ -44,7 +49,13 @@ class Marketplace:
         self.serves_claude = url.startswith("https://")
         """Claude Code downloads archives only over HTTPS."""
         archives = self._zip_archives() if self.serves_claude else ()
-        self.claude_entries = with_unique_names(archives, config.publisher)
+        self.claude_entries = [
+            entry
+            for entry in with_unique_names(archives, config.publisher)
+            if not _RESERVED_BY_CLAUDE.search(entry.name)
+        ]
+        if len(jsontext.compact(self._claude())) > _MAX_CLAUDE_BYTES:
+            self.claude_entries = [e for e in self.claude_entries if releases[e.release][1].plugin]
         plugins = (
             NamedDownload(downloads.plugin.name, release, downloads.plugin)
             for release, (_, downloads) in releases.items()
@@ -70,12 +81,12 @@ class Marketplace:
         return files
 
     def _zip_archives(self) -> Iterator[NamedDownload[_ZipArchive]]:
-        for release, (card, (skills, plugin)) in self._releases.items():
-            if plugin:
+        for release, (card, downloads) in self._releases.items():
+            if plugin := downloads.plugin:
                 archive = _ZipArchive(plugin.archive_path, plugin.archive.digest, card.description)
                 yield NamedDownload(names.slug(plugin.name) or release.id, release, archive)
                 continue
-            for skill in skills:
+            for skill in downloads.skills:
                 # Its hooks and servers would run as a plugin's, though its facts don't list them.
                 if not skill.has_plugin_parts:
                     archive = _ZipArchive(skill.path, skill.file.digest, skill.description)

@@ -11,8 +11,7 @@ from urllib.parse import quote
 
 from cartex.builder.hosts.downloads import Downloads
 from cartex.builder.hosts.marketplace import CLAUDE_MARKETPLACE, CODEX_MARKETPLACE, Marketplace
-from cartex.builder.hosts.skills_index import index_file
-from cartex.builder.pages.templates import page_path
+from cartex.builder.hosts.skills_index import index_file, page_folder
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digraph import adjacency
 from cartex.core.exchange.merkle import Entry
@@ -62,7 +61,7 @@ class HostOffer:
             lines = self._plugin_lines("codex", CODEX_MARKETPLACE, "add", codex_names)
             commands.append(InstallCommands("Codex", lines))
         if self._url and self._offered.get(release, Downloads()).skills:
-            address = shlex.quote(self._url + quote(_page_folder(release)))
+            address = shlex.quote(self._url + quote(page_folder(release)))
             commands.append(InstallCommands("npx skills", (f"npx skills add {address}",)))
         return commands
 
@@ -76,8 +75,10 @@ class HostOffer:
         )
 
     def downloads(self) -> Iterator[tuple[Coordinate, str, Entry]]:
-        """Yield each file that a list points to, with its release and its path in the Exchange."""
-        for release, (skills, plugin) in self._offered.items():
+        """Yield each file that is made from one release, after that release and the file's path."""
+        for release, (skills, plugin, index) in self._offered.items():
+            if index:
+                yield release, *index
             for archive in skills:
                 yield release, archive.path, archive.file
             if plugin and release in self._claude_names:
@@ -87,7 +88,7 @@ class HostOffer:
                     yield release, path, entry
 
     def list_files(self) -> dict[str, bytes]:
-        """Return the discovery indexes and the marketplaces, by their paths in the Exchange."""
+        """Return the whole Exchange's discovery index and its marketplaces, by their paths."""
         if not self._config.skills_index:
             return {}
         current = [
@@ -95,12 +96,5 @@ class HostOffer:
             for release in self._current
             for archive in self._offered[release].skills
         ]
-        files = index_file("", current, self._config.publisher)
-        for release, (skills, _) in self._offered.items():
-            if skills:
-                files |= index_file(_page_folder(release), [(release, s) for s in skills], None)
-        return files | (self._marketplace.files() if self._url else {})
-
-
-def _page_folder(release: Coordinate) -> str:
-    return page_path(release).removesuffix("index.html")
+        path, index = index_file("", current, self._config.publisher)
+        return {path: index} | (self._marketplace.files() if self._url else {})

@@ -8,15 +8,26 @@ from collections.abc import Iterable
 
 from cartex.builder.hosts.downloads import SKILLS_FOLDER, SkillArchive
 from cartex.builder.hosts.naming import NamedDownload, with_unique_names
+from cartex.builder.pages.templates import page_path
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.parsing import jsontext
 
 _SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 
 
+def page_folder(release: Coordinate) -> str:
+    """Return the folder of a release's page, whose address is the one to give to the installer."""
+    return page_path(release).removesuffix("index.html")
+
+
+def release_index(release: Coordinate, archives: Iterable[SkillArchive]) -> tuple[str, bytes]:
+    """Return the path and content of the index of one release's skills."""
+    return index_file(page_folder(release), ((release, archive) for archive in archives), None)
+
+
 def index_file(
     folder: str, archives: Iterable[tuple[Coordinate, SkillArchive]], operator: str | None
-) -> dict[str, bytes]:
+) -> tuple[str, bytes]:
     """Return the path and content of the index for `folder`, which is "" or ends with a slash.
 
     Each archive comes with the release that it is from.
@@ -34,4 +45,4 @@ def index_file(
         for name, _, archive in with_unique_names(items, operator)
     ]
     content = jsontext.compact({"$schema": _SCHEMA, "skills": skills})
-    return {f"{folder}{SKILLS_FOLDER}index.json": content}
+    return f"{folder}{SKILLS_FOLDER}index.json", content

@@ -147,5 +147,5 @@ def _zipped(files: Iterable[ArchivedFile]) -> bytes:
             member = zipfile.ZipInfo(file.path)
             member.create_system = 3  # Always say Unix, so that the file modes are honoured.
             member.external_attr = (0o100755 if file.executable else 0o100644) << 16
-            archive.writestr(member, file.data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.writestr(member, file.data, zipfile.ZIP_DEFLATED, compresslevel=4)
     return buffer.getvalue()

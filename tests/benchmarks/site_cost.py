@@ -177,10 +177,12 @@ def main(work, folders, every, runs):
         runs,
     )
     targets_met.append(ratio <= 0.5)
-    build(new, registry, out)
+    copy = shutil.copytree(registry, work / "copy")  # Each version needs a cache of its own.
+    for arguments in [(new, copy, out), (new, copy, out), (old, registry, other_out)]:
+        build(*arguments)
     compare_times(
         "With the cache, beside 0.1",
-        lambda: build(new, registry, out),
+        lambda: build(new, copy, out),
         lambda: build(old, registry, other_out),
         runs,
     )

@@ -9,6 +9,7 @@ import pytest
 from cartex.core.base.findings import Unreachable
 from cartex.registry import adder, batch, sources
 from cartex.system import parallel
+from cartex.system.folders import cache_folder
 from support import made
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -35,6 +36,10 @@ def review(team, packed):
     return folder
 
 
+def forget_sources():
+    shutil.rmtree(cache_folder() / "sources")
+
+
 def added(team, *options, status=0):
     lines = team.run("add", "--json", *options, status=status).lines
     return {
@@ -50,9 +55,13 @@ def test_a_second_run_packs_nothing_and_reports_what_packing_would(
     added(team, "--bump")
     packed.clear()
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
+    forget_sources()
     compared = team.run("add", "--json").lines
-    assert packed == []
+    assert team.run("add", "--json").lines == compared  # This run fills the cache.
     monkeypatch.setattr(batch, "find_unchanged", lambda *_: None)
+    assert team.run("add", "--json").lines == compared
+    assert packed == []
+    forget_sources()
     assert team.run("add", "--json").lines == compared
     assert packed == ["other", "review"]
 
@@ -72,6 +81,7 @@ def test_a_waiver_counts_only_while_the_source_gives_it(team, review, packed):
         made.write(review, {"cartridge.toml": f'[[waivers]]\nid = "{waiver}"\nreason = "{reason}"'})
         assert added(team, "--bump")["review"] == f"added {version}"
         packed.clear()
+        forget_sources()
         assert (added(team)["review"], packed) == (f"unchanged {version}", [])
     (review / "cartridge.toml").unlink()
     assert "secret-found" in team.run("add", "--bump", status=1).err
@@ -179,6 +189,12 @@ def test_another_publisher_or_a_revocation_counts(team, review):
     key = (team.folder / "key.pub", "--publisher", made.PUBLISHER)
     team.run("trust", "revoke", *key, "--reason", "key-compromise")
     assert set(added(team, status=1).values()) == {"refused"}
+
+
+def test_a_cache_sealed_with_another_key_is_passed_over(team, review, packed, monkeypatch):
+    monkeypatch.setattr(batch, "find_unchanged", lambda *_: None)
+    added(team, "--key", team.folder / "other.pem")
+    assert packed == ["other", "review"]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

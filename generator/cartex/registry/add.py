@@ -2,8 +2,8 @@
 
 A source is a skill folder, a capsule folder or an artifact file. This module reads the sources,
 signs those that are unsigned, and writes each new release at the path that its name and version
-give it. It never replaces a release. It may also write the registry's status files. It
-contacts no server. `adder` has the rules for each source.
+give it. It never replaces a release. It may also write the registry's status files, and a cache in
+the user's cache folder. It contacts no server. `adder` has the rules for each source.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,7 @@ from cartex.core.verify import KeyRevoked, verify
 from cartex.registry.adder import Adder, Postponed
 from cartex.registry.adder import AddResult as AddResult
 from cartex.registry.adder import Republishing as Republishing
-from cartex.registry.batch import pack_all
+from cartex.registry.batch import Batch
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.series import Bump as Bump
@@ -51,8 +51,8 @@ def add_all(
     registry.root.mkdir(parents=True, exist_ok=True)
     with locked(registry.root):
         skip_unchanged = skip_unchanged and not republishing.revoked
-        batch = pack_all(registry, list(sources), signing, skip_unchanged=skip_unchanged)
-        adder = Adder(registry, signing, bump, republishing)
+        batch = Batch(registry, list(sources), signing, skip_unchanged=skip_unchanged)
+        adder = Adder(registry, batch, signing, bump, republishing)
         waiting: list[AddResult | Postponed] = []
         for source, packed in batch:
             step = _attempt(source, partial(adder.add, source, packed))
@@ -61,6 +61,7 @@ def add_all(
             else:
                 yield step
         yield from _finish_postponed(waiting)
+        batch.save_cache()
         if is_new:
             with suppress(OSError):
                 registry.root.rmdir()  # This succeeds only if every source was refused.

@@ -27,6 +27,7 @@ from cartex.core.base.kinds import CARTRIDGE, GRAPH
 from cartex.core.base.versions import precedence
 from cartex.core.verify import Verified
 from cartex.registry.admission import admit
+from cartex.registry.batch import Batch
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.release_checks import check_content, check_key
@@ -93,11 +94,12 @@ class Adder:
     def __init__(
         self,
         registry: Registry,
+        batch: Batch,
         signing: SigningOptions,
         bump: Bump | None,
         republishing: Republishing,
     ) -> None:
-        self._registry, self._signing = registry, signing
+        self._registry, self._batch, self._signing = registry, batch, signing
         self._bump, self._republishing = bump, republishing
         self._ledger = Ledger(registry)
         self._claims: dict[tuple[str, str, str], dict[Path, Claim]] = defaultdict(dict)
@@ -115,10 +117,12 @@ class Adder:
         if isinstance(packed, Refused):
             raise packed
         if isinstance(packed, StoredRelease):
-            self._claims[packed.coordinate.series][path] = packed.claim
-            source = _Source(path, packed.claim, True, False, packed.deprecated)
-            result = AddResult(path, "unchanged", packed.coordinate, packed.digest)
-            return self._finish(source, result, is_newest=True)
+            if not self._ledger.is_withdrawn(packed.coordinate):  # The cache knows no statuses.
+                self._claims[packed.coordinate.series][path] = packed.claim
+                source = _Source(path, packed.claim, True, False, packed.deprecated)
+                result = AddResult(path, "unchanged", packed.coordinate, packed.digest)
+                return self._finish(source, result, is_newest=True)
+            packed = pack_source(path, self._signing, context)
         only_publisher = self._republishing.only_publisher
         if only_publisher and read_artifact(packed.data).identity.publisher != only_publisher:
             return AddResult(path, "skipped")
@@ -307,13 +311,14 @@ class Adder:
             self._ledger.save(self._signing.when)
 
     def _finish(self, source: _Source, result: AddResult, *, is_newest: bool = False) -> AddResult:
-        """Deprecate the release if its source says so, and say if it is not current.
+        """Deprecate the release if its source says so, cache it, and say if it is not current.
 
         The caller sets `is_newest` if it knows that the release is current, and has the highest
         version.
         """
-        release = result.coordinate
+        release, digest = result.coordinate, result.digest
         assert release is not None
+        assert digest is not None
         if source.deprecated and release not in self._ledger.entries:
             when = self._signing.when
             record_status(
@@ -321,6 +326,7 @@ class Adder:
             )
         if not is_newest:
             series = self._series_of(source)
+            is_newest = release == series.current == series.stored[0]
             is_explained = result.action == "unchanged" and result.findings
             if self._bump and release != series.current and not is_explained:
                 cause = (
@@ -330,4 +336,7 @@ class Adder:
                 )
                 note = info("source-not-current", f"It is {release}, which is {cause}.")
                 result = replace(result, findings=(*result.findings, note))
+        if is_newest:  # For any other release, a change of status could alter the result.
+            stored = StoredRelease(release, digest, source.deprecated, source.claim)
+            self._batch.record(source.path, stored)
         return result

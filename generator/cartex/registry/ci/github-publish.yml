@@ -45,6 +45,7 @@ jobs:
           path: |
             dist/exchange
             ~/.cache/cartex/builds
+            ~/.cache/cartex/sources
       # Nothing is published before it is in git, or a later run could sign it anew.
       - name: Sign and commit
         run: |

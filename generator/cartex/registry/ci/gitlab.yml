@@ -28,7 +28,7 @@ pages:
   # Cartex uses a cache only if the signing key authenticates it, and hashes each reused file.
   cache:
     key: cartex-build
-    paths: [public, .cache/cartex/builds]
+    paths: [public, .cache/cartex/builds, .cache/cartex/sources]
   script:
     - export XDG_CACHE_HOME="$CI_PROJECT_DIR/.cache"
     # An earlier run may have committed since this one was queued.

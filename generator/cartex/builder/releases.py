@@ -189,7 +189,7 @@ def _read_release(inputs: _WorkerInputs, path: str) -> _WorkerResult | Refused:
         downloads, contents = make_downloads(artifact, with_plugin=bool(registry.config.url))
         if downloads.skills:
             index_path, index = release_index(summary.coordinate, downloads.skills)
-            downloads = downloads._replace(index=(index_path, Entry.of(index)))
+            downloads = downloads._replace(own_index=(index_path, Entry.of(index)))
             contents[index_path] = index
         output.write_all(contents)
     return _WorkerResult(

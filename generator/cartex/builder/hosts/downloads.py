@@ -74,7 +74,7 @@ class Downloads(NamedTuple):
 
     skills: tuple[SkillArchive, ...] = ()
     plugin: PluginDownloads | None = None
-    index: tuple[str, Entry] | None = None
+    own_index: tuple[str, Entry] | None = None
     """The path of the release's own discovery index, with its digest and size."""
 
 

@@ -16,9 +16,42 @@ if (location.protocol.startsWith("http") && document.currentScript instanceof HT
   if (location.href.startsWith(new URL("../verify/", scriptUrl).href)) {
     import("./runtime.js").then(({ start }) => start()).catch(() => undefined); // workbench.js reports a failure.
   }
+  // A search in the address starts its downloads now, and not after the theme's large script has run.
+  const search = new URLSearchParams(location.search);
+  if (search.get("q")) startSearch(search, scriptUrl).catch(() => undefined); // search/page.js reports a failure.
   addEventListener("DOMContentLoaded", () => {
     const pageScript = document.querySelector("[data-script]")?.getAttribute("data-script");
     import("./search.js");
     if (pageScript) import(`./${pageScript}.js`);
+  });
+}
+
+/**
+ * Download what the search page will need, and keep it for that page's script.
+ * @param {URLSearchParams} search
+ * @param {string} scriptUrl
+ */
+async function startSearch(search, scriptUrl) {
+  // Without these links, the browser would learn of each script only from the one that imports it.
+  const parts = [
+    "index-files",
+    "narrowing",
+    "ranking",
+    "matching",
+    "query",
+    "stem",
+    "page",
+    "cards",
+  ];
+  for (const name of ["site", ...parts.map((part) => `search/${part}`), "search", "dom"]) {
+    const { href } = new URL(`${name}.js`, scriptUrl);
+    document.head.append(
+      Object.assign(document.createElement("link"), { rel: "modulepreload", href }),
+    );
+  }
+  const { withIndex } = await import("./search/index-files.js");
+  await withIndex(async (index) => {
+    const { findResults, readPage } = await import("./search/narrowing.js");
+    await readPage(index, search, (await findResults(index, search, "")).numbers);
   });
 }

@@ -14,6 +14,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -28,11 +30,11 @@ from support.outside import program
 from support.web import Reply, scripted
 
 MAX_BYTES = 300_000
-QUERIES = ["pdf", "kubernetes", "postgress", "code review", "find the cause of a flaky test"]
-NETWORK = {"offline": False, "latency": 40, "downloadThroughput": 2.5e6, "uploadThroughput": 2.5e6}
+QUERIES = ["pdf", "kubernetes", "migrat", "code review", "find the cause of a flaky test"]
+ROUNDS, ROUND_TRIP_SECONDS, BYTES_PER_SECOND = 3, 0.04, 2.5e6
 WATCH = """new MutationObserver(() => {
     if (document.querySelector("[data-hit]")) window.shownAt ??= performance.now();
-}).observe(document, { childList: true, subtree: true })"""
+}).observe(document, { attributes: true, childList: true, subtree: true })"""
 PAGEFIND_SCRIPT = """import { search } from "./pagefind/pagefind.js";
 const { results } = await search(new URLSearchParams(location.search).get("q"));
 for (const { url, excerpt } of await Promise.all(results.slice(0, 10).map((hit) => hit.data()))) {
@@ -48,8 +50,11 @@ def add_pagefind(exchange, folder):
     arguments = ["--site", exchange, "--glob", "artifacts/**/*.html", "--root-selector", ".cx-page"]
     command = [sys.executable, "-m", "pagefind", *arguments, "--output-path", folder / "pagefind"]
     subprocess.run(command, check=True, capture_output=True)
-    home = re.sub('<link rel="modulepreload"[^>]*>', "", (exchange / "index.html").read_text())
-    home = home.replace('src="assets/boot.js"', 'type="module" src="with-pagefind.js"')
+    home = (exchange / "index.html").read_text()
+    home, replaced = re.subn(
+        'src="[./]*assets/boot.js"', 'type="module" src="with-pagefind.js"', home
+    )
+    assert replaced == 1
     (folder / "with-pagefind.html").write_text(home)
     (folder / "with-pagefind.js").write_text(PAGEFIND_SCRIPT)
 
@@ -61,24 +66,25 @@ def gzipped(path):
 
 def visit(browser, folders, address):
     """Milliseconds until the first hit, and the bytes sent, gzipped and plain."""
-    sent = []
+    sent, line = [], threading.Lock()
 
     def answer(request):
         paths = (folder / unquote(request.path).lstrip("/") for folder in folders)
         if not (path := next(filter(Path.is_file, paths), None)):
             return Reply(404)
         sent.append(path)
+        # The server is slowed, because Chromium's own throttling is set for a page, not its workers.
+        time.sleep(ROUND_TRIP_SECONDS)
+        with line:
+            time.sleep(len(gzipped(path)) / BYTES_PER_SECOND)
         media_type = MEDIA_TYPES.get(path.suffix, "application/octet-stream")
         return Reply(200, gzipped(path), {"content-type": media_type, "content-encoding": "gzip"})
 
     with scripted(answer) as server, browser.new_context() as context:
         page = context.new_page()
-        session = context.new_cdp_session(page)
-        session.send("Network.enable")
-        session.send("Network.emulateNetworkConditions", NETWORK)
         page.add_init_script(WATCH)
         page.goto(server.url + address)
-        elapsed = page.wait_for_function("() => window.shownAt", timeout=120_000).json_value()
+        elapsed = page.wait_for_function("() => window.shownAt").json_value()
         page.wait_for_load_state("networkidle")
     return elapsed, sum(len(gzipped(p)) for p in sent), sum(p.stat().st_size for p in sent)
 
@@ -91,7 +97,7 @@ def compare(browser, exchange):
         # In turn, so that other load falls on both alike.
         rounds = [
             [visit(browser, folders, f"{page}?q={quote(query)}") for page in pages.values()]
-            for query in QUERIES
+            for query in QUERIES * ROUNDS
         ]
     results = []
     for engine, visits in zip(pages, zip(*rounds, strict=True), strict=True):

@@ -19,6 +19,11 @@ def test_a_filter_narrows_a_search_or_stands_alone(cli, exchange, query, expecte
     assert {hit["id"] for hit in cli("search", query, "--in", exchange, "--json").lines} == expected
 
 
+def test_a_list_that_is_cut_short_says_so(cli, exchange):
+    assert "--limit" in cli("search", "license:isc", "--in", exchange).err
+    assert cli("search", "license:isc", "--in", exchange, "--limit", 13).err == ""
+
+
 def test_the_filters_work_inside_a_cartridge(cli, exchange):
     (file,) = exchange.glob("data/artifacts/**/installer/*/cartridge.acx")
     assert cli("search", "host:example.org", "--in", file, "--json").json["id"] == "installer"

@@ -38,7 +38,8 @@ def command(
     QUERY may contain "quoted phrases", and the filters kind:, publisher:, tag:, license:, has:,
     host:, level: and status:.
     """
-    _check_kinds_of_fact(Query.parse(query))
+    parsed = Query.parse(query)
+    _check_kinds_of_fact(parsed)
     also_include = ["status:withdrawn"] if withdrawn else []
     inputs = SearchInputs.open(sources, device_context(), [] if len(sources) > 1 else None)
     hits = inputs.search(query, limit, also_include)
@@ -57,6 +58,11 @@ def command(
         installing.exit_on_failure(inputs.failures, has_other_results=has_answer)
     if not hits:
         print_notice("Nothing matches.")
+    elif len(hits) == limit and (parsed.is_blank or parsed.filters_on_content):
+        # Such a query asks for every match, as in an incident, and not only for the best.
+        print_notice(
+            f"These are the first {limit}, and there may be more. Raise --limit to see them."
+        )
 
 
 def _check_kinds_of_fact(query: Query) -> None:

@@ -8,6 +8,7 @@ import { rank } from "./ranking.js";
 
 /** The filters that have a menu. Each is also the name of a parameter in the address. */
 export const MENUS = ["kind", "publisher", "license", "has"];
+const PAGE_SIZE = 10;
 
 /**
  * Return the results of a search.
@@ -51,6 +52,20 @@ export async function findResults(index, search, listFacet) {
       }));
     },
   };
+}
+
+/**
+ * Return the documents on the page of results that `search` asks for, or on the nearest there is.
+ * @param {IndexFiles} index
+ * @param {URLSearchParams} search
+ * @param {number[]} numbers All the results.
+ */
+export async function readPage(index, search, numbers) {
+  const pages = Math.ceil(numbers.length / PAGE_SIZE);
+  const page = Math.min(pages, Math.max(1, Math.floor(Number(search.get("page"))) || 1));
+  const shown = numbers.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+  const documents = await Promise.all(shown.map((number) => index.document(number)));
+  return { page, pages, documents };
 }
 
 /**

@@ -7,12 +7,11 @@ import { button, debounced, element, findElements, requireElement } from "../dom
 import { ROOT } from "../site.js";
 import { drawCard } from "./cards.js";
 import { withIndex } from "./index-files.js";
-import { findResults, MENUS, widerSearches } from "./narrowing.js";
+import { findResults, MENUS, readPage, widerSearches } from "./narrowing.js";
 import { needsCore } from "./query.js";
 
 /** @import { IndexFiles } from "./index-files.js" */
 
-const PAGE_SIZE = 10;
 const TYPING_PAUSE_MS = 120;
 
 const searchBox = requireElement("#search-box", HTMLInputElement);
@@ -117,10 +116,7 @@ async function drawResults(index, search, { numbers, terms }) {
     const heading = text ? `Nothing matches “${text}”.` : "Nothing matches.";
     return { heading, content: await drawAdvice(index, search) };
   }
-  const pages = Math.ceil(numbers.length / PAGE_SIZE);
-  const page = Math.min(pages, Math.max(1, Math.floor(Number(search.get("page"))) || 1));
-  const shown = numbers.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
-  const documents = await Promise.all(shown.map((number) => index.document(number)));
+  const { page, pages, documents } = await readPage(index, search, numbers);
   const cards = documents.map((found) => drawCard(found, terms, index.stopWords));
   const [subject, place] = [text && ` for “${text}”`, pages > 1 && `, page ${page} of ${pages}`];
   return {

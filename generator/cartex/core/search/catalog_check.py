@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from cartex.core.base.findings import Finding
 from cartex.core.reports import Reportable
-from cartex.core.search.choosing import MIN_LEAD
 from cartex.core.search.documents import Document
 from cartex.core.search.index import SearchIndex
 from cartex.core.search.triggers import TriggerExample
 
 _MAX_RIVALS = 5
+_RIVAL_SHARE = 0.7
+"""A skill is a rival if its score for another's description is over this share of the other's own."""
 
 
 class CatalogSkill(NamedTuple):
@@ -27,7 +28,7 @@ class CatalogSkill(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class LookAlike:
-    """A skill whose description fits other skills about as well as it fits the skill itself."""
+    """A skill whose description fits other skills nearly as well as it fits the skill itself."""
 
     skill: str
     rivals: list[str]
@@ -66,7 +67,7 @@ def check_catalog(skills: list[CatalogSkill], unreadable: list[Finding]) -> Cata
 
 
 def _look_alikes(skills: list[CatalogSkill]) -> Iterator[LookAlike]:
-    """Yield the skills that would not clearly win even if the request were their own description.
+    """Yield the skills that have close rivals even if the request is their own description.
 
     Only descriptions are compared, because a host reads no further before it chooses a skill.
     """
@@ -77,8 +78,8 @@ def _look_alikes(skills: list[CatalogSkill]) -> Iterator[LookAlike]:
     )
     for number, document in enumerate(documents):
         hits = index.choose(document.description, _MAX_RIVALS + 1).candidates
-        own_score = next((hit.score for hit in hits if hit.id == number), 0)
-        rivals = [hit.id for hit in hits if hit.id != number and MIN_LEAD * hit.score > own_score]
+        least = _RIVAL_SHARE * next((hit.score for hit in hits if hit.id == number), 0)
+        rivals = [hit.id for hit in hits if hit.id != number and hit.score > least]
         if rivals:
             yield LookAlike(document.id, [documents[rival].id for rival in rivals[:_MAX_RIVALS]])
 

@@ -12,7 +12,7 @@ from cartex.core.search.hits import Hit
 
 CANDIDATES = 3
 """How many of the best hits a choice reports."""
-MIN_LEAD = 1.12
+_MIN_LEAD = 1.12
 """The winner's score must be at least this many times the runner-up's."""
 _MIN_SHARE = 0.3
 """The winner must earn this share of the score that the request's words could give."""
@@ -44,7 +44,7 @@ def choose(hits: list[Hit], full_score: float) -> Choice:
     if not _describes_request(best):
         reason = f"The nearest skill, {best.id}, says nothing about this in its description."
         return Choice(None, reason, hits)
-    if len(hits) > 1 and _own_score(best) < MIN_LEAD * max(map(_own_score, hits[1:])):
+    if len(hits) > 1 and _own_score(best) < _MIN_LEAD * max(map(_own_score, hits[1:])):
         return Choice(None, f"{best.id} and {hits[1].id} match about equally well.", hits)
     words = [reason.word for reason in best.matched_words[:_WORDS_NAMED]]
     return Choice(best, f"It matches {', '.join(words)}.", hits)

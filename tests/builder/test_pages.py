@@ -7,6 +7,7 @@ from pathlib import Path
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from cartex.builder.hosts.offer import HostOffer
 from cartex.builder.jobs import BuildInputs, JobContext
 from cartex.builder.pages import artifact_pages, catalog_pages, feeds, page_size
 from cartex.builder.releases import ReleaseLoader
@@ -32,14 +33,16 @@ def load(folder, releases):
     loader = ReleaseLoader(registry, folder, out, {})
     loader.load_all()
     survey = survey_registry(registry, loader.summaries, [])
-    return JobContext(BuildInputs(registry, survey, loader.loaded, loader.spooled, out, {}))
+    downloads = {each: loader.loaded[each.registry_path].downloads for each in survey.releases}
+    offer = HostOffer(survey, registry.config, downloads)
+    return JobContext(BuildInputs(registry, survey, offer, loader.loaded, loader.spooled, out, {}))
 
 
 def newest_page(*releases):
     """Return the page of the last of these versions, after checking the size that the manual gives."""
     with tempfile.TemporaryDirectory() as folder:
         context = load(Path(folder), releases)
-        job = next(artifact_pages.page_jobs(context.survey))
+        job = next(artifact_pages.page_jobs(context.survey, context.offer))
         job.function(context, *job.arguments)
         (page,) = [path.read_bytes() for path in Path(folder).rglob("index.html")]
     artifact = read_artifact(releases[-1])

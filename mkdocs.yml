@@ -68,6 +68,7 @@ nav:
       - reference/formats.md
       - reference/conformance.md
       - reference/library.md
+      - reference/javascript.md
       - reference/findings.md
       - reference/glossary.md
       - reference/architecture.md

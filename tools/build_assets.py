@@ -88,6 +88,7 @@ def build_runtime() -> Path:
     package = ROOT / "generator" / "cartex"
     inputs = [
         *WASM.glob("*.*"),
+        WASM / "types" / "bridge.d.ts",
         package / "__init__.py",
         package / "moved.py",
         *(package / "core").rglob("*.py"),

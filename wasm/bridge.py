@@ -16,24 +16,25 @@ from typing import TYPE_CHECKING, Any
 
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.reading import SQLITE_MAGIC, read_artifact
-from cartex.core.base.findings import CartexError, Refused
+from cartex.core.base.findings import CartexError, Refused, UsageError
 from cartex.core.base.messages import visible
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.text import decode, decode_any, is_binary
 from cartex.core.reports import plain
-from cartex.core.review.inspect import inspect
+from cartex.core.review.inspect import Inspection, inspect
 from cartex.core.review.lint import lint
 from cartex.core.trust.context import Context
 from cartex.core.trust.policy import TrustPolicy
-from cartex.core.verify import load, load_cartridge, verify
+from cartex.core.verify import load_cartridge, load_or_draft, verify
 
 if TYPE_CHECKING:
     from cartex.core.search.index import SearchIndex
 
 Files = dict[str, bytes]
-"""A request's files, by name. `artifact` is the file to work on. `trust`, `signer` and `status`
-are an optional trust registry, expected public key and status list."""
+"""A request's files, by name. `artifact` is the file to work on. The optional trust registries,
+expected public keys, status lists and policies have the roles `trust`, `signer`, `status` and
+`policy`. Each is named by its role alone, or as `ROLE:NUMBER:FILE-NAME`."""
 
 _MAX_SHOWN_CHARACTERS = 500_000
 _KEY_FILE_FORMATS = ("acx.trust-registry/", "cartex.keys/", "cartex.publisher-keys/")
@@ -44,6 +45,16 @@ class _IndexFilesMissing(Exception):
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
+
+
+def _policy_names(files: Files) -> list[str]:
+    return [name for name in files if name.partition(":")[0] == "policy"]
+
+
+def _refuse_policies(files: Files) -> None:
+    """Raise `UsageError` if there are policies, so that they can't seem to have been applied."""
+    if _policy_names(files):
+        raise UsageError("A policy is applied only by `inspect` and `verdict`.")
 
 
 class Bridge:
@@ -73,10 +84,7 @@ class Bridge:
         return self._equation_holds(key.hex(), signature.hex(), challenge)
 
     def _context(self, files: Files) -> Context:
-        """Return the current time, the signature check and the trust policy that `files` set.
-
-        A policy file is named by its role, with a number if there are several, as in `signer:1`.
-        """
+        """Return the current time, the signature check and the trust policy that `files` set."""
 
         def with_role(role: str) -> list[bytes]:
             return [data for name, data in files.items() if name.partition(":")[0] == role]
@@ -86,8 +94,19 @@ class Bridge:
             policy = replace(policy, status_lists=tuple(map(jsontext.parse_object, status_lists)))
         return Context(datetime.now(UTC), self._verify_ed25519, policy)
 
+    def _inspect(self, data: bytes, files: Files) -> Inspection:
+        """Inspect an artifact, and add the findings of the policies among `files`."""
+        if not (names := _policy_names(files)):
+            return inspect(data, self._context(files))
+        from cartex.core.policy.evaluator import Policies, Policy
+        from cartex.core.policy.trial import inspect_with_policies
+
+        policies = (Policy.parse(files[name], name.split(":", 2)[-1]) for name in names)
+        return inspect_with_policies(data, self._context(files), Policies(tuple(policies)))
+
     def do_verify(self, files: Files) -> JsonObject:
         """Return whether the artifact is intact and who signed it, as `cartex verify` does."""
+        _refuse_policies(files)
         return verify(files["artifact"], self._context(files)).to_json()
 
     def do_lint(self, files: Files) -> JsonObject:
@@ -101,6 +120,7 @@ class Bridge:
         """
         from cartex.core.oacs.records_report import inspect_records
 
+        _refuse_policies(files)
         inputs = [data for name, data in files.items() if name.isdigit()]
         reports = inspect_records(inputs, self._context(files), **options)
         return [report.to_json() | {"sections": plain(report.sections())} for report in reports]
@@ -153,7 +173,7 @@ class Bridge:
 
     def do_inspect(self, files: Files) -> JsonObject:
         """Return what `cartex inspect` reports, with tables, a diagram and a cartridge's parts."""
-        inspection = inspect(files["artifact"], self._context(files))
+        inspection = self._inspect(files["artifact"], files)
         result: JsonObject = inspection.to_json() | {
             "sections": plain(inspection.sections()),
             "diagram": None,
@@ -202,12 +222,12 @@ class Bridge:
         return visible(decode_any(data)[:_MAX_SHOWN_CHARACTERS])
 
     def do_find(self, files: Files, query: str) -> list[JsonObject]:
-        """Return the hits for `query` inside an artifact that verifies."""
+        """Return the hits for `query` inside an artifact that verifies, or an unsigned draft."""
         from cartex.core.search import corpus
         from cartex.core.search.index import SearchIndex
 
-        artifact = load(files["artifact"], self._context({})).artifact
-        key = f"inside {artifact.digest}"
+        artifact, _ = load_or_draft(files["artifact"], self._context({}))
+        key = f"inside {hashlib.sha256(files['artifact']).hexdigest()}"
         if key not in self._indexes:
             self._indexes[key] = SearchIndex.from_documents(corpus.documents_inside(artifact))
         return [hit.to_json() for hit in self._indexes[key].search(query)]

@@ -8,7 +8,14 @@
 //
 // Pyodide itself runs compile.py to make the bytecode, so this machine needs no Python of that version.
 
-import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
@@ -39,7 +46,9 @@ const copies = {
   "noble-ed25519.js": join(modules, "@noble", "ed25519", "index.js"),
   "ed25519.js": join(here, "ed25519.js"),
   "worker.js": join(here, "worker.js"),
+  "types/bridge.d.ts": join(here, "types", "bridge.d.ts"),
 };
+mkdirSync(join(out, "types"));
 for (const [name, source] of Object.entries(copies)) copyFileSync(source, join(out, name));
 
 /** @type {typeof import("esbuild")} */

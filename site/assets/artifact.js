@@ -1,9 +1,9 @@
 // The script of an artifact's page. Its "Verify in this browser" button downloads the artifact from
 // this site and verifies it. It also puts the site's address into the page's install command.
 
+import { verdict } from "./cartex.js";
 import { findElements, requireElement } from "./dom.js";
 import { drawReport, showWork } from "./report.js";
-import { call } from "./runtime.js";
 import { fetchFile, ROOT } from "./site.js";
 
 const verifyButton = requireElement("#verify-download", HTMLButtonElement);
@@ -12,12 +12,13 @@ const downloadLink = requireElement("#download", HTMLAnchorElement);
 /** Verify the download and draw the report. Throw if it is not the release that the page shows. */
 async function verifyDownload() {
   const artifact = await fetchFile(downloadLink.href, { cache: "no-cache" });
-  const report = await call("verify", { artifact });
+  const answer = await verdict(artifact);
+  const { report } = answer;
   const { digest, keyid } = verifyButton.dataset;
   if (report.ok && (report.digest !== digest || report.keyid !== keyid)) {
     throw new Error("The download is a signed artifact, but not the one that this page describes.");
   }
-  return drawReport(downloadLink.download, report);
+  return drawReport(downloadLink.download, report, answer);
 }
 
 verifyButton.disabled = false;

@@ -2,18 +2,15 @@
 // This module checks nothing itself, and makes no request.
 
 /** @import { Finding, Report, Section } from "../../wasm/types/bridge.js" */
+/** @import { Verdict } from "./cartex.js" */
 /** @import { Content } from "./dom.js" */
 
 import { element } from "./dom.js";
+import { decideVerdict } from "./headlines.js";
 import { progressListeners } from "./runtime.js";
 
 const MAX_ROWS = 500;
-const HEADLINES = {
-  intact: "Intact: this is what the signer signed.",
-  tampered: "Tampered: this is not what was signed.",
-  unsigned: "Unsigned: nobody vouches for this.",
-  malformed: "Malformed: this can't be read as an artifact.",
-};
+const TONES = { pass: "cx-ok", warning: "cx-warning", fail: "cx-not-ok" };
 
 /**
  * Return a list of errors, warnings and notes, or `false` if there are none.
@@ -94,27 +91,23 @@ export function drawSnippet(pieces) {
  * Return the result of verifying a file: whether it is intact, who signed it, and the findings.
  * @param {string} name The file's name.
  * @param {Report} report
+ * @param {Verdict} verdict The verdict that the report is part of, if more than the signature was checked.
  */
-export function drawReport(name, report) {
-  const refused = report.integrity === "intact" && !report.ok;
+export function drawReport(name, report, verdict = decideVerdict(report)) {
   // The Signer field shows `trust_reason`, so a warning or note that repeats it is left out.
-  const findings = report.findings.filter(
+  const findings = (verdict.inspection ?? report).findings.filter(
     ({ severity, message }) => severity === "error" || message !== report.trust_reason,
   );
   return element(
     "article",
     {
-      class: `cx-report ${report.ok ? "cx-ok" : "cx-not-ok"}`,
+      class: `cx-report ${TONES[verdict.outcome]}`,
       "data-integrity": report.integrity,
-      "data-ok": String(report.ok),
+      "data-ok": String(verdict.outcome === "pass"),
       "data-file": name,
     },
     element("p", { class: "cx-eyebrow" }, "Checked just now, in your browser"),
-    element(
-      "h2",
-      {},
-      refused ? "Refused: intact, but the signer is not acceptable." : HEADLINES[report.integrity],
-    ),
+    element("h2", {}, verdict.headline),
     drawFields({
       File: name,
       Kind: report.kind,

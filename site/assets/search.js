@@ -25,11 +25,8 @@ const namesByLetter = new Map();
  * @param {string[]} include The groups of results to include that are left out by default.
  */
 export async function search(query, limit = 10, include = ["kind:manual"]) {
-  const [{ withIndex }, { searchInCore }] = await Promise.all([
-    import("./search/index-files.js"),
-    import("./search/core.js"),
-  ]);
-  return withIndex((index) => searchInCore(index, query, limit, include));
+  const cartex = await import("./cartex.js");
+  return cartex.search(query, { limit, include });
 }
 
 /**

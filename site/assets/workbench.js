@@ -25,7 +25,7 @@ const results = requireElement("#results", HTMLElement);
  * The files that decide which signers are accepted. They stay in use when other files are opened.
  * @type {Record<PolicyRole, File[]>}
  */
-const policyFiles = { trust: [], signer: [], status: [] };
+const policyFiles = { trust: [], signer: [], status: [], policy: [] };
 /** @type {File[]} */
 let artifactFiles = [];
 /**
@@ -43,7 +43,7 @@ let lastOpenFinished = Promise.resolve();
 function namedPolicyFiles() {
   return Object.fromEntries(
     POLICY_LABELS.flatMap(([role]) =>
-      policyFiles[role].map((file, index) => [`${role}:${index}`, file]),
+      policyFiles[role].map((file, index) => [`${role}:${index}:${file.name}`, file]),
     ),
   );
 }

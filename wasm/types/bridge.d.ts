@@ -1,6 +1,6 @@
 // The types of what the pages send to wasm/bridge.py, and of the JSON that it returns.
 //
-// This file is only for the type checker, and no browser loads it. Each type is named after the
+// It is published for the users of cartex.js, and no browser loads it. Each type is named after the
 // Python class that it describes, and lists at least the fields that the pages read.
 // tests/browser/test_types.py checks real results against these types.
 
@@ -146,12 +146,13 @@ export interface DraftReport {
   commands: string;
 }
 
-/** The files that decide which signers are accepted: a trust registry, a key and a status list. */
-export type PolicyRole = "trust" | "signer" | "status";
-/** Each file is named by its role and a number, since a role may have several. */
-export type PolicyFiles = Record<`${PolicyRole}:${number}`, Blob>;
+/** The files that decide what is accepted: a trust registry, a key, a status list and a policy. */
+export type PolicyRole = "trust" | "signer" | "status" | "policy";
+/** Each file is named by its role, a number and its own name, since a role may have several. */
+export type PolicyFiles = Record<`${PolicyRole}:${number}:${string}`, Blob>;
 
 type ArtifactFiles = { artifact: Blob } & PolicyFiles;
+type NumberedFiles = Record<number, Blob> & PolicyFiles;
 type NoOptions = Record<string, never>;
 
 /** Each `do_NAME` method of the bridge: the files and options that it takes, and its result. */
@@ -160,7 +161,7 @@ export interface Operations {
   lint: { files: ArtifactFiles; options: NoOptions; result: LintReport };
   inspect: { files: ArtifactFiles; options: NoOptions; result: Inspection };
   check: { files: ArtifactFiles; options: NoOptions; result: PlanReport };
-  records: { files: Record<number, Blob>; options: NoOptions; result: RecordsReport[] };
+  records: { files: NumberedFiles; options: NoOptions; result: RecordsReport[] };
   role: { files: ArtifactFiles; options: NoOptions; result: PolicyRole | "records" | "artifact" };
   part: { files: ArtifactFiles; options: { name: string }; result: string };
   find: { files: ArtifactFiles; options: { query: string }; result: Hit[] };

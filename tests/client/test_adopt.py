@@ -185,3 +185,19 @@ def test_the_manuals_workflow_passes_actionlint(tmp_path):
     page = (ROOT / "site/docs/guides/adopt.md").read_text()
     (tmp_path / "skills.yml").write_text(page.partition("```yaml\n")[2].partition("```")[0])
     run("actionlint", tmp_path / "skills.yml")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rule", "line"),
+    [
+        ("cartex.lock", "{\n<<<<<<< HEAD\n", "json-invalid", 2),
+        ("cartex-policy.toml", "[deny]\n\nunsigned = yes\n", "toml-invalid", 3),
+    ],
+)
+def test_sarif_says_which_file_kept_the_audit_from_starting(cli, project, name, text, rule, line):
+    made.write(project, {name: text})
+    result = cli("audit", "--sarif", status=1).json["runs"][0]["results"][0]
+    place = result["locations"][0]["physicalLocation"]
+    assert (result["ruleId"], result["level"]) == (rule, "error")
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == (name, line)
+    assert cli("audit", "--json", status=1).json["findings"][0]["code"] == rule

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import made, plugins
+from support import made, plugins, remote
 from support.repository import commit, git
 
 HOST = ("--host", "claude")
@@ -142,3 +142,30 @@ def test_wrong_usage_is_named(cli, project):
     for arguments in (("--skill", "a"), ("--git=-x",), ("--git", "missing"), ("--git=r", "a.acx")):
         cli("install", *arguments, *HOST, status=2)
     assert not list(project.iterdir())
+
+
+def test_a_policy_judges_a_skill_by_its_own_licence_or_else_the_repositorys(
+    cli, repository, project
+):
+    own = remote.skill("other", extra="license: GPL-3.0-only\n")
+    made.write(repository, {"LICENSE": "Apache License, Version 2.0", "skills/other/SKILL.md": own})
+    commit(repository)
+    made.write(project, {"cartex-policy.toml": '[allow]\nlicenses = ["Apache-2.0"]\n'})
+    assert (
+        "'GPL-3.0-only' is not listed" in cli("install", "--git", repository, *HOST, status=1).err
+    )
+    assert list(locked(project)) == ["review"]
+    cli("audit")
+    (component,) = json.loads(cli("sbom").out)["components"]
+    assert "Apache-2.0" in json.dumps(component["licenses"])
+
+
+def test_the_advice_for_a_deleted_lock_works_without_one(cli, repository, project):
+    cli("install", "--git", repository, "--skill", "review", *HOST)
+    (project / "cartex.lock").unlink()
+    shown = cli("audit", status=1).out
+    assert "`cartex install`" not in shown
+    assert "`cartex uninstall unsigned/review`" in shown
+    cli("uninstall", "unsigned/review")
+    assert not list(project.rglob("SKILL.md"))
+    cli("audit")

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cartex.author.licenses import identify
 from cartex.builder.pages.origins import web_address
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.cartridge.origin import Origin
 from cartex.core.base.findings import Refused
-from cartex.registry.upstreams.licenses import identify
 from cartex.registry.upstreams.listing import Upstream, read_upstreams, record_upstream
 from support import made
 from support.model_signing import Holder

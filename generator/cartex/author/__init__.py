@@ -4,7 +4,8 @@ Start with `pack`, which turns a folder into a signed cartridge (a SQLite file o
 format). It lists the folder with `tree` and `checkout`, finds the skills with `discover`, and reads
 `settings` and `agent_package`. Then `assemble` builds the cartridge with `conform`,
 `required_parts` and `cartridge_file`. `plugins` finds and stores plugins, and `collection` lists a
-repository's skills and plugins under the ids that `naming` makes distinct.
+repository's skills and plugins under the ids that `naming` makes distinct. `licenses` finds the
+licence that applies to each.
 
 `sign` signs an artifact of any kind, and `bundle` signs a capsule. `keys` makes and loads private
 keys, with `key_formats`. `unsigned_rows`, `rewrite` and `strip` change the parts of a cartridge
@@ -26,6 +27,7 @@ __all__ = [
     "issuer",
     "key_formats",
     "keys",
+    "licenses",
     "naming",
     "pack",
     "plugins",

@@ -6,6 +6,8 @@ the project.
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 
@@ -21,7 +23,9 @@ from cartex.cli.shared.output import (
     show_findings,
 )
 from cartex.client.install.audit import audit
+from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.lock import LOCK_FILE
+from cartex.client.install.project import Project
 from cartex.core.base.findings import UsageError, errors_in
 from cartex.core.base.messages import count, listing
 
@@ -62,12 +66,13 @@ def command(
     """
     if as_sarif and as_json:
         raise UsageError("Choose one of --sarif and --json.")
-    context = verification_context(trust)
     with (
+        _failure_as_sarif(is_global) if as_sarif else nullcontext(),
         refusal_as_json(Path(LOCK_FILE), as_json),
         installing.open_project(is_global=is_global, to_change=False) as project,
         installing.open_sources() as sources,
     ):
+        context = verification_context(trust)
         results, failures, unmanaged = audit(
             project,
             installing.chosen_folders(project, hosts, folders),
@@ -76,7 +81,7 @@ def command(
             source,
             is_strict=strict,
         )
-    expiring = project.policies.expiry_warnings(context.now)
+        expiring = project.policies.expiry_warnings(context.now)
     reported = {finding for result in results for finding in result.findings}
     expiring = [finding for finding in expiring if finding not in reported]
     if as_sarif:
@@ -109,3 +114,16 @@ def command(
     if errors:
         is_only_unreachable = all(finding.code == "unreachable" for finding in errors)
         sys.exit(2 if is_only_unreachable and not any(result.ok for result in results) else 1)
+
+
+@contextmanager
+def _failure_as_sarif(is_global: bool) -> Iterator[None]:
+    """If the block fails, print a log that says why, since a pipeline uploads one either way."""
+    from cartex.client.inventory.audit_sarif import failure_sarif
+
+    failures: list[Failure] = []
+    with recording_failure(LOCK_FILE, failures):
+        yield
+    for failure in failures:
+        print_json(failure_sarif(Project(is_global=is_global).lock_path, failure))
+        raise failure.problem

@@ -98,8 +98,7 @@ def _audit_cartridge(
     release = checker.check(item.pin)
     findings = list(release.findings)
     if CartridgeInFolder(item.folder, item.pin.owner) in dropped:
-        message = f"{LOCK_FILE} no longer has it here. `cartex install` removes it."
-        findings.append(error("install-differs", message, place))
+        findings.append(error("install-differs", _why_dropped(checker.project, item), place))
     signed = checker.evidence.local_receipts(item.pin, item.claims)
     if entry and (entry.pin != item.pin or (signed != {} and not item.claims)):
         message = f"{LOCK_FILE} pins {entry.pin}, which is not installed. Run `cartex install`."
@@ -116,6 +115,13 @@ def _audit_cartridge(
     return AuditedCartridge(
         **vars(item.described(signed)), ok=passes(findings), findings=findings, skipped=skipped
     )
+
+
+def _why_dropped(project: Project, item: ClaimedCartridge) -> str:
+    if project.lock_path.exists():
+        return f"{LOCK_FILE} no longer has it here. `cartex install` removes it."
+    uninstall = f"cartex uninstall {item.pin.owner}" + " --global" * (project.root is None)
+    return f"It was installed from {LOCK_FILE}, which is gone. Restore that file, or run `{uninstall}`."
 
 
 def _why_unchecked(item: ClaimedCartridge) -> str:

@@ -102,7 +102,7 @@ def _upstream(verified: Verified) -> "Origin | None":
 
 
 def unsigned_content(
-    folder: "PlainFolder", identifier: str, commit: str, *, is_plugin: bool
+    folder: "PlainFolder", identifier: str, commit: str, *, is_plugin: bool, license: str | None
 ) -> InstallContent:
     """Return what installing a folder from a commit writes. Its paths must already be checked.
 
@@ -120,7 +120,7 @@ def unsigned_content(
         SignedReceipts(current={folder.name: Receipt(**pin._asdict(), files=files)}),
         readers,
         [] if is_plugin else folder_loading_warnings(folder),
-        Subject.of_folder(folder, source=None),
+        Subject.of_folder(folder, source=None, license=license),
         skills if is_plugin else [folder.name],
         is_plugin,
     )

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from cartex.author.collection import Collection, plugin_id
 from cartex.author.conform import name_errors, read_skill
 from cartex.author.discover import SkillFolder
+from cartex.author.licenses import LicenseFiles
 from cartex.author.plugins.find import PluginFolder, root_plugin
 from cartex.client.install.content import InstallContent, unsigned_content
 from cartex.client.install.failures import Failure, recording_failure
@@ -81,7 +82,10 @@ class GitCommit:
         LIMITS.enforce("cartridge_bytes", sum(f.size for f in files.values()), "Their size")
         plain = {path: PlainFile(file.read(), file.executable) for path, file in files.items()}
         folder = PlainFolder(name, plain | {path: PlainFile(d) for path, d in generated.items()})
-        content = unsigned_content(folder, id_of(member), self.exported.commit, is_plugin=is_plugin)
+        license = self._licenses.license_of(path_of(member), folder.card.license)
+        content = unsigned_content(
+            folder, id_of(member), self.exported.commit, is_plugin=is_plugin, license=license
+        )
         return GitContent(path_of(member), folder, content)
 
     def read_chosen(self, names: Sequence[str], failures: list[Failure]) -> Iterator[GitContent]:
@@ -107,6 +111,10 @@ class GitCommit:
                     message = f"Several folders have this name. Give one to --skill: {paths}."
                     raise Refused(error("name-collision", message, name))
                 yield self.read(members[0])
+
+    @cached_property
+    def _licenses(self) -> LicenseFiles:
+        return LicenseFiles(self.collection.tree)
 
     @cached_property
     def _by_id(self) -> dict[str, list[GitMember]]:

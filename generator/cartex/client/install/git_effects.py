@@ -52,7 +52,7 @@ def why_missing(folder: Path, names: list[str]) -> dict[str, str]:
         return {}
     fields = _ask_git(folder, "check-ignore", "-z", "--stdin", "--verbose", names=names)
     return {
-        name: f"Git ignores it, by `{rule}` in {source}. `cartex install` restores it."
+        name: f"Git ignores it, by `{rule}` in {source}. Installing it again restores it."
         for source, rule, name in zip(fields[::4], fields[2::4], fields[3::4], strict=True)
         if not rule.startswith("!")
     }

@@ -60,7 +60,8 @@ class ClaimedCartridge(NamedTuple):
                 message = f"Its receipt names {self.pin}, which has no such skill. Don't use it."
                 yield error("receipt-false", message, str(self.folder / name))
             elif claim != signed[name]:
-                message = "Its receipt lists other files than were signed. Run `cartex install`."
+                advice = "Run `cartex install`." if self.entry else "Install it again."
+                message = f"Its receipt lists other files than were signed. {advice}"
                 yield error("receipt-false", message, str(self.folder / name))
 
     def described(self, signed: dict[str, Receipt] | None) -> InstalledCartridge:

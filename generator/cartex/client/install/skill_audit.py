@@ -58,12 +58,12 @@ def _conversions(differences: SkillDifferences, folder: Path) -> Iterator[Findin
         if scripts := differences.converted_scripts:
             message += (
                 f" That can change what {listing(scripts)} does. Give the folder `-text` in "
-                ".gitattributes, and run `cartex install`."
+                ".gitattributes, and install it again."
             )
         yield (warning if scripts else info)("checkout-converted", message, str(folder))
     message = (
         "Its executable bit changed, which git doesn't record where core.fileMode is false. "
-        "`cartex install` restores it."
+        "Installing it again restores it."
     )
     for name in differences.mode_changed:
         yield warning("install-differs", message, str(folder / name))

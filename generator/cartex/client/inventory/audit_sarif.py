@@ -6,6 +6,7 @@ which paths exist, and writes nothing.
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -20,6 +21,7 @@ from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.review.sarif import SarifLocation, SarifResult, SarifRule, sarif_log
 
 _FILE_AND_LINE = re.compile(r"(.*?)(?::(\d{1,9}))?", re.DOTALL)
+_LINE = re.compile(r"\bline (\d{1,9})")
 
 
 def audit_sarif(
@@ -38,6 +40,19 @@ def audit_sarif(
         folder = Path(failure.name).parent
         results += (_result(lock, finding, "", folder) for finding in failure.findings)
     return sarif_log(dict.fromkeys(results), __version__)
+
+
+def failure_sarif(lock_path: Path, failure: Failure) -> JsonObject:
+    """Return the SARIF log of an audit that could not start, as when a policy is unreadable."""
+    results = []
+    for finding in failure.findings:
+        file, _, place_in_file = finding.where.partition(": ")
+        if os.path.isfile(file):
+            line = _LINE.search(f"{place_in_file} {finding.message}")
+            message = f"{place_in_file}: {finding.message}" if place_in_file else finding.message
+            finding = replace(finding, message=message, where=f"{file}:{line[1]}" if line else file)
+        results.append(_result(lock_path, finding, "", lock_path.parent))
+    return sarif_log(results, __version__)
 
 
 def _result(lock_path: Path, finding: Finding, name: str, folder: Path) -> SarifResult:

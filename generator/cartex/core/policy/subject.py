@@ -67,15 +67,23 @@ class Subject:
 
     @classmethod
     def of_folder(
-        cls, folder: "PlainFolder", *, source: str | None, is_managed: bool = True
+        cls,
+        folder: "PlainFolder",
+        *,
+        source: str | None,
+        is_managed: bool = True,
+        license: str | None = None,
     ) -> Self:
-        """Describe an unsigned skill or plugin, such as one from git or one copied in by hand."""
+        """Describe an unsigned skill or plugin, such as one from git or one copied in by hand.
+
+        `license` is that of the whole folder, if its repository's licence files tell it.
+        """
         return cls(
             name=folder.name,
             source=source,
             is_managed=is_managed,
             facts=lambda: folder.facts,
-            licenses=lambda: _licenses(folder.card.license, folder.skill_files()),
+            licenses=lambda: _licenses(license or folder.card.license, folder.skill_files()),
         )
 
 

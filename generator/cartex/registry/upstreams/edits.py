@@ -8,8 +8,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from cartex.author.discover import SETTINGS_FILE
+from cartex.author.licenses import is_license_name
 from cartex.author.plugins.find import may_declare_plugins
-from cartex.registry.upstreams.licenses import is_license_name
 from cartex.registry.upstreams.synced import SyncedMember
 from cartex.system.git_export import CommittedFile
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from cartex import __version__
 from cartex.author.collection import Collection, CollectionMember, collection_of
 from cartex.author.discover import SETTINGS_FILE, SkillFolder, find_skills
+from cartex.author.licenses import LicenseFiles
 from cartex.author.plugins.find import PluginFolder, find_plugins
 from cartex.author.tree import SourceFile, SourceTree, read_tree
 from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import Finding, info
-from cartex.registry.upstreams.licenses import LicenseFiles
 from cartex.registry.upstreams.listing import Upstream
 from cartex.registry.upstreams.synced import SyncedMember
 from cartex.system.git_export import CommittedFile, export, list_files, repository_name

@@ -1,7 +1,7 @@
 """A small model of the trust invariants, which `tests/trust/test_histories.py` compares Cartex with.
 
 It imports nothing from Cartex, and knows no file, signature or digest. To add a rule that refuses a
-release, such as one of policy, write a function like `is_withdrawn` and add it to `OBJECTIONS`.
+release, write a function like `is_withdrawn` and add it to `OBJECTIONS`.
 """
 
 from dataclasses import dataclass, field
@@ -31,6 +31,20 @@ class Release(NamedTuple):
     @property
     def name(self):
         return f"{self.publisher}/tool@{self.version}"
+
+
+class Policy(NamedTuple):
+    """One policy file. It denies downloading and running code, but may except one publisher."""
+
+    excepted: str | None = None
+
+    def refuses(self, release):
+        return downloads_and_runs(release.content) and release.publisher != self.excepted
+
+
+def downloads_and_runs(content):
+    """Say whether content has the fact that policies deny. Of the three kinds, B has it."""
+    return content.startswith("B")
 
 
 @dataclass
@@ -94,6 +108,11 @@ class Device:
     downloaded: set = field(default_factory=set)
     """Those of them that came from the Exchange."""
     seen_withdrawn: set = field(default_factory=set)
+    policies: dict = field(default_factory=lambda: {"user": None, "project": None})
+
+    def can_check(self, release):
+        """Say whether it surely has what an offline audit needs. A policy needs the whole release."""
+        return release in (self.downloaded if any(self.policies.values()) else self.installed)
 
     def contact(self, build, locked_sequence=0):
         """Learn from a build and return True, unless it is older than the device or a lock knows."""
@@ -132,5 +151,10 @@ def has_unexplained_key(device, release, consent):
     return None if release.key.lineage & device.keys else True
 
 
-OBJECTIONS = [is_withdrawn, is_taken_down, has_distrusted_key, has_unexplained_key]
+def breaks_policy(device, release, consent):
+    """Every file applies, so an exception in one doesn't loosen another."""
+    return any(policy and policy.refuses(release) for policy in device.policies.values())
+
+
+OBJECTIONS = [is_withdrawn, is_taken_down, has_distrusted_key, has_unexplained_key, breaks_policy]
 """Each returns True if the device must refuse the release, and None if it may."""

@@ -30,6 +30,7 @@ _HOOKS_BY_FILE = {
     ".mcp.json": "a file of MCP servers",
 }
 _SETTINGS_FILES = ("settings.json", "settings.local.json", "plugin.json")
+_MAX_CACHED_BYTES = 32 << 10
 _HOOKS_IN_SETTINGS = re.compile(r'"(hooks|mcpServers)"\s*+:')
 
 
@@ -38,7 +39,7 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
     executable = {path for path, file in cartridge.authored_files.items() if file.executable}
     facts: list[Fact] = []
     for path, data in cartridge.parts():
-        facts_of = _cached_file_facts if len(data) < 4096 else file_facts
+        facts_of = _cached_file_facts if len(data) < _MAX_CACHED_BYTES else file_facts
         facts += facts_of(path, data, path in executable)
     # The addresses in a licence's text and in the record of an origin are never installed or used.
     of_origin = {FILE + name for name in cartridge.rom.files if name.startswith(LICENSES)}
@@ -61,7 +62,7 @@ def cartridge_facts(cartridge: CartridgeFile) -> list[Fact]:
 
 @lru_cache(256)
 def _cached_file_facts(path: str, data: bytes, executable: bool) -> tuple[Fact, ...]:
-    """Return a small file's facts from a cache, since one exporter's cartridges share many."""
+    """Return a small file's facts from a cache, since a skill's versions share most files."""
     return tuple(file_facts(path, data, executable))
 
 

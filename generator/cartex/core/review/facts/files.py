@@ -8,7 +8,12 @@ import re
 from collections.abc import Iterator
 
 from cartex.core.artifacts.description import Fact
-from cartex.core.review.facts.text import not_yet_listed, text_facts
+from cartex.core.review.facts.text import (
+    commands_and_hosts,
+    hidden_text_facts,
+    not_yet_listed,
+    text_facts,
+)
 from cartex.core.review.readings import as_utf8, as_utf16_or_32, without_zero_bytes
 
 _SUFFIXES_BY_LANGUAGE = {
@@ -56,6 +61,9 @@ _MEDIA_FORMATS = ("image", "font")
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 27), *range(28, 32), 127])
 # Bytes that aren't UTF-8 text give these hidden characters by chance.
 _CHANCE_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\r]+")
+_CONTROLS_TO_SPACES = bytes.maketrans(_CONTROL_BYTES + b"\r\x1b", b" " * (len(_CONTROL_BYTES) + 2))
+_TAG_CHARACTER = re.compile(r"[\U000e0020-\U000e007e]")
+_START_BYTES = 1024
 
 
 def file_texts(data: bytes) -> list[str]:
@@ -68,35 +76,46 @@ def file_texts(data: bytes) -> list[str]:
 
 def content_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
     """Yield the facts about a file, apart from the tools and hooks that it may ask a host for."""
-    texts = file_texts(data)
     mode = ", executable" if executable else ""
-    file_format = _binary_format(data, texts[0])
+    file_format = _binary_format(data)
     if file_format:
         yield Fact("binary", file_format + mode, path)
     is_text = not file_format or _is_mostly_text(data)
+    # Only the start of a binary file can make it a script, and decoding all of it is slow.
+    texts = file_texts(data if is_text else data[:_START_BYTES])
     script = _script_kind(path, texts, executable, is_text)
     if script:
         yield Fact("script", script + mode, path, 1)
     if is_text or script or path.lower().endswith(".md"):
         facts: list[Fact] = []
-        for text in texts:
+        for text in texts if is_text else file_texts(data):
             facts += not_yet_listed(text_facts(path, text), facts)
         yield from facts
-        return
-    for fact in text_facts(path, _CHANCE_CHARACTERS.sub(" ", without_zero_bytes(data))):
-        is_chance = fact.kind == "hidden-text" and "spelling" not in fact.detail
-        if not is_chance and not (fact.kind == "host" and file_format in _MEDIA_FORMATS):
-            yield fact
+    else:
+        yield from _binary_facts(path, data, with_hosts=file_format not in _MEDIA_FORMATS)
 
 
-def _binary_format(data: bytes, text: str) -> str | None:
+def _binary_facts(path: str, data: bytes, *, with_hosts: bool) -> list[Fact]:
+    """Return the facts in the stretches of text that lie among a binary file's other bytes."""
+    text = data.translate(_CONTROLS_TO_SPACES, b"\0").decode(errors="replace")
+    facts = commands_and_hosts(path, text, with_hosts=with_hosts)
+    # Other hidden characters occur by chance, so only a message in tag characters counts.
+    if _TAG_CHARACTER.search(text):
+        hidden = hidden_text_facts(path, _CHANCE_CHARACTERS.sub(" ", text))
+        facts += (fact for fact in hidden if "spelling" in fact.detail)
+    return sorted(facts, key=lambda fact: fact.line or 0)
+
+
+def _binary_format(data: bytes) -> str | None:
     """Return the name of the file's format, or None if it is a text file."""
     formats = (name for name, magic in _MAGIC_BYTES_BY_FORMAT.items() if data.startswith(magic))
     known = next(formats, None)
     # A text may start with the same letters as a format does, but then it has no odd bytes.
     if known and (known == "PDF" or not data[:4].isascii() or not _is_mostly_text(data)):
         return known
-    return (known or "unknown format") if "\0" in text else None
+    wide = as_utf16_or_32(data)
+    has_zero = b"\0" in data if wide is None else "\0" in wide
+    return (known or "unknown format") if has_zero else None
 
 
 def _is_mostly_text(data: bytes) -> bool:

@@ -31,13 +31,23 @@ def text_facts(path: str, text: str) -> Iterator[Fact]:
     """Yield the facts in `text`, in order of line. `path` only labels them."""
     if _PLAIN_NAME.fullmatch(text):
         return
-    facts = [Fact("hidden-text", detail, path, line) for line, detail in find_hidden_text(text)]
+    facts = hidden_text_facts(path, text) + commands_and_hosts(path, text, with_hosts=True)
+    yield from sorted(facts, key=lambda fact: fact.line or 0)
+
+
+def hidden_text_facts(path: str, text: str) -> list[Fact]:
+    """Return a fact for each run of hidden characters."""
+    return [Fact("hidden-text", detail, path, line) for line, detail in find_hidden_text(text)]
+
+
+def commands_and_hosts(path: str, text: str, *, with_hosts: bool) -> list[Fact]:
+    """Return a fact for each command that downloads and runs code, and for each host if asked."""
     text = _ESCAPED_ASCII.sub(lambda match: chr(int(match[1] or "2f", 16)), text.replace("\0", ""))
-    facts += _commands_and_hosts(path, JoinedLines(text))
+    facts = list(_facts_in_lines(path, JoinedLines(text), with_hosts))
     if _JOIN_INSIDE_WORD.search(text):
         # In a comment or in Markdown, a backslash at the end of a line doesn't join two words.
-        facts += not_yet_listed(_commands_and_hosts(path, JoinedLines(text, " ")), facts)
-    yield from sorted(facts, key=lambda fact: fact.line or 0)
+        facts += not_yet_listed(_facts_in_lines(path, JoinedLines(text, " "), with_hosts), facts)
+    return facts
 
 
 def not_yet_listed(facts: Iterable[Fact], listed: Iterable[Fact]) -> list[Fact]:
@@ -50,9 +60,9 @@ def not_yet_listed(facts: Iterable[Fact], listed: Iterable[Fact]) -> list[Fact]:
     return [fact for fact in facts if identity(fact) not in known]
 
 
-def _commands_and_hosts(path: str, lines: JoinedLines) -> Iterator[Fact]:
+def _facts_in_lines(path: str, lines: JoinedLines, with_hosts: bool) -> Iterator[Fact]:
     lowered = ascii_lower(lines.text)
     for offset, command in find_download_and_run(lines.text, lowered):
         yield Fact("download-and-run", command, path, lines.line_at(offset))
-    for offset, host in find_hosts(lowered):
+    for offset, host in find_hosts(lowered) if with_hosts else ():
         yield Fact("host", host, path, lines.line_at(offset))

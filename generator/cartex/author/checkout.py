@@ -92,8 +92,8 @@ class Checkouts:
         return self._indexes[folder]
 
     def _entry(self, path: Path) -> IndexEntry | None:
-        index = self._index(path.parent)
-        return index.entries_in(path.parent).get(path.name) if index else None
+        index = self._index(folder := path.parent)
+        return index.entries_in(folder).get(path.name) if index else None
 
     def text_link(self, path: Path) -> str | None:
         """Return the target if `path` is a link that git wrote as a text file, or else None."""

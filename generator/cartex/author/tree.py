@@ -166,7 +166,8 @@ def read_tree(folder: Path, ignore: Path | None = None) -> SourceTree:
     checkouts = Checkouts()
     while pending:
         prefix, real_folder, parents = pending.pop()
-        names = sorted(os.listdir(real_folder))
+        entries = {entry.name: entry for entry in os.scandir(real_folder)}
+        names = sorted(entries)
         if not names and prefix:
             tree.empty_folders.append(prefix)
         entry_count += len(names)
@@ -185,6 +186,9 @@ def read_tree(folder: Path, ignore: Path | None = None) -> SourceTree:
                 continue
             if is_text_link := bool(checkouts.text_link(real)):
                 tree.checkout_notes.append((path, LINK_FOLLOWED))
+            elif entries[name].is_file(follow_symlinks=False) and not _needs_checks(name):
+                _add_file(tree, path, real, checkouts)
+                continue
             if is_text_link or real.is_symlink():
                 real = checkouts.resolve(real)
             elif real.is_dir():  # A Windows junction is not seen as a link.
@@ -204,6 +208,11 @@ def read_tree(folder: Path, ignore: Path | None = None) -> SourceTree:
                 _add_file(tree, path, real, checkouts)
     tree.files = dict(sorted(tree.files.items()))
     return tree
+
+
+def _needs_checks(name: str) -> bool:
+    """Return whether a regular file of this name may have to be left out. Few do."""
+    return fold(name) == ".git" or name.lower().endswith(_RELEASE_SUFFIXES)
 
 
 def _is_earlier_output(path: str, real: Path, is_folder: bool) -> bool:

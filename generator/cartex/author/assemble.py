@@ -7,6 +7,7 @@ reads the publisher's files and returns the cartridge as bytes. It writes nothin
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from cartex.author import required_parts
 from cartex.author.cartridge_file import Draft, with_signature
@@ -59,6 +60,14 @@ class CartridgeInputs:
         return dict.fromkeys(self.waivers, "") | {w.id: w.reason for w in self.settings.waivers}
 
 
+class UnsignedCartridge(NamedTuple):
+    """A cartridge that is fit to be signed, as bytes and parsed, with its warnings and notes."""
+
+    data: bytes
+    cartridge: Cartridge
+    findings: list[Finding]
+
+
 def assemble(
     inputs: CartridgeInputs, signer: Signer, when: datetime, *, warn_of_unused_waivers: bool
 ) -> SignedArtifact:
@@ -69,12 +78,26 @@ def assemble(
     result's findings are the warnings and notes.
     """
     draft, findings = draft_of(inputs, when)
+    checked = check_draft(draft, inputs, warn_of_unused_waivers=warn_of_unused_waivers)
+    return SignedArtifact(
+        with_signature(checked.data, checked.cartridge, signer, when),
+        inputs.coordinate,
+        checked.cartridge.digest,
+        signer.public.keyid,
+        (*findings, *checked.findings),
+    )
+
+
+def check_draft(
+    draft: Draft, inputs: CartridgeInputs, *, warn_of_unused_waivers: bool
+) -> UnsignedCartridge:
+    """Do all that `assemble` does with a draft of `inputs`, except for signing it."""
     data = draft.to_bytes()
     cartridge = Cartridge(data)
     reasons = inputs.waiver_reasons
     hits = scan.find_secrets(cartridge)
     source_paths = _source_paths(inputs)
-    findings += refuse_errors(
+    findings = refuse_errors(
         scan.secret_finding(hit, source_paths.get(hit.path, hit.path), reasons.get(hit.waiver))
         for hit in hits
     )
@@ -95,10 +118,7 @@ def assemble(
         cartridge = Cartridge(data)
         refuse_errors(cartridge.scan())  # A waiver's reason could itself hold a secret.
     findings += refuse_errors(cartridge.lint())
-    signed = with_signature(data, cartridge, signer, when)
-    return SignedArtifact(
-        signed, inputs.coordinate, cartridge.digest, signer.public.keyid, tuple(findings)
-    )
+    return UnsignedCartridge(data, cartridge, findings)
 
 
 def draft_of(inputs: CartridgeInputs, when: datetime) -> tuple[Draft, list[Finding]]:

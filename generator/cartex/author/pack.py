@@ -6,7 +6,7 @@ write.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -166,9 +166,16 @@ def pack_member(
     when: datetime,
 ) -> SignedArtifact:
     """Return the cartridge of one skill or plugin of a collection, or raise `Refused`."""
-    inputs, folder = member_inputs(collection, member, options), member.folder
-    with located(folder.prefix or folder.name) if inputs.plugin else nullcontext():
+    inputs = member_inputs(collection, member, options)
+    with located_in_plugin(inputs, member):
         return assemble(inputs, signer, when, warn_of_unused_waivers=False)
+
+
+def located_in_plugin(
+    inputs: CartridgeInputs, member: CollectionMember
+) -> AbstractContextManager[None]:
+    """Return a context that adds a plugin's folder to its errors. A skill's errors have theirs."""
+    return located(member.folder.prefix or member.folder.name) if inputs.plugin else nullcontext()
 
 
 def member_inputs(

@@ -4,13 +4,11 @@ This module reads the files of a fetched commit, and writes nothing.
 """
 
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
+from cartex.author.assemble import UnsignedCartridge, check_draft, draft_of
 from cartex.author.cartridge_file import Draft
 from cartex.author.conform import portable_path
-from cartex.author.keys import PrivateKey
-from cartex.author.pack import PackOptions, pack_member
-from cartex.core.artifacts.cartridge.artifact import Cartridge
+from cartex.author.pack import PackOptions, located_in_plugin, member_inputs
 from cartex.core.artifacts.cartridge.origin import LICENSES, AuthorSignature, Origin, Provenance
 from cartex.core.artifacts.cartridge.scan import secret_finding
 from cartex.core.base.findings import Finding, refuse_errors, warning
@@ -27,13 +25,6 @@ _PLACEHOLDER_PUBLISHER = "local.upstream"
 """Signing replaces it. It also keeps the repository's own settings from choosing a publisher."""
 
 
-class UnsignedCartridge(NamedTuple):
-    """A cartridge that a build can sign, with the warnings from making it."""
-
-    data: bytes
-    findings: list[Finding]
-
-
 def pack_for_republishing(
     commit: UpstreamCommit, member: UpstreamMember, cartridge_id: str
 ) -> UnsignedCartridge:
@@ -42,13 +33,15 @@ def pack_for_republishing(
     refuse_errors(commit.files.omitted_under(member.packable.folder.prefix))
     signature, findings = _author_signature(commit, path)
     options = PackOptions(Identity(_PLACEHOLDER_PUBLISHER, cartridge_id), waivers=upstream.waivers)
-    # Packing makes every check that signing will. The signature is dropped with the throwaway key.
-    packed = pack_member(commit.collection, member.packable, options, PrivateKey(), clock.stamp())
-    draft = Draft.of(Cartridge(packed.data))
+    inputs = member_inputs(commit.collection, member.packable, options)
+    with located_in_plugin(inputs, member.packable):
+        draft, notes = draft_of(inputs, clock.stamp())
     draft.meta |= Provenance(Origin(upstream.url, path, commit.files.commit), signature).to_meta()
     findings += _add_license(draft, commit, path)
-    findings += [finding for finding in packed.findings if finding.severity == "warning"]
-    return UnsignedCartridge(draft.to_bytes(), findings)
+    with located_in_plugin(inputs, member.packable):
+        checked = check_draft(draft, inputs, warn_of_unused_waivers=False)
+    findings += (each for each in (*notes, *checked.findings) if each.severity == "warning")
+    return checked._replace(findings=findings)
 
 
 def _author_signature(

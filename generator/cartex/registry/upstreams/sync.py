@@ -221,10 +221,10 @@ def _update_source(
     member, source = members[cartridge_id], folder.source(cartridge_id)
     result = MemberResult(cartridge_id, member.record.kind, member.record.path, "added")
     try:
-        data, findings = pack_for_republishing(commit, member, cartridge_id)
+        data, new, findings = pack_for_republishing(commit, member, cartridge_id)
     except Refused as refusal:
         return replace(result, action="refused", findings=errors_in(refusal.findings))
-    new, diff = Cartridge(data), None
+    diff = None
     if source.is_file():
         with suppress(Refused):  # A damaged source is replaced.
             old = Cartridge(read_input(source))

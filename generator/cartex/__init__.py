@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cartex.core.search.index import Hit, SearchIndex
     from cartex.core.trust.labels import Trust
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CartexError",

@@ -15,7 +15,7 @@ jobs:
     # As root on Debian, `make test` installs Chromium and the other peers itself.
     container: node:22-bookworm
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           fetch-depth: 0  # tests/released runs the code of released commits.

@@ -252,6 +252,12 @@ class Bridge:
 
         return drafts.edit(text, path, change, self._context({}))
 
+    def do_edit_diagram(self, files: Files, text: str, change: JsonObject) -> JsonObject:
+        """Return a draft's text with a node or an edge added or removed."""
+        from cartex.core.review import drafts
+
+        return drafts.edit_diagram(text, change, self._context({})).to_json()
+
     def do_draft_schema(self, files: Files, shape: str) -> JsonObject:
         """Return the JSON Schema for the `shape` that a draft's review named."""
         from cartex.core.review import drafts

@@ -1,6 +1,7 @@
 // The text editor of the Studio, the page for editing drafts. wasm/build.mjs bundles this file with
 // the CodeMirror library. It changes only the element that it is given, and makes no request.
 
+import { history, isolateHistory, redo, redoDepth, undo, undoDepth } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { yaml } from "@codemirror/lang-yaml";
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
@@ -46,7 +47,21 @@ function typeOverSelection({ inputType, data }, view) {
 }
 
 /**
- * Create an editor for JSON or YAML in `host`, and return an object that gets and sets its text.
+ * Return the one smallest change that turns `before` into `after`.
+ * @param {string} before
+ * @param {string} after
+ */
+function difference(before, after) {
+  const shorter = Math.min(before.length, after.length);
+  let from = 0;
+  while (from < shorter && before[from] === after[from]) from++;
+  let kept = 0;
+  while (kept < shorter - from && before.at(-1 - kept) === after.at(-1 - kept)) kept++;
+  return { from, to: before.length - kept, insert: after.slice(from, after.length - kept) };
+}
+
+/**
+ * Create an editor for JSON or YAML in `host`. It holds the text, and the history of all its edits.
  * @param {HTMLElement} host
  * @param {string} text
  * @param {() => void} onChange
@@ -60,6 +75,7 @@ export function createEditor(host, text, onChange) {
     parent: root,
     extensions: [
       basicSetup,
+      history({ minDepth: Number.POSITIVE_INFINITY }),
       theme,
       syntaxHighlighting(colours),
       text.trimStart().startsWith("{") ? json() : yaml(),
@@ -73,8 +89,25 @@ export function createEditor(host, text, onChange) {
     get text() {
       return view.state.doc.toString();
     },
-    set text(insert) {
-      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert } });
+    /**
+     * Replace the text, as an edit that can be undone.
+     * @param {string} edited
+     * @param {boolean} isTyping Whether it may be undone together with the keystrokes before it.
+     */
+    replace(edited, isTyping = false) {
+      if (edited === this.text) return;
+      const annotations = isTyping ? [] : isolateHistory.of("full");
+      view.dispatch({ changes: difference(this.text, edited), annotations });
+    },
+    undo: () => undo(view),
+    redo: () => redo(view),
+    canUndo: () => undoDepth(view.state) > 0,
+    canRedo: () => redoDepth(view.state) > 0,
+    /** @param {number} number */
+    goToLine(number) {
+      const { from, to } = view.state.doc.line(Math.min(number, view.state.doc.lines));
+      view.dispatch({ selection: { anchor: from, head: to }, scrollIntoView: true });
+      view.focus();
     },
     destroy: () => view.destroy(),
   };

@@ -175,7 +175,7 @@ export function drawForm(draft, rootSchema, onEdit, expandedGroups) {
     const key = JSON.stringify(path);
     const group = element(
       "details",
-      { class: "cx-file", open: expandedGroups.has(key) },
+      { class: "cx-file", "data-path": key, open: expandedGroups.has(key) },
       element("summary", {}, label),
       element("div", {}, drawMembers(value, schema, path)),
     );

@@ -50,6 +50,7 @@ def test_every_operations_results_have_the_declared_type(workbench, starter, car
 
     remix = call("remix_draft", {"artifact": made.signed(made.workflow())})
     call("edit_draft", {}, text=remix, path=["name"], change={"value": "Renamed"})
+    call("edit_diagram", {}, text=remix, change={"action": "add-node", "type": "task"})
     for text in (remix, "[", *(data.decode() for data in drafts)):
         if shape := call("review_draft", {}, text=text)["shape"]:
             call("draft_schema", {}, shape=shape)

@@ -76,6 +76,8 @@ export interface Outcome {
   trace: TraceEvent[];
   message: string;
   mend: string;
+  /** The steps that cause a failure. */
+  steps: string[];
   /** True if the property passed only because nothing could break it. */
   vacuous: boolean;
 }
@@ -133,12 +135,30 @@ export interface Hit {
   file: string;
 }
 
+/** A node of a draft, and where the document holds it. */
+export type DraftNode = { id: string; path: JsonPath };
+/** An edge of a draft, and the path of the object that declares it. */
+export type DraftEdge = { source: string; target: string; path: JsonPath };
+
+/** An edit on the Studio's diagram. */
+export type DiagramChange =
+  | { action: "add-node"; type: string; name: string; after: string | null }
+  | { action: "remove-node"; id: string }
+  | { action: "add-edge"; source: string; target: string }
+  | ({ action: "remove-edge" } & DraftEdge);
+
 /** Everything that the Studio shows about a draft. */
 export interface DraftReport {
   ok: boolean;
   /** The name of the draft's schema, or null if the text can't be read as a draft. */
   shape: string | null;
   value: JsonObject | null;
+  /** The place of each finding, in the same order. It is empty if the text can't be read. */
+  places: { node: string | null; line: number | null }[];
+  nodes: DraftNode[];
+  /** The edges, in the order in which the diagram draws them. */
+  edges: DraftEdge[];
+  node_types: string[];
   findings: Finding[];
   properties: Record<string, Outcome>;
   diagram: string | null;
@@ -181,6 +201,11 @@ export interface Operations {
     files: NoOptions;
     options: { text: string; path: JsonPath; change: { value?: Json } };
     result: string;
+  };
+  edit_diagram: {
+    files: NoOptions;
+    options: { text: string; change: DiagramChange };
+    result: { text: string; added: string | null };
   };
   draft_schema: { files: NoOptions; options: { shape: string }; result: JsonSchema };
 }

@@ -4,12 +4,14 @@
 finds. `lint` decides whether it is fit to publish, and runs the scan in `secrets`. Both read files
 through `readings`. `diff` compares two versions, with the patches that `line_diff` makes.
 `diagrams` draws SVG, `sarif` writes results for CI systems, and `drafts` serves the editor in the
-browser.
+browser, with `draft_outline` for edits on the diagram and `draft_text` to write them back.
 """
 
 __all__ = [
     "diagrams",
     "diff",
+    "draft_outline",
+    "draft_text",
     "drafts",
     "facts",
     "folder",

@@ -5,6 +5,7 @@ Exchange's site. These functions work on the text or bytes that they are given. 
 sign nothing and never see a private key. A bare plan is one without an artifact's metadata.
 """
 
+import json
 import re
 import shlex
 from dataclasses import dataclass, field, replace
@@ -19,23 +20,44 @@ from cartex.core.artifacts.properties import Outcome
 from cartex.core.artifacts.reading import read_document
 from cartex.core.artifacts.workflow.model import Workflow
 from cartex.core.base import names
-from cartex.core.base.findings import Finding, Refused, error, passes, warning
+from cartex.core.base.findings import Finding, Refused, UsageError, error, passes, warning
 from cartex.core.base.kinds import KINDS
 from cartex.core.base.limits import LimitExceeded
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
 from cartex.core.parsing.models import Model
 from cartex.core.reports import Reportable
+from cartex.core.review.diagrams import Arrow, Box, draw
+from cartex.core.review.draft_outline import OUTLINES, DraftEdge, DraftNode, DraftOutline, JsonPath
+from cartex.core.review.draft_text import rewrite
 from cartex.core.review.lint import fitness
 from cartex.core.trust.context import Context
 from cartex.core.verify import load
 
+_OTHER_KIND = "The Studio edits workflows, graphs and plans."
 _MODELS: dict[str, type[Model]] = {
     "workflow": Workflow,
     "graph": Graph,
     "plan": PlanFile,
     "bare plan": PlanFields,
 }
+
+
+@dataclass(frozen=True, slots=True)
+class DraftPlace:
+    """Where a finding is. Either part is None if it is unknown."""
+
+    node: str | None
+    line: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiagramEdit(Reportable):
+    """The result of an edit on the diagram."""
+
+    text: str
+    added: str | None
+    """The id of the node that the edit added, if it added one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +71,13 @@ class DraftReport(Reportable):
     value: Any = None
     """The parsed draft."""
     findings: list[Finding] = field(default_factory=list)
+    places: list[DraftPlace] = field(default_factory=list)
+    """The place of each finding, in the same order. It is empty if the text can't be read."""
+    nodes: list[DraftNode] = field(default_factory=list)
+    edges: list[DraftEdge] = field(default_factory=list)
+    """The edges, in the order in which the diagram draws them."""
+    node_types: tuple[str, ...] = ()
+    """The types of node that `edit_diagram` can add."""
     properties: dict[str, Outcome] = field(default_factory=dict)
     diagram: str | None = None
     """The diagram, as SVG."""
@@ -79,11 +108,12 @@ def remix(data: bytes, context: Context) -> str:
 
 
 def edit(text: str, path: list[str | int], change: JsonObject, context: Context) -> str:
-    """Return the draft, as JSON, with the value at `path` set to `change["value"]`.
+    """Return the draft's text with the value at `path` set to `change["value"]`.
 
     If `change` has no "value", remove what is at `path`. An index just past a list's end appends.
     """
-    container = document = PlanSource(text.encode(), context.limits).value
+    original = PlanSource(text.encode(), context.limits).value
+    container = document = _unshared_copy(original)
     *parent_keys, last = path
     for key in parent_keys:
         container = container[key]
@@ -93,7 +123,85 @@ def edit(text: str, path: list[str | int], change: JsonObject, context: Context)
         container.append(change["value"])
     else:
         container[last] = change["value"]
-    return jsontext.pretty(document).decode()
+    return rewrite(text, original, document)
+
+
+def edit_diagram(text: str, change: JsonObject, context: Context) -> DiagramEdit:
+    """Add or remove a node or an edge. Raise `UsageError` if that change can't be made.
+
+    `change["action"]` is "add-node" (with `type`, and optionally a `name` and the node that it comes
+    `after`), "remove-node" (with `id`), "add-edge" (with `source` and `target`) or "remove-edge"
+    (with the fields of a `DraftEdge`).
+    """
+    original = PlanSource(text.encode(), context.limits).value
+    kind = read_document(original).kind.name
+    if kind not in OUTLINES:
+        raise UsageError(_OTHER_KIND)
+    document = _unshared_copy(original)
+    outline, added = OUTLINES[kind](document), None
+    match change["action"]:
+        case "add-node":
+            added = outline.add_node(change["type"], change.get("name", ""))
+            if change.get("after"):
+                outline.add_edge(change["after"], added)
+        case "remove-node":
+            outline.remove_node(change["id"])
+        case "add-edge":
+            outline.add_edge(change["source"], change["target"])
+        case "remove-edge":
+            outline.remove_edge(change["source"], change["target"], change["path"])
+    return DiagramEdit(text=rewrite(text, original, document), added=added)
+
+
+def _unshared_copy(value: Any) -> Any:
+    """Copy a document. Unlike `deepcopy`, this separates the values that YAML aliases share."""
+    return json.loads(json.dumps(value))
+
+
+def _path_text(path: JsonPath) -> str:
+    """Return a path as findings write it, such as `plan.steps[2]`."""
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
+
+
+def _subjects(outline: DraftOutline) -> dict[str, tuple[str, str]]:
+    """Map each name that findings have for a node or an edge to a node's id and a path.
+
+    A finding about an edge points to the node that the edge leaves.
+    """
+    subjects = {}
+    for edge in outline.edges():
+        path = _path_text(edge.path)
+        subjects[path] = (edge.source, path)
+        if edge.path[0] == "routes":
+            route = outline.body["routes"][edge.path[1]]
+            subjects[f"route {route.get('id')}"] = (edge.source, path)
+    for node in outline.nodes():
+        path = _path_text(node.path)
+        subjects[path] = subjects[f"node {node.id}"] = (node.id, path)
+    return subjects
+
+
+def _locate(
+    finding: Finding, source: PlanSource, subjects: dict[str, tuple[str, str]]
+) -> tuple[Finding, DraftPlace]:
+    """Return the finding with its line number, and its place."""
+    where = finding.where
+    node: str | None
+    if where in subjects:
+        node, path = subjects[where]
+    else:
+        node, _ = subjects.get(where[: where.find("]") + 1], (None, None))
+        path = where
+    if line := source.line(path):
+        finding = replace(finding, where=f"line {line}, {where}".removesuffix(", "))
+    return finding, DraftPlace(node, line)
+
+
+def _plain_diagram(outline: DraftOutline) -> str | None:
+    """Draw only the ids and the edges, for a draft that has too many errors for its own diagram."""
+    boxes = [Box(node.id) for node in outline.nodes()]
+    arrows = [Arrow(edge.source, edge.target) for edge in outline.edges()]
+    return draw("The draft's nodes and the edges between them", boxes, arrows)
 
 
 def review(text: str, context: Context) -> DraftReport:
@@ -107,9 +215,7 @@ def review(text: str, context: Context) -> DraftReport:
     except Refused as refusal:
         return DraftReport(findings=list(refusal.findings))
     if draft.kind.name not in _MODELS:
-        return DraftReport(
-            findings=[error("kind-unknown", "The Studio edits workflows, graphs and plans.")]
-        )
+        return DraftReport(findings=[error("kind-unknown", _OTHER_KIND)])
     is_bare = "schemaVersion" not in source.value
     findings, properties, diagram = fitness(draft), {}, None
     past_limit: tuple[Finding, ...] = ()
@@ -122,13 +228,16 @@ def review(text: str, context: Context) -> DraftReport:
         pass  # The lint findings already give the reason.
     if "integrity" in source.value:
         findings.append(warning("draft", "An edit breaks this signature. Remove it.", "integrity"))
+    outline = OUTLINES[draft.kind.name](source.value)
+    subjects = _subjects(outline)
     located = []
     for finding in findings:
         # A bare plan is checked under the key `plan` of a wrapper, which the user's text lacks.
         where = re.sub(r"^plan\.?", "", finding.where) if is_bare else finding.where
         relative = replace(finding, where=where)
         # Looking up a line can mean parsing the text again, which is too slow past a limit.
-        located.append(relative if finding in past_limit else source.locate(relative))
+        unplaced = (relative, DraftPlace(None, None))
+        located.append(unplaced if finding in past_limit else _locate(relative, source, subjects))
     stem = draft.identity.id if names.is_valid(names.DOCUMENT_ID, draft.identity.id) else "draft"
     suffix = KINDS[draft.kind.name].suffix
     is_json = text.lstrip().startswith("{")
@@ -138,9 +247,13 @@ def review(text: str, context: Context) -> DraftReport:
         ok=passes(findings) and all(outcome.ok for outcome in properties.values()),
         shape="bare plan" if is_bare else draft.kind.name,
         value=source.value,
-        findings=located,
+        findings=[finding for finding, _ in located],
+        places=[place for _, place in located],
+        nodes=outline.nodes(),
+        edges=outline.edges(),
+        node_types=outline.node_types,
         properties=properties,
-        diagram=diagram,
+        diagram=diagram or _plain_diagram(outline),
         file_name=file_name,
         commands=f"cartex sign {shlex.quote(file_name)} -o {signed} --publisher com.example\n"
         f"cartex add {signed} --registry registry",

@@ -49,6 +49,7 @@ nav:
       - guides/search.md
       - guides/mcp.md
       - guides/agents.md
+      - guides/levels.md
       - guides/memory.md
       - guides/exchange.md
       - guides/upstreams.md

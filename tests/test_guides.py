@@ -30,6 +30,8 @@ def test_a_guide_runs_as_written(page, monkeypatch):
     assert "|| true" not in script
     for name in set(re.findall(r"(?m)^ *(cartex|acs|age) ", script)):
         monkeypatch.setenv("PATH", str(Path(program(name)).parent), prepend=os.pathsep)
+    if "cartex level run" in script:
+        program("bwrap")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "generator"))
     for name in ("CARTEX_KEY", "CI"):  # A reader starts with no key, and gets one made.

@@ -15,6 +15,7 @@ missing() {
 
 from_debian=$(missing age chromium firefox-esr curl docker-registry sqlite3)
 [ -z "$(missing ssh-agent)" ] || from_debian="$from_debian openssh-client"
+[ -z "$(missing bwrap)" ] || from_debian="$from_debian bubblewrap"
 if [ -n "$from_debian" ] && command -v apt-get >/dev/null && [ "$(id -u)" = 0 ]; then
     apt-get update -qq
     # shellcheck disable=SC2086

@@ -6,6 +6,7 @@ writes only in that folder.
 
 from pathlib import Path
 
+from cartex.agent.level_run.benchmark import BenchmarkFile
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
 from cartex.client.install.lock import LockFile
 from cartex.client.install.placements import PlacementsFile
@@ -47,6 +48,7 @@ MODELS: dict[str, type[Model]] = {
     "manifest-1": Node,
     "memory-1": StoredHistory,
     "outcomes-1": Outcomes,
+    "benchmark-1": BenchmarkFile,
     "placed-1": PlacementsFile,
     "plan-1": PlanFile,
     "plan-source-1": PlanFields,

@@ -20,6 +20,7 @@ _HOW_TO_GET = {
     "ssh-agent": "apt-get install openssh-client",
     "ssh-add": "apt-get install openssh-client",
     "ssh-keygen": "apt-get install openssh-client",
+    "bwrap": "apt-get install bubblewrap",
     "acs": "pip install oacs",
     "check-jsonschema": "pip install check-jsonschema",
     "ip": "apt-get install iproute2",

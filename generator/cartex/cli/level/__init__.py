@@ -9,15 +9,18 @@ from cartex.cli.shared.groups import LazyGroup
 command = LazyGroup(
     "level",
     package="cartex.cli.level",
-    help="Check, issue and revoke the credentials that rate a cartridge.",
+    help="Earn, check, issue and revoke the credentials that rate a cartridge.",
     sections={
         "Commands": {
             "verify": "Check whether a cartridge's level is proven.",
+            "run": "Run an agent on a benchmark, and rate the cartridge.",
             "issue": "Turn your recorded task outcomes into a credential.",
             "attach": "Put a credential in a cartridge, or beside it in a registry.",
             "revoke": "Revoke a credential that you issued.",
+            "seal": "Encrypt a benchmark to its verifiers.",
+            "example": "Write a toy benchmark, with a skill and an agent.",
         }
     },
 )
 
-__all__ = ["attach", "command", "issue", "revoke", "verify"]
+__all__ = ["attach", "command", "example", "issue", "revoke", "run", "seal", "verify"]

@@ -52,7 +52,7 @@ def command(
 ) -> None:
     """Rate a cartridge from the outcomes of tasks that you ran it on, and sign the rating.
 
-    This command runs no task itself.
+    `cartex level run` writes such outcomes. This command runs no task itself.
     """
     with refusal_as_json(output, as_json):
         verified, _ = open_cartridge(file)

@@ -13,6 +13,7 @@ __all__ = [
     "incoming",
     "installing",
     "level_options",
+    "level_runs",
     "oci_options",
     "options",
     "output",

@@ -44,6 +44,12 @@ class Limits:
     """The number of plugins that a marketplace's file lists."""
     journal_bytes: int = 1024 * MIB
     """The size of the journal of a plan's run."""
+    benchmark_tasks: int = 10_000
+    """The number of tasks in a benchmark, or in a skill's evals."""
+    agent_output_bytes: int = MIB
+    """How much an agent may print for one task of a benchmark."""
+    sandbox_folder_bytes: int = 512 * MIB
+    """How much that agent may write to each of the writable folders in its sandbox."""
     capsule_text_bytes: int = MIB
     """The size of one Markdown or text file that goes into a capsule."""
     capsule_recipients: int = 100

@@ -17,7 +17,7 @@ from cartex.core.level.proof import CREDENTIAL_CONTEXT, with_proof
 from cartex.core.level.status import RevocationBit
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
-from cartex.core.parsing.models import CamelModel, Digest, Id, Text, repeated
+from cartex.core.parsing.models import CamelModel, Digest, Id, Positive, Text, repeated
 from cartex.core.reports import Report
 from cartex.core.signing import dsse
 from cartex.core.signing.keys import Signer
@@ -54,6 +54,20 @@ class TaskOutcome(CamelModel):
     """The digest of the verifier's full record of the run."""
 
 
+class RunConditions(CamelModel):
+    """How `cartex level run` ran the tasks. Each piece of a credential's evidence repeats this."""
+
+    sandbox: Literal["bubblewrap", "none"]
+    network: bool
+    sealed: bool
+    """Whether the benchmark's file was encrypted."""
+    timeout_seconds: Positive
+    agent: Digest
+    """The digest of the agent's command."""
+    attempt: Positive
+    """Which attempt of this ROM at this benchmark it was, on the verifier's device."""
+
+
 class Outcomes(CamelModel):
     """What happened when a verifier ran a cartridge on a benchmark's held-out tasks."""
 
@@ -61,6 +75,7 @@ class Outcomes(CamelModel):
     rom_digest: Digest
     benchmark: Benchmark
     tasks: list[TaskOutcome]
+    conditions: RunConditions | None = None
 
 
 def issue(
@@ -151,6 +166,8 @@ def _evidence_item(task: TaskOutcome, outcomes: Outcomes, signer: Signer) -> Jso
         "romDigest": outcomes.rom_digest,
     }
     record = task.to_json() | run_details
+    if outcomes.conditions:
+        record["conditions"] = outcomes.conditions.to_json()
     digest = digest_of(jsontext.canonical(record))
     return {
         "id": f"urn:{digest}",

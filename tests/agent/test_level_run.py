@@ -344,6 +344,21 @@ def test_a_skills_own_evals_are_self_reported_and_hidden_from_the_agent(cli, lev
     assert "2 assertions" in text
 
 
+def test_each_layout_of_evals_gives_the_same_task():
+    case = {"question": "Go.", "expectations": [{"type": "equals", "value": "1"}]}
+    for document in (case, [case], {"evals": [case]}, {"cases": [case]}):
+        assert is_evals(document)
+        assert [one.prompt for one in parse_evals(document, Path()).tasks] == ["Go."]
+
+
+def test_a_shared_folder_can_be_read_and_not_changed(level_run, tmp_path):
+    folder = shlex.quote(str(made.write(tmp_path / "tools", {"answer": "yes"})))
+    write_benchmark(task("one"))
+    agent = shell(f"echo no > {folder}/answer; cat {folder}/answer")
+    assert level_run(agent, "--share", "tools").json["passed"] == 1
+    assert Path("tools/answer").read_text() == "yes"
+
+
 @pytest.mark.parametrize("path", ["../benchmark.json", "link", "absent"])
 def test_an_eval_takes_files_only_from_its_skill(path, tmp_path):
     Path("parcels/link").symlink_to(tmp_path / "benchmark.json")

@@ -24,6 +24,7 @@ from cartex.system.files import read_input
 
 _CHECK: TypeAdapter[AnswerCheck] = TypeAdapter(AnswerCheck)
 _CHECK_KEYS = ("type", "value", "phrase", "pattern")  # A stranger's script is never run.
+_TOP_LEVEL_KEYS = ("evals", "cases", "prompt", "question")  # A file may be one eval alone.
 _ASSERTION_KEYS = ("assertions", "expectations", "expected_behavior")
 
 
@@ -41,13 +42,15 @@ class SkillEvals:
 def is_evals(document: object) -> bool:
     """Return whether a JSON value has the shape of an `evals.json`, and not of a benchmark."""
     if isinstance(document, dict):
-        return "heldOut" not in document and ("evals" in document or "cases" in document)
+        return "heldOut" not in document and not document.keys().isdisjoint(_TOP_LEVEL_KEYS)
     return isinstance(document, list)
 
 
 def parse_evals(document: Any, skill_folder: Path) -> SkillEvals:
     """Return the evals in a value that `is_evals` accepts. Raise `Refused` if none can be run."""
-    cases = document if isinstance(document, list) else document.get("evals", document.get("cases"))
+    cases = document
+    if isinstance(document, dict):
+        cases = document.get("evals", document.get("cases", [document]))
     if not isinstance(cases, list) or not all(isinstance(case, dict) for case in cases):
         raise Refused(error("benchmark-invalid", "The evals must be a list of objects."))
     LIMITS.enforce("benchmark_tasks", len(cases), "The number of evals")

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from cartex.core.review import readings
 
-KEYWORDS = ("np", "npx", "pip", "x n", "aa")
+KEYWORDS = ("np", "npx", "pip", "x n", "aa", "apipa")
 
 
 @given(st.lists(st.sampled_from([*KEYWORDS, *"a ip?\0é😀", "\udc80"])).map("".join))
 def test_keywords_are_found_alike_with_and_without_the_compiled_library(text):
-    expected = [at for at in range(len(text)) for word in KEYWORDS if text.startswith(word, at)]
+    expected = [at for at in range(len(text)) if text.startswith(KEYWORDS, at)]
     assert readings._automaton(KEYWORDS)
     assert readings.offsets_of(KEYWORDS, text) == expected
     with patch.object(readings, "_automaton", lambda _: None):

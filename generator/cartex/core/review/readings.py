@@ -66,6 +66,8 @@ def without_zero_bytes(data: bytes) -> str:
 
 def ascii_lower(text: str) -> str:
     """Return `text` with its ASCII letters in lower case, so that every offset stays the same."""
+    if text.isascii():
+        return text.lower()
     return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
 
 
@@ -77,15 +79,32 @@ def offsets_of(keywords: tuple[str, ...], text: str) -> list[int]:
     """
     if len(keywords) > _FEW_KEYWORDS and (automaton := _automaton(keywords)):
         # One byte for each character keeps the offsets, and spares the library converting them.
-        matches = automaton.find_matches_as_indexes(text.encode("ascii", "replace"), True)
-        return sorted([start for _, start, _ in matches])
-    offsets = []
+        matches = automaton.find_matches_as_indexes(text.encode("ascii", "replace"))
+        # The library is five times as fast if it skips matches that overlap, so they are added here.
+        overlaps = _possible_overlaps(keywords)
+        return [
+            start + shift
+            for index, start, _ in matches
+            for shift in overlaps[index]
+            if not shift or text.startswith(keywords, start + shift)
+        ]
+    offsets = set()
     for keyword in keywords:
         offset = text.find(keyword)
         while offset >= 0:
-            offsets.append(offset)
+            offsets.add(offset)
             offset = text.find(keyword, offset + 1)
     return sorted(offsets)
+
+
+@cache
+def _possible_overlaps(keywords: tuple[str, ...]) -> list[list[int]]:
+    """Return for each keyword the places in it at which a keyword could start, 0 included."""
+    beginnings = {word[:end] for word in keywords for end in range(1, len(word))}
+    return [
+        [at for at in range(len(word)) if word[at:] in beginnings or word.startswith(keywords, at)]
+        for word in keywords
+    ]
 
 
 @cache
@@ -95,10 +114,11 @@ def _automaton(keywords: tuple[str, ...]) -> "BytesAhoCorasick | None":
     It is only for speed. The results are the same without it.
     """
     try:
-        from ahocorasick_rs import BytesAhoCorasick, Implementation
+        from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
     except ImportError:
         return None
-    return BytesAhoCorasick([word.encode() for word in keywords], implementation=Implementation.DFA)
+    patterns = [word.encode() for word in keywords]
+    return BytesAhoCorasick(patterns, MatchKind.LeftmostLongest, Implementation.DFA)
 
 
 def matches_at(
@@ -142,7 +162,7 @@ class JoinedLines:
     @cached_property
     def _line_starts(self) -> list[int]:
         # A carriage return on its own ends a command, but editors and git don't count it as a line.
-        return list(accumulate(len(line) + 1 for line in self._joined.split("\n")))
+        return list(accumulate([len(line) + 1 for line in self._joined.split("\n")]))
 
     def line_at(self, offset: int) -> int:
         """Return the number of the original line that holds the character at `offset`."""

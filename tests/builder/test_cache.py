@@ -161,6 +161,27 @@ def test_a_file_that_arrives_during_a_build_is_kept(team, monkeypatch, both_repl
     assert (team.out / "CNAME").read_text() == "Mine."
 
 
+def test_a_reused_file_is_read_again_only_if_it_was_touched(team, monkeypatch):
+    team.release()
+    team.build()
+    copy, read_entry, read = team.out / "data/artifacts" / REVIEW, previous_output._read_entry, []
+    before, build_tree = copy.read_bytes(), build.build_tree
+
+    def damage_and_build_tree(files):
+        copy.write_bytes(bytes(len(before)))
+        return build_tree(files)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(build, "build_tree", damage_and_build_tree)
+        team.build()
+    monkeypatch.setattr(
+        previous_output, "_read_entry", lambda out, path: read.append(path) or read_entry(out, path)
+    )
+    team.build()
+    assert read == [f"data/artifacts/{REVIEW}"]
+    assert copy.read_bytes() == before
+
+
 def test_the_spare_holds_only_links_to_current_files(team, monkeypatch):
     monkeypatch.setattr(previous_output, "MAX_LINKED_FILES", 0)
     team.release()

@@ -91,20 +91,26 @@ class PreviousOutput:
         """
         reused = {path for path, entry in files.items() if self.reusable_files.get(path) == entry}
         changed, spare = files.keys() - reused, SpareFolder(self._out)
-        stat_hashes = {}
+        stat_hashes, known = {}, set(changed)
         if self._has_spare:
             outdated = self._stat_hashes.keys() - reused
             spare.update(outdated, new_folder, changed)
             self._refuse_new_arrivals()
             spare.publish(outdated)
             stat_hashes = {path: self._stat_hashes[path] for path in reused}
-        else:  # Linking alters a file's change time, so the next build hashes the reused files.
+        else:
             spare.discard()
+            # Linking alters a file's change time, so its stat hash is taken again afterwards. A file
+            # that was touched during the build gets none, and the next build reads it.
+            known |= {path for path in reused if self._stat_now(path) == self._stat_hashes[path]}
             for path in reused:
                 renames.link_or_copy(self._out / path, new_folder / path)
             self._refuse_new_arrivals()
             swap(new_folder, self._out)
-        return stat_hashes | {path: _stat_hash(os.lstat(f"{self._out}/{path}")) for path in changed}
+        return stat_hashes | {path: self._stat_now(path) for path in known}
+
+    def _stat_now(self, path: str) -> int:
+        return _stat_hash(os.lstat(f"{self._out}/{path}"))
 
     def _refuse_new_arrivals(self) -> None:
         """Raise `Refused` if someone put a file in the output while the build ran."""

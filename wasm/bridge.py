@@ -14,9 +14,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from cartex import __version__
 from cartex.core.artifacts.cartridge.artifact import Cartridge
 from cartex.core.artifacts.reading import SQLITE_MAGIC, read_artifact
-from cartex.core.base.findings import CartexError, Refused, UsageError
+from cartex.core.base.findings import CartexError, Finding, Refused, UsageError, error
 from cartex.core.base.messages import visible
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.jsontext import JsonObject
@@ -29,6 +30,7 @@ from cartex.core.trust.policy import TrustPolicy
 from cartex.core.verify import load_cartridge, load_or_draft, verify
 
 if TYPE_CHECKING:
+    from cartex.core.search.documents import Document
     from cartex.core.search.index import SearchIndex
 
 Files = dict[str, bytes]
@@ -187,14 +189,39 @@ class Bridge:
             result |= {"diagram": artifact.diagram(), "parts": parts}
         return result
 
-    def do_role(self, files: Files) -> str:
-        """Return what a visitor's file is: trust, signer, status, records or artifact.
+    def do_sarif(self, files: Files, entries: list[JsonObject]) -> JsonObject:
+        """Return one SARIF log on several files, each of which has an entry with its `name`.
+
+        An artifact is in `files` under its entry's number, and is inspected here. For any other
+        file the entry has the `findings`, or the `error` that kept it from being checked.
+        """
+        from urllib.parse import quote
+
+        from cartex.core.review.finding_sarif import finding_results, inspection_results
+        from cartex.core.review.sarif import SarifResult, sarif_log
+
+        results: list[SarifResult] = []
+        for number, entry in enumerate(entries):
+            uri = quote(entry["name"], errors="replace")
+            findings = [Finding(**finding) for finding in entry["findings"]]
+            if entry["error"]:
+                findings.append(error("check-incomplete", entry["error"]))
+            results += finding_results(uri, findings)
+            if (data := files.get(str(number))) is not None:
+                inspection = self._inspect(data, files)
+                results += inspection_results(uri, data, inspection, self._context(files))
+        return sarif_log(results, __version__)
+
+    def do_role(self, files: Files, name: str = "") -> str:
+        """Return what a visitor's file is: trust, signer, status, policy, records or artifact.
 
         A file that is not recognised counts as an artifact, so that verifying it says what is wrong.
         """
         data = files["artifact"]
         if data.startswith(SQLITE_MAGIC):
             return "artifact"
+        if name.lower().endswith(".toml"):  # By its name, so that a broken policy isn't ignored.
+            return "policy"
         with suppress(Refused):
             if decode(data).lstrip().startswith("-----BEGIN"):
                 return "signer"
@@ -224,12 +251,39 @@ class Bridge:
     def do_find(self, files: Files, query: str) -> list[JsonObject]:
         """Return the hits for `query` inside an artifact that verifies, or an unsigned draft."""
         from cartex.core.search import corpus
+
+        def read(data: bytes) -> list["Document"]:
+            return corpus.documents_inside(load_or_draft(data, self._context({}))[0])
+
+        return self._find(files["artifact"], read, query)
+
+    def do_find_records(self, files: Files, query: str) -> list[JsonObject]:
+        """Return the hits for `query` in a file of OACS records, whose hashes are not checked."""
+        from cartex.core.oacs.capsule_contents import summarise
+        from cartex.core.oacs.reading import read_record_file
+        from cartex.core.search.documents import Document
+
+        def read(data: bytes) -> list[Document]:
+            return [
+                Document(
+                    record.id or record.where,
+                    body=(("", summarise(record)),),
+                    about={"kind": record.type, "publisher": None, "version": None},
+                )
+                for record in read_record_file(data, self._context({}), None).records
+            ]
+
+        return self._find(files["artifact"], read, query)
+
+    def _find(
+        self, data: bytes, read: Callable[[bytes], list["Document"]], query: str
+    ) -> list[JsonObject]:
+        """Search the documents that `read` finds in a file. Their index is kept for later queries."""
         from cartex.core.search.index import SearchIndex
 
-        artifact, _ = load_or_draft(files["artifact"], self._context({}))
-        key = f"inside {hashlib.sha256(files['artifact']).hexdigest()}"
+        key = f"{read.__qualname__} {hashlib.sha256(data).hexdigest()}"
         if key not in self._indexes:
-            self._indexes[key] = SearchIndex.from_documents(corpus.documents_inside(artifact))
+            self._indexes[key] = SearchIndex.from_documents(read(data))
         return [hit.to_json() for hit in self._indexes[key].search(query)]
 
     def do_remix_draft(self, files: Files) -> str:

@@ -68,7 +68,7 @@ def assign_packs() -> dict[str, str]:
 
     core = [module.name for module in pkgutil.walk_packages(cartex.core.__path__, "cartex.core.")]
     Workflow.model_json_schema()  # pydantic imports much of itself only when a model is built.
-    packs = dict.fromkeys(imported_packages(core), "models") | dict.fromkeys(boot, "boot")
+    packs = dict.fromkeys(imported_packages([*core, "urllib.parse"]), "models") | dict.fromkeys(boot, "boot")
     return packs | {"snowballstemmer": "stemmers"}
 
 

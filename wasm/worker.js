@@ -10,6 +10,8 @@ import bundle from "./bundle.js";
 import { loadPyodide } from "./pyodide.js";
 
 const RUNTIME_URL = new URL(".", import.meta.url).href;
+// A blocking download reports no progress, so this must be long enough for 5 MB on a slow line.
+const PACK_TIMEOUT_MS = 120_000;
 
 /** @param {WorkerMessage} message */
 const tellPage = (message) => postMessage(message);
@@ -22,6 +24,17 @@ const tellPage = (message) => postMessage(message);
 function messageOf(thrown) {
   if (thrown instanceof Error) return thrown.message;
   return typeof thrown === "string" ? thrown : JSON.stringify(thrown);
+}
+
+/**
+ * Tell the page that a file is missing, and return the error to throw. The page then ends this
+ * worker, and starts a new one for its next request.
+ * @param {RequestInfo | URL} url
+ */
+function reportFailedDownload(url) {
+  const failure = `${String(url).replace(RUNTIME_URL, "runtime/")} could not be downloaded`;
+  tellPage({ failure });
+  return new Error(failure);
 }
 
 /**
@@ -40,11 +53,10 @@ function reportDownloads() {
   globalThis.fetch = async (url, options) => {
     const response = await originalFetch(url, options).catch(() => undefined);
     if (!response?.ok || !response.body) {
-      const failure = `${String(url).replace(RUNTIME_URL, "runtime/")} could not be downloaded`;
-      tellPage({ failure }); // Pyodide would only log the error, and then wait for ever.
-      throw new Error(failure);
+      throw reportFailedDownload(url); // Pyodide would only log the error, and then wait for ever.
     }
-    const body = response.body.pipeThrough(new TransformStream({ transform: countBytes }));
+    const { readable: body, writable } = new TransformStream({ transform: countBytes });
+    response.body.pipeTo(writable).catch(() => reportFailedDownload(url));
     // Browsers compile WebAssembly only under this media type, which some static hosts don't send.
     return new Response(body, { headers: { "Content-Type": "application/wasm" } });
   };
@@ -59,8 +71,13 @@ function downloadBlocking(url) {
   const request = new XMLHttpRequest();
   request.open("GET", url, false);
   request.responseType = "arraybuffer";
-  request.send();
-  if (request.status !== 200) throw new Error(`${url} answered ${request.status}`);
+  request.timeout = PACK_TIMEOUT_MS;
+  try {
+    request.send();
+  } catch {
+    throw reportFailedDownload(url);
+  }
+  if (request.status !== 200) throw reportFailedDownload(url);
   return new Uint8Array(request.response);
 }
 

@@ -22,8 +22,25 @@ if (location.protocol.startsWith("http") && document.currentScript instanceof HT
   addEventListener("DOMContentLoaded", () => {
     const pageScript = document.querySelector("[data-script]")?.getAttribute("data-script");
     import("./search.js");
-    if (pageScript) import(`./${pageScript}.js`);
+    if (pageScript) import(`./${pageScript}.js`).catch(offerReload);
   });
+}
+
+/**
+ * Say that the page's script didn't load. A browser remembers a failed import until a reload.
+ * @param {unknown} error
+ */
+function offerReload(error) {
+  const notice = Object.assign(document.createElement("p"), {
+    className: "cx-notice",
+    role: "alert",
+  });
+  const button = Object.assign(document.createElement("button"), { className: "cx-button" });
+  button.append("Try again");
+  button.addEventListener("click", () => location.reload());
+  notice.append("This page's script could not be loaded. You may be offline. ", button);
+  document.querySelector(".cx-page")?.prepend(notice);
+  reportError(error);
 }
 
 /**

@@ -5,12 +5,13 @@
 /** @import { Verdict } from "./cartex.js" */
 /** @import { Content } from "./dom.js" */
 
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
 import { decideVerdict } from "./headlines.js";
 import { progressListeners } from "./runtime.js";
 
 const MAX_ROWS = 500;
-const TONES = { pass: "cx-ok", warning: "cx-warning", fail: "cx-not-ok" };
+/** The class that colours a report, for each outcome. */
+export const TONES = { pass: "cx-ok", warning: "cx-warning", fail: "cx-not-ok" };
 
 /**
  * Return a list of errors, warnings and notes, or `false` if there are none.
@@ -98,6 +99,10 @@ export function drawReport(name, report, verdict = decideVerdict(report)) {
   const findings = (verdict.inspection ?? report).findings.filter(
     ({ severity, message }) => severity === "error" || message !== report.trust_reason,
   );
+  /** @type {Finding[]} */
+  const failedChecks = Object.entries(verdict.inspection?.properties ?? {})
+    .filter(([, outcome]) => outcome.verdict === "fail" || outcome.verdict === "unknown")
+    .map(([name, { message }]) => ({ code: name, severity: "error", message, where: name }));
   return element(
     "article",
     {
@@ -117,12 +122,34 @@ export function drawReport(name, report, verdict = decideVerdict(report)) {
       Signed: report.signed_at,
       Digest: report.digest && element("code", {}, report.digest),
     }),
-    drawFindings(findings),
+    drawFindings([...failedChecks, ...findings]),
     element(
       "details",
       {},
       element("summary", {}, "The report as JSON"),
       element("pre", { "data-report": true }, element("code", {}, JSON.stringify(report, null, 2))),
+    ),
+  );
+}
+
+/**
+ * Return the notice that some work gave no answer, with the reason and a button to try again.
+ * @param {unknown} error
+ * @param {() => unknown} tryAgain
+ * @param {string} title
+ */
+export function drawFailure(error, tryAgain, title) {
+  const reason = error instanceof Error ? error.message : String(error);
+  const advice = [element("code", {}, "cartex"), " does the same on your device."];
+  return element(
+    "div",
+    { class: "cx-report cx-not-ok cx-failure" },
+    element("p", { role: "alert" }, element("strong", {}, title), " ", reason),
+    element(
+      "p",
+      { class: "cx-actions" },
+      button("Try again", tryAgain),
+      element("span", {}, advice),
     ),
   );
 }
@@ -142,15 +169,13 @@ export async function showWork(container, work, label = "Checking") {
   try {
     container.replaceChildren(await work());
   } catch (error) {
-    const reason = error instanceof Error ? error.message : String(error);
-    const advice = [
-      "Nothing was checked. ",
-      element("code", {}, "cartex"),
-      " does the same on your device.",
-    ];
-    container.replaceChildren(
-      element("p", { class: "cx-report cx-not-ok", role: "alert" }, reason, " ", advice),
-    );
+    const tryAgain = () => {
+      showWork(container, work, label);
+      // The button that had the focus is gone, so the keyboard goes on from here.
+      container.setAttribute("tabindex", "-1");
+      if (container instanceof HTMLElement) container.focus();
+    };
+    container.replaceChildren(drawFailure(error, tryAgain, `${label} failed.`));
   } finally {
     progressListeners.delete(onProgress);
   }

@@ -25,8 +25,10 @@ let lastCallId = 0;
 let readyWorker;
 
 /** @param {string} reason */
-const startError = (reason) =>
-  new Error(`The verifier could not start in this browser: ${reason}.`);
+function startError(reason) {
+  const advice = navigator.onLine ? "" : " You are offline, and this browser has no copy of it.";
+  return new Error(`The verifier could not start in this browser: ${reason}.${advice}`);
+}
 
 /**
  * Create the worker, and return a promise that resolves once Python is running in it.

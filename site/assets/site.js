@@ -4,16 +4,41 @@
 /** The address of the site's top folder. */
 export const ROOT = new URL("..", import.meta.url);
 
+const STALL_TIMEOUT_MS = 30_000;
+
 /**
- * Download a file. Throw if the server doesn't send it.
+ * Download a file. Throw, with the reason, if the server doesn't send it or stops sending.
  * @param {string} path A path under `ROOT`, or a whole address.
  * @param {RequestInit} [options]
  */
 export async function fetchFile(path, options) {
-  const response = await fetch(new URL(path, ROOT), options);
-  if (!response.ok) throw new Error(`${path} could not be downloaded (status ${response.status}).`);
-  const name = decodeURIComponent(path.slice(path.lastIndexOf("/") + 1));
-  return new File([await response.blob()], name);
+  const stalled = new AbortController();
+  let timer = 0;
+  const restartTimer = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => stalled.abort(), STALL_TIMEOUT_MS);
+  };
+  const watchProgress = new TransformStream({
+    transform(chunk, stream) {
+      restartTimer();
+      stream.enqueue(chunk);
+    },
+  });
+  let reason;
+  try {
+    restartTimer();
+    const response = await fetch(new URL(path, ROOT), { signal: stalled.signal, ...options });
+    if (response.ok) {
+      const content = await new Response(response.body?.pipeThrough(watchProgress)).blob();
+      return new File([content], decodeURIComponent(path.slice(path.lastIndexOf("/") + 1)));
+    }
+    reason = `status ${response.status}`;
+  } catch {
+    reason = navigator.onLine ? "the server did not answer" : "you are offline";
+  } finally {
+    clearTimeout(timer);
+  }
+  throw new Error(`${path} could not be downloaded (${reason}).`);
 }
 
 /**

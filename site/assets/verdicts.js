@@ -46,6 +46,12 @@ function drawTraceControls(trace, figure) {
       node.setAttribute("data-state", states.get(step) ?? "");
       node.classList.toggle("cx-current", step === current?.step);
     }
+    // On a narrow screen the diagram scrolls sideways, and the step may be out of sight.
+    const marked = figure.querySelector(".cx-current")?.getBoundingClientRect();
+    if (marked) {
+      const frame = figure.getBoundingClientRect();
+      figure.scrollLeft += marked.x + marked.width / 2 - (frame.x + frame.width / 2);
+    }
     caption.textContent = current
       ? `${position} of ${trace.length}: ${describeEvent(current)}`
       : "Nothing has begun";
@@ -72,19 +78,22 @@ export function drawVerdicts(svg, properties) {
     "aria-label": "Diagram",
   });
   if (svg) figure.append(new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
-  const items = Object.entries(properties).map(
-    ([name, { verdict, message, mend, trace, vacuous }]) =>
-      element(
-        "li",
-        { "data-property": name, "data-verdict": verdict },
-        element("span", { class: `cx-badge cx-${verdict}` }, verdict),
-        " ",
-        element("code", {}, name),
-        (verdict === "fail" || verdict === "unknown") &&
-          element("p", {}, message, " ", element("em", {}, mend)),
-        vacuous && element("p", {}, "There was nothing to check. ", message),
-        trace.length > 0 && drawTraceControls(trace, figure),
-      ),
+  // Failures come first, so that their buttons are beside the diagram even on a narrow screen.
+  const failuresFirst = Object.entries(properties).sort(
+    ([, a], [, b]) => Number(b.verdict === "fail") - Number(a.verdict === "fail"),
+  );
+  const items = failuresFirst.map(([name, { verdict, message, mend, trace, vacuous }]) =>
+    element(
+      "li",
+      { "data-property": name, "data-verdict": verdict },
+      element("span", { class: `cx-badge cx-${verdict}` }, verdict),
+      " ",
+      element("code", {}, name),
+      (verdict === "fail" || verdict === "unknown") &&
+        element("p", {}, message, " ", element("em", {}, mend)),
+      vacuous && element("p", {}, "There was nothing to check. ", message),
+      trace.length > 0 && drawTraceControls(trace, figure),
+    ),
   );
   return element(
     "div",

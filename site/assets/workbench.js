@@ -1,220 +1,110 @@
 // The script of the workbench, the page that verifies and inspects files that the visitor picks.
 //
-// It gives the files to the Python core, which runs in the browser, and draws the reports. No file is
-// uploaded. It downloads examples from this site, and saves a report to the downloads on request.
+// It keeps track of the open files. The modules in workbench/ have cartex.js check them, in the
+// browser, and draw the reports. No file is uploaded. It downloads examples from this site.
 
-/** @import { PolicyFiles, PolicyRole } from "../../wasm/types/bridge.js" */
+/** @import { PolicyRole } from "../../wasm/types/bridge.js" */
 
-import { button, debounced, element, findElements, requireElement, saveFile } from "./dom.js";
-import { drawFindings, drawReport, drawSection, drawSnippet, showWork } from "./report.js";
-import { call, start } from "./runtime.js";
+import { load } from "./cartex.js";
+import { button, element, findElements, requireElement } from "./dom.js";
+import { showWork } from "./report.js";
+import { call } from "./runtime.js";
 import { enableOfflineUse, fetchFile, requestedArtifact } from "./site.js";
-import { drawVerdicts } from "./verdicts.js";
+import { checkFiles } from "./workbench/results.js";
+import { drawResults } from "./workbench/views.js";
 
+const READY = "The verifier is ready.";
 /** @type {[PolicyRole, string][]} */
 const POLICY_LABELS = [
   ["trust", "trust registry"],
   ["signer", "signer key"],
   ["status", "status list"],
+  ["policy", "policy"],
 ];
 
 const fileInput = requireElement("input[type=file]", HTMLInputElement);
 const results = requireElement("#results", HTMLElement);
+const runtimeStatus = requireElement("#runtime", HTMLElement);
 
 /**
- * The files that decide which signers are accepted. They stay in use when other files are opened.
- * @type {Record<PolicyRole, File[]>}
+ * The open files, by role. Those that decide what is accepted stay in use when others are opened.
+ * @type {Record<PolicyRole | "artifact" | "records", File[]>}
  */
-const policyFiles = { trust: [], signer: [], status: [], policy: [] };
-/** @type {File[]} */
-let artifactFiles = [];
-/**
- * The files of OACS records, which are an agent's memories and context, and have no signature.
- * @type {File[]}
- */
-let recordFiles = [];
-/** Settles once the artifacts that were opened last have been verified. */
+const filesByRole = { trust: [], signer: [], status: [], policy: [], artifact: [], records: [] };
+/** Settles once the files that were opened last have their verdicts. */
 let lastOpenFinished = Promise.resolve();
 
-/**
- * Return the policy files in use, under the names by which the core knows their roles.
- * @returns {PolicyFiles}
- */
-function namedPolicyFiles() {
-  return Object.fromEntries(
-    POLICY_LABELS.flatMap(([role]) =>
-      policyFiles[role].map((file, index) => [`${role}:${index}:${file.name}`, file]),
-    ),
-  );
-}
-
-/**
- * @param {string} fileName The name of the file that the report is about.
- * @param {object} report
- */
-function drawSaveButton(fileName, report) {
-  const save = () => saveFile(`${fileName}.report.json`, JSON.stringify(report, null, 2));
-  return element("p", { class: "cx-actions" }, button("Save the report", save));
-}
-
-/**
- * Return a box that searches inside a cartridge or a capsule.
- * @param {File} artifact
- */
-function drawSearchBox(artifact) {
-  const list = element("ul", { class: "cx-findings", "aria-live": "polite" });
-  const box = element("input", { type: "text", autocomplete: "off" });
-  const showHits = async () => {
-    const hits = await call("find", { artifact }, { query: box.value });
-    const items = hits.map((hit) =>
-      element("li", {}, element("code", {}, hit.file || hit.id), " ", drawSnippet(hit.pieces)),
-    );
-    if (items.length === 0 && box.value) items.push(element("li", {}, "Nothing matches."));
-    list.replaceChildren(...items);
-  };
-  box.addEventListener("input", debounced(showHits, 150));
-  return element("section", {}, element("label", { class: "cx-field" }, "Find inside", box), list);
-}
-
-/**
- * Return the list of a cartridge's files. Each file's text is read when it is first opened.
- * @param {File} artifact
- * @param {string[]} parts The cartridge's signed parts. Those named `cartridge:` are metadata.
- */
-function drawFileList(artifact, parts) {
-  /** @param {string} name */
-  const drawFile = (name) => {
-    const content = element("div");
-    const readText = async () =>
-      element("pre", {}, element("code", {}, await call("part", { artifact }, { name })));
-    const toggle = () => {
-      if (content.childElementCount === 0) showWork(content, readText);
-    };
-    return element("details", { class: "cx-file", toggle }, element("summary", {}, name), content);
-  };
-  const files = parts.filter((name) => !name.startsWith("cartridge:"));
-  return element("section", {}, element("h3", {}, "Browse the files"), files.map(drawFile));
-}
-
-/**
- * Inspect an artifact, and return the description of what it holds.
- * @param {File} artifact
- */
-async function drawDetails(artifact) {
-  const answer = await call("inspect", { artifact, ...namedPolicyFiles() });
-  // What remains in `inspection` is what `cartex inspect --json` prints.
-  const { sections, diagram, parts, ...inspection } = answer;
-  const { ok, kind, card, contents, properties } = inspection;
-  // For a plan that can't be read, `check` gives the reasons with their line numbers.
-  const planReport = kind === "plan" && !contents && (await call("check", { artifact }));
-  const hasVerdicts = Object.keys(properties).length > 0;
-  // These tables are left out, because the verdicts and the file list show the same.
-  const replacedTables = ok ? ["Properties", "Files"] : ["Properties"];
-  return element(
-    "div",
-    { class: "cx-details" },
-    drawSaveButton(artifact.name, inspection),
-    contents && [element("h3", {}, card.name), element("p", {}, card.description)],
-    planReport && drawFindings(planReport.findings),
-    (diagram || hasVerdicts) && drawVerdicts(diagram, properties),
-    ok && (kind === "cartridge" || kind === "capsule") && drawSearchBox(artifact),
-    sections.filter(({ title }) => !replacedTables.includes(title)).map(drawSection),
-    ok && parts.length > 0 && drawFileList(artifact, parts),
-  );
-}
-
-/**
- * Verify an artifact and show the report. Unless it is tampered or malformed, then start inspecting it.
- * @param {File} artifact
- */
-async function showArtifact(artifact) {
-  const verification = results.appendChild(element("div"));
-  const details = results.appendChild(element("div"));
-  let canInspect = false;
-  await showWork(verification, async () => {
-    const report = await call("verify", { artifact, ...namedPolicyFiles() });
-    canInspect = report.kind !== null && ["intact", "unsigned"].includes(report.integrity);
-    return drawReport(artifact.name, report);
-  });
-  // If the visitor has opened other files meanwhile, `details` is no longer on the page.
-  if (canInspect && details.isConnected) {
-    showWork(details, () => drawDetails(artifact), "Looking inside");
-  }
-}
-
-/**
- * Check files of OACS records together, since they refer to each other, and return their reports.
- * @param {File[]} files
- */
-async function drawRecords(files) {
-  const reports = await call("records", Object.fromEntries(files.entries()));
-  const articles = reports.map(({ sections, ...report }, index) => {
-    const { name } = /** @type {File} */ (files[index]); // The core returns one report for each file.
-    const headline = report.ok ? "its hashes and rules hold." : "it fails a check.";
-    return element(
-      "article",
-      {
-        class: `cx-report ${report.ok ? "cx-ok" : "cx-not-ok"}`,
-        "data-records": report.type,
-        "data-ok": String(report.ok),
-      },
-      element("p", { class: "cx-eyebrow" }, "OACS records, which no signature covers"),
-      element("h2", {}, `${name}: ${headline}`),
-      drawFindings(report.findings),
-      sections.map(drawSection),
-      drawSaveButton(name, report),
-    );
-  });
-  return element("div", {}, articles);
-}
-
-/** Show a button for each policy file in use, which stops using it. */
+/** Show a button for each file that decides what is accepted, which stops using it. */
 function showPolicyFiles() {
+  /** @type {HTMLElement[]} */
   const buttons = POLICY_LABELS.flatMap(([role, label]) =>
-    policyFiles[role].map((file) =>
+    filesByRole[role].map((file) =>
       button(`Stop using the ${label} ${file.name}`, () => {
-        policyFiles[role] = policyFiles[role].filter((other) => other !== file);
-        checkOpenFiles();
+        filesByRole[role] = filesByRole[role].filter((other) => other !== file);
+        checkAgain();
       }),
     ),
   );
+  const note = "A policy's rule on sources is skipped, because a dropped file has no source.";
+  if (filesByRole.policy.length > 0) buttons.push(element("span", { class: "cx-muted" }, note));
   requireElement("#policy", HTMLElement).replaceChildren(...buttons);
 }
 
-/** Check all the open files again, and return once the artifacts among them are verified. */
-async function checkOpenFiles() {
-  showPolicyFiles();
-  results.replaceChildren();
-  const verifications = artifactFiles.map(showArtifact);
-  if (recordFiles.length > 0) {
-    showWork(results.appendChild(element("div")), () => drawRecords(recordFiles));
+/**
+ * Return what a file is for. One that can't be read, such as a folder, counts as an artifact, so
+ * that it gets a report of its own and doesn't stop the others.
+ * @param {File} file
+ */
+async function roleOf(file) {
+  try {
+    await file.slice(0, 1).arrayBuffer();
+  } catch {
+    return "artifact";
   }
-  await Promise.all(verifications);
+  return call("role", { artifact: file }, { name: file.name });
 }
 
 /**
- * Sort files by what they are for, and check them. Artifacts and records replace those that were
- * open. Policy files that come alone are applied to the files that are already open.
- * Policy files that come together all count, and replace the earlier ones of their role.
+ * Sort files by what they are for. Artifacts and records replace those that were open. Files of any
+ * other role all count if they come together, and replace the earlier ones of that role.
+ * @param {File[]} files
+ */
+async function sortFiles(files) {
+  const roles = await Promise.all(files.map(roleOf));
+  const replaced = new Set(roles);
+  if (replaced.has("artifact") || replaced.has("records")) replaced.add("artifact").add("records");
+  for (const role of replaced) filesByRole[role] = files.filter((_, i) => roles[i] === role);
+}
+
+/**
+ * Add files to those that are open, and check them all.
  * @param {() => File[] | Promise<File[]>} getFiles It may download them, and its error is shown.
  */
 function openFiles(getFiles) {
-  results.replaceChildren();
-  lastOpenFinished = showWork(results.appendChild(element("div")), async () => {
-    const files = await getFiles();
-    const roles = await Promise.all(files.map((artifact) => call("role", { artifact })));
-    /** @param {(typeof roles)[number]} role */
-    const filesWithRole = (role) => files.filter((_, index) => roles[index] === role);
-    for (const [role] of POLICY_LABELS) {
-      if (roles.includes(role)) policyFiles[role] = filesWithRole(role);
-    }
-    if (roles.includes("artifact") || roles.includes("records")) {
-      artifactFiles = filesWithRole("artifact");
-      recordFiles = filesWithRole("records");
-    }
-    await checkOpenFiles();
-    return "";
+  const container = element("div");
+  results.replaceChildren(container);
+  lastOpenFinished = showWork(container, async () => {
+    const [files] = await Promise.all([getFiles(), load()]);
+    runtimeStatus.textContent = READY;
+    // A download may end after the visitor has opened other files.
+    if (!container.isConnected) return "";
+    await sortFiles(files);
+    showPolicyFiles();
+    const { artifact, records, trust, signer, status, policy } = filesByRole;
+    const options = { trust, signers: signer, status, policies: policy };
+    const open = { artifacts: artifact, records, options };
+    if (artifact.length + records.length === 0) return "Now add the files to check.";
+    return drawResults(await checkFiles(open), open, checkAgain);
+  }).then(() => {
+    // On a phone, the results begin below the screen's edge.
+    if (container.getBoundingClientRect().top > innerHeight * 0.8) results.scrollIntoView();
   });
+}
+
+/** Check the open files again. The button that asked for it goes away, so the results get the focus. */
+function checkAgain() {
+  openFiles(() => []);
+  results.focus();
 }
 
 function openPickedFiles() {
@@ -228,7 +118,7 @@ addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
   const files = [...(event.dataTransfer?.files ?? [])];
-  openFiles(() => files);
+  if (files.length > 0) openFiles(() => files);
 });
 for (const exampleButton of findElements("[data-example]", HTMLButtonElement)) {
   const { example = "" } = exampleButton.dataset;
@@ -238,10 +128,6 @@ for (const exampleButton of findElements("[data-example]", HTMLButtonElement)) {
 const requested = requestedArtifact("open");
 if (requested) openFiles(async () => [await fetchFile(requested)]);
 openPickedFiles(); // The visitor may have picked files before this script loaded.
-await showWork(
-  requireElement("#runtime", HTMLElement),
-  () => start().then(() => "The verifier is ready."),
-  "Loading the verifier",
-);
+await showWork(runtimeStatus, () => load().then(() => READY), "Loading the verifier");
 await lastOpenFinished; // The offline copy is a large download, which would delay the first report.
 enableOfflineUse();

@@ -170,7 +170,7 @@ def test_the_workbench(page, site, cartridge):
     page.locator("summary", has_text="review/scripts/run.sh").click()
     expect(page.get_by_text("echo hi")).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Save the report").click()
+        page.get_by_role("button", name="Save the report as JSON").click()
     assert (
         json.loads(Path(download.value.path()).read_text()) == cartex.inspect(cartridge).to_json()
     )

@@ -46,6 +46,10 @@ def test_every_operations_results_have_the_declared_type(workbench, starter, car
             call(operation, {"artifact": data})
     call("records", {"0": json.dumps([made.memory("m", "A fact.")]).encode(), "1": b"?"})
     call("part", {"artifact": cartridge}, name=call("inspect", {"artifact": cartridge})["parts"][0])
+    assert call(
+        "find_records", {"artifact": json.dumps(made.memory("m", "A fact.")).encode()}, query="fact"
+    )
+    call("sarif", {"0": drafts[0]}, entries=[{"name": "a", "findings": [], "error": None}])
     assert call("find", {"artifact": cartridge}, query="twice")
 
     remix = call("remix_draft", {"artifact": made.signed(made.workflow())})

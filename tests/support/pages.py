@@ -22,6 +22,7 @@ def verify_in(page, files):
         """all => all.map(one => [one.dataset.file, one.dataset.integrity, one.checkVisibility(),
             one.querySelector("[data-report]").textContent])"""
     )
+    shown.sort(key=lambda row: list(files).index(row[0]))  # The page puts the failures first.
     reports = [json.loads(text) for *_, text in shown]
     assert [row[:3] for row in shown] == [
         [name, report["integrity"], True] for name, report in zip(files, reports, strict=True)

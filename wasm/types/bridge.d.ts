@@ -182,7 +182,17 @@ export interface Operations {
   inspect: { files: ArtifactFiles; options: NoOptions; result: Inspection };
   check: { files: ArtifactFiles; options: NoOptions; result: PlanReport };
   records: { files: NumberedFiles; options: NoOptions; result: RecordsReport[] };
-  role: { files: ArtifactFiles; options: NoOptions; result: PolicyRole | "records" | "artifact" };
+  role: {
+    files: ArtifactFiles;
+    options: { name?: string };
+    result: PolicyRole | "records" | "artifact";
+  };
+  sarif: {
+    files: NumberedFiles;
+    options: { entries: { name: string; findings: Finding[]; error: string | null }[] };
+    result: JsonObject;
+  };
+  find_records: { files: ArtifactFiles; options: { query: string }; result: Hit[] };
   part: { files: ArtifactFiles; options: { name: string }; result: string };
   find: { files: ArtifactFiles; options: { query: string }; result: Hit[] };
   search: {

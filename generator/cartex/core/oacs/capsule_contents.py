@@ -6,7 +6,7 @@ the memories by depth: D0 to D2 are facts, and D3 to D5 are hypotheses. It touch
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,9 @@ from cartex.core.oacs.records import CAPSULE_REFERENCE_FIELDS, Record
 
 WITHHELD = "(not shown: it holds a secret)"
 """The text that is shown in place of a record that holds a secret."""
+
+ALTERED = "(not shown: it failed its hash check)"
+"""The text that a capsule shows in place of a record that changed after it was hashed."""
 
 _SUMMARY_KEYS = (
     "purpose",
@@ -142,12 +145,22 @@ def summarise(record: Record) -> str:
     return next((str(record.data[key]) for key in _SUMMARY_KEYS if record.data.get(key)), "")
 
 
-def explain(capsule: models.ContextCapsule, records: Iterable[Record]) -> CapsuleContents:
-    """Return a capsule's contents, looking up each id that it lists among `records`."""
+def explain(
+    capsule: models.ContextCapsule,
+    records: Iterable[Record],
+    altered: Container[tuple[str, str | None]] = (),
+) -> CapsuleContents:
+    """Return a capsule's contents, looking up each id that it lists among `records`.
+
+    `altered` has the type and id of each record that failed its hash. Their text is left out.
+    """
     available = {(record.type, record.id): record for record in records}
     references, statements = [], []
     for field, record_type in CAPSULE_REFERENCE_FIELDS.items():
         for record_id in dict.fromkeys(getattr(capsule, field)):
+            if (record_type, record_id) in altered:
+                references.append(RecordReference(record_type, record_id, True, ALTERED))
+                continue
             record = available.get((record_type, record_id))
             summary = summarise(record) if record else ""
             references.append(RecordReference(record_type, record_id, record is not None, summary))

@@ -21,6 +21,7 @@ from cartex.core.oacs import models
 from cartex.core.oacs.capsule_contents import CapsuleContents, explain, summarise
 from cartex.core.oacs.checks import check_record, expiry_findings
 from cartex.core.oacs.grants import may_read
+from cartex.core.oacs.hashes import hash_findings
 from cartex.core.oacs.leaks import leak_findings
 from cartex.core.oacs.reading import RecordFile, read_record_file, valid_records
 from cartex.core.oacs.records import AUDIT, CAPSULE, EVIDENCE, TOOL, TYPES, Record
@@ -131,8 +132,9 @@ def inspect_records(
         else:
             parsed.append(record_file)
             all_records += record_file.records
+    altered = [record for record in all_records if not passes(hash_findings(record))]
     return [
-        _report_on_file(file, all_records, context, hmac_key, actor)
+        _report_on_file(file, all_records, altered, context, hmac_key, actor)
         if isinstance(file, RecordFile)
         else RecordsReport(ok=False, findings=file.findings)
         for file in parsed
@@ -142,6 +144,7 @@ def inspect_records(
 def _report_on_file(
     file: RecordFile,
     all_records: list[Record],
+    altered: list[Record],
     context: Context,
     hmac_key: bytes | None,
     actor: str | None,
@@ -167,13 +170,15 @@ def _report_on_file(
         for record in file.records
         if record.type == CAPSULE and not any(leak_findings(record))
     )
+    altered_ids = set() if file.bundle else {(record.type, record.id) for record in altered}
     capsules = [
-        explain(capsule, available)
+        explain(capsule, available, altered_ids)
         for capsule in valid_records(capsules_without_secrets, models.ContextCapsule)
     ]
     if not file.bundle:  # Verifying a bundle has already reported its missing records.
         for capsule in capsules:
             findings += _missing_record_findings(capsule, available_ids)
+            findings += _altered_record_findings(capsule, altered_ids)
 
     return RecordsReport(
         ok=passes(findings),
@@ -182,21 +187,32 @@ def _report_on_file(
             RecordSummary(record.type, record.id, summarise(record)) for record in file.records
         ],
         capsules=capsules,
-        access=list(_memory_access(file.records, all_records, actor, context.now)),
+        access=list(_memory_access(file.records, all_records, altered, actor, context.now)),
         bundle=file.bundle.report if file.bundle else None,
         findings=tuple(dict.fromkeys(findings)),
     )
 
 
 def _memory_access(
-    records: list[Record], all_records: list[Record], actor: str | None, now: datetime
+    records: list[Record],
+    all_records: list[Record],
+    altered: list[Record],
+    actor: str | None,
+    now: datetime,
 ) -> Iterator[MemoryAccess]:
     """Yield whether `actor`, or else each holder of a grant, may read each memory in `records`."""
     grants = valid_records(all_records, models.CapabilityGrant)
     memories = valid_records(records, models.MemoryRecord)
     readers = [actor] if actor else sorted({grant.subject_actor_id for grant in grants})
+    with_altered_grant = {
+        grant.subject_actor_id for grant in valid_records(altered, models.CapabilityGrant)
+    }
     for reader in readers:
         for memory in memories:
+            if reader in with_altered_grant:
+                reason = "One of this actor's grants failed its hash check."
+                yield MemoryAccess(reader, memory.id, False, reason)
+                continue
             decision = may_read(reader, memory, grants, now)
             yield MemoryAccess(reader, memory.id, decision.ok, decision.reason)
 
@@ -264,6 +280,16 @@ def _missing_record_findings(
         yield (warning if record_type in available_ids else info)(
             "record-missing", message, capsule.capsule_id
         )
+
+
+def _altered_record_findings(
+    capsule: CapsuleContents, altered_ids: set[tuple[str, str | None]]
+) -> Iterator[Finding]:
+    """Yield an error if the capsule names records that failed their hash, in whichever file."""
+    ids = [named.id for named in capsule.references if (named.type, named.id) in altered_ids]
+    if ids:
+        message = f"The capsule names records that changed after hashing: {listing(ids, 3)}."
+        yield error("record-altered", message, capsule.capsule_id)
 
 
 def _hmac_findings(record: Record, key: bytes | None) -> Iterator[Finding]:

@@ -3,8 +3,9 @@
 `inspect` describes an artifact, with the network hosts, commands and hidden text that `facts`
 finds. `lint` decides whether it is fit to publish, and runs the scan in `secrets`. Both read files
 through `readings`. `diff` compares two versions, with the patches that `line_diff` makes.
-`diagrams` draws SVG, `sarif` writes results for CI systems, and `drafts` serves the editor in the
-browser, with `draft_outline` for edits on the diagram and `draft_text` to write them back.
+`diagrams` draws SVG, `sarif` writes results for CI systems, and `finding_sarif` makes such results
+from findings. `drafts` serves the editor in the browser, with `draft_outline` for edits on the
+diagram and `draft_text` to write them back.
 """
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "draft_text",
     "drafts",
     "facts",
+    "finding_sarif",
     "folder",
     "inspect",
     "line_diff",

@@ -93,11 +93,13 @@ def sarif(checked: Iterable[tuple[str, bytes, PlanReport]], version: str) -> Jso
 
     `version` is the version of Cartex.
     """
-    results = (result for uri, data, report in checked for result in _results(uri, data, report))
+    results = (
+        result for uri, data, report in checked for result in plan_results(uri, data, report)
+    )
     return sarif_log(results, version)
 
 
-def _results(uri: str, data: bytes, report: PlanReport) -> Iterator[SarifResult]:
+def plan_results(uri: str, data: bytes, report: PlanReport) -> Iterator[SarifResult]:
     """Yield a result for each finding, and for each property that failed or is unknown."""
     for finding in report.findings:
         line = _LINE_PREFIX.match(finding.where)

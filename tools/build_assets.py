@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build"
 ASSETS = ROOT / "generator" / "cartex" / "_assets"
+RUNTIME_STAMP = ASSETS / "runtime.stamp"
 WASM, SITE = ROOT / "wasm", ROOT / "site"
 # MkDocs renders this page with site/theme/shell.html. The result is the frame (header, footer and
 # styles) that `cartex build` puts around each page outside the manual.
@@ -39,21 +40,27 @@ def run(*command: str | Path, cwd: Path = ROOT) -> None:
     subprocess.run([program, *command[1:]], cwd=cwd, env=environment, check=True)
 
 
+def digest_of(inputs: Iterable[Path]) -> str:
+    """Return one digest of this script, and of the names and contents of the files in `inputs`."""
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for path in sorted(path for path in inputs if path.is_file()):
+        digest.update(path.relative_to(ROOT).as_posix().encode() + b"\0" + path.read_bytes())
+    return digest.hexdigest()
+
+
 def cached_folder(name: str, inputs: Iterable[Path], fill: Callable[[Path], None]) -> Path:
     """Return the folder `build/NAME`, having `fill` write it anew if the inputs have changed.
 
     The file `build/NAME.stamp` records the digest of the inputs and of this script.
     """
-    digest = hashlib.sha256(Path(__file__).read_bytes())
-    for path in sorted(path for path in inputs if path.is_file()):
-        digest.update(path.relative_to(ROOT).as_posix().encode() + b"\0" + path.read_bytes())
+    digest = digest_of(inputs)
     folder, stamp = WORK / name, WORK / f"{name}.stamp"
-    if not (folder.is_dir() and stamp.is_file() and stamp.read_text() == digest.hexdigest()):
+    if not (folder.is_dir() and stamp.is_file() and stamp.read_text() == digest):
         stamp.unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         fill(folder)
-        stamp.write_text(digest.hexdigest())
+        stamp.write_text(digest)
     return folder
 
 
@@ -64,39 +71,51 @@ def install_npm_packages(folder: Path) -> None:
     run("npm", "ci", "--omit=dev", "--ignore-scripts", "--silent", cwd=folder)
 
 
+def unpack_wheels(folder: Path, requirements: str, *options: str) -> None:
+    """Unpack in `folder` exactly the packages that the file `wasm/REQUIREMENTS` lists."""
+    pip = (sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile")
+    run(*pip, "--only-binary=:all:", "--target", folder, *options, "-r", WASM / requirements)
+
+
 def install_wheels(folder: Path) -> None:
     """Unpack in `folder` the Python packages that the core imports in the browser."""
-    pip = (
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--no-compile",
-        "--only-binary=:all:",
-    )
-    run(*pip, "--target", folder, *WASM_PLATFORM, "-r", WASM / "requirements.txt")
+    unpack_wheels(folder, "requirements.txt", *WASM_PLATFORM)
     # PyYAML has no wasm wheel. Its Python files work alone, and are the same in every wheel.
-    run(*pip, "--target", folder, "--upgrade", "-r", WASM / "requirements-host.txt")
+    unpack_wheels(folder, "requirements-host.txt", "--upgrade")
 
 
-def build_runtime() -> Path:
-    """Build the browser's runtime with wasm/build.mjs, and return its folder."""
-    npm = cached_folder("npm", WASM.glob("package*.json"), install_npm_packages)
-    wheels = cached_folder("wheels", WASM.glob("requirements*.txt"), install_wheels)
+def install_build_tools(folder: Path) -> None:
+    """Unpack pyodide-build in `folder`, for Pyodide's Python and not for this machine's."""
+    # Even with --python-version, pip compares a package's minimum Python with the one it runs on.
+    unpack_wheels(folder, "requirements-build.txt", *WASM_PLATFORM, "--ignore-requires-python")
+
+
+def runtime_inputs() -> list[Path]:
+    """Return the files of this repository that the browser's runtime is built from."""
     package = ROOT / "generator" / "cartex"
-    inputs = [
+    return [
         *WASM.glob("*.*"),
         WASM / "types" / "bridge.d.ts",
         package / "__init__.py",
         package / "moved.py",
         *(package / "core").rglob("*.py"),
     ]
+
+
+def runtime_is_current() -> bool:
+    """Return whether the runtime in `_assets` was built from the core as it is now."""
+    return RUNTIME_STAMP.is_file() and RUNTIME_STAMP.read_text() == digest_of(runtime_inputs())
+
+
+def build_runtime() -> Path:
+    """Build the browser's runtime with wasm/build.mjs, and return its folder."""
+    npm = cached_folder("npm", WASM.glob("package*.json"), install_npm_packages)
+    wheels = cached_folder("wheels", WASM.glob("requirements*.txt"), install_wheels)
+    tools = cached_folder("tools", [WASM / "requirements-build.txt"], install_build_tools)
     return cached_folder(
         "runtime",
-        inputs,
-        lambda out: run("node", WASM / "build.mjs", npm / "node_modules", wheels, out),
+        runtime_inputs(),
+        lambda out: run("node", WASM / "build.mjs", npm / "node_modules", wheels, tools, out),
     )
 
 
@@ -140,6 +159,7 @@ def build_assets() -> None:
     )
     shutil.copytree(manual, ASSETS / "static" / "docs", ignore=unused)
     shutil.copytree(runtime, ASSETS / "static" / "runtime")
+    shutil.copy(WORK / "runtime.stamp", RUNTIME_STAMP)
     shutil.copytree(SITE / "assets", ASSETS / "static" / "assets")
     shutil.copytree(SITE / "templates", ASSETS / "templates")
     (ASSETS / "manual.json").write_text(json.dumps(manual_pages()))

@@ -1,12 +1,13 @@
 // Builds the files that run Cartex's Python core in a browser. tools/build_assets.py runs it as:
 //
-//     node build.mjs NODE_MODULES WHEELS OUT
+//     node build.mjs NODE_MODULES WHEELS TOOLS OUT
 //
 // It reads the installed npm packages, the unpacked Python wheels and this repository's source. Into
 // the folder OUT it writes Pyodide (CPython compiled to WebAssembly), the Python modules as zip
 // files, the worker, the Studio's editor and the licence notices. It uses no network.
 //
-// Pyodide itself runs compile.py to make the bytecode, so this machine needs no Python of that version.
+// TOOLS holds pyodide-build, which makes the bytecode. Pyodide itself runs it, through compile.py, so
+// this machine needs no Python of the browser's version.
 
 import {
   copyFileSync,
@@ -19,20 +20,23 @@ import {
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-const [modules, wheels, out] = process.argv.slice(2);
-if (!modules || !wheels || !out) throw new Error("Usage: node build.mjs NODE_MODULES WHEELS OUT");
+const [modules, wheels, tools, out] = process.argv.slice(2);
+if (!modules || !wheels || !tools || !out) {
+  throw new Error("Usage: node build.mjs NODE_MODULES WHEELS TOOLS OUT");
+}
 const here = fileURLToPath(new URL(".", import.meta.url));
 const pyodide = join(modules, "pyodide");
 
 /** @type {typeof import("pyodide")} */
 const { loadPyodide } = await import(pathToFileURL(join(pyodide, "pyodide.mjs")).href);
 const python = await loadPyodide({
-  env: { PYTHONDONTWRITEBYTECODE: "1", PYTHONHASHSEED: "0" },
+  // A fixed date keeps the time out of the bytecode and the zip files. Theirs begin in 1980.
+  env: { PYTHONDONTWRITEBYTECODE: "1", PYTHONHASHSEED: "0", SOURCE_DATE_EPOCH: "315619200" },
   // Python starts as it will in the browser, so the modules that it loads are those needed there.
   fsInit: async (FS, { sitePackages }) =>
     FS.writeFile(`${sitePackages}/sitecustomize.py`, readFileSync(join(here, "sitecustomize.py"))),
 });
-const mounts = { wasm: here, generator: join(here, "..", "generator"), wheels, out };
+const mounts = { wasm: here, generator: join(here, "..", "generator"), wheels, tools, out };
 for (const [name, folder] of Object.entries(mounts)) python.mountNodeFS(`/mnt/${name}`, folder);
 python.runPython(readFileSync(join(here, "compile.py"), "utf8"));
 /** @type {Record<string, string>} */

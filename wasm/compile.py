@@ -1,16 +1,18 @@
-"""Split the Python modules that the browser may need into zip files, called packs.
+"""Split the Python modules that the browser may need into zip files, called packs, and compile them.
 
 build.mjs runs this script inside Pyodide (CPython compiled to WebAssembly) at build time. It reads
 the standard library and the folders that build.mjs mounts under /mnt, imports Cartex to see which
 modules it loads, and writes the packs to /mnt/out.
 
 - `boot` holds everything that is needed to verify a cartridge.
+- `core` holds the rest of `cartex.core`.
 - `models` holds pydantic, YAML and the other libraries that the rest of the core needs.
 - `stemmers` holds snowballstemmer, for search. It can't be imported without all of its languages.
 - `rest` holds the remaining modules, in case this script missed an import inside a function.
 
 The browser downloads a pack when one of its modules is first imported. Every pack except `rest`
-holds bytecode, which starts about twice as fast as source.
+holds bytecode, which starts about twice as fast as source. pyodide-build's `py-compile` command makes
+it. That command must run on the browser's version of Python, and here in Pyodide it does.
 
 This script's own imports are inside its functions. A module that was imported before
 `assign_packs` ran would be counted as one that `boot` needs.
@@ -19,6 +21,7 @@ This script's own imports are inside its functions. A module that was imported b
 import sys
 
 WHEELS = "/mnt/wheels"
+BUILD_TOOLS = "/mnt/tools"
 # Each mounted folder, and the files in it that the browser may need.
 SOURCE_PATTERNS = {
     WHEELS: ("**/*.py",),
@@ -47,7 +50,7 @@ def imported_packages(names: list[str]) -> set[str]:
 
 
 def assign_packs() -> dict[str, str]:
-    """Return the pack for each top-level module that Cartex imports."""
+    """Return the pack for each of Cartex's modules, and each top-level module that they import."""
     sys.modules["sitecustomize"].finish()
     sys.path.extend(SOURCE_PATTERNS)
     boot = imported_packages(
@@ -60,6 +63,7 @@ def assign_packs() -> dict[str, str]:
             "importlib.util",
         ]
     )
+    boot_core = [name for name in sys.modules if name.startswith("cartex.core")]
 
     import pkgutil
 
@@ -68,7 +72,10 @@ def assign_packs() -> dict[str, str]:
 
     core = [module.name for module in pkgutil.walk_packages(cartex.core.__path__, "cartex.core.")]
     Workflow.model_json_schema()  # pydantic imports much of itself only when a model is built.
-    packs = dict.fromkeys(imported_packages([*core, "urllib.parse"]), "models") | dict.fromkeys(boot, "boot")
+    packs = dict.fromkeys(imported_packages([*core, "urllib.parse"]), "models") | dict.fromkeys(
+        boot, "boot"
+    )
+    packs |= dict.fromkeys(core, "core") | dict.fromkeys(boot_core, "boot")
     return packs | {"snowballstemmer": "stemmers"}
 
 
@@ -103,17 +110,11 @@ def is_kept(path: str) -> bool:
     return True
 
 
-def bytecode(name: str, source: bytes) -> bytes:
-    """Compile a module to a hash-based .pyc file, which holds no date and so is reproducible.
+def compile_pack(path: str) -> None:
+    """Replace the source files in a pack with bytecode, as `pyodide py-compile PATH` does."""
+    from pyodide_build.cli.py_compile import main as py_compile
 
-    Docstrings and assertions are dropped to save space, except in Cartex, pydantic and Pyodide.
-    """
-    import marshal
-    from importlib.util import MAGIC_NUMBER, source_hash
-
-    keep_all = name.startswith(("cartex/", "pydantic", "pyodide/", "_pyodide/"))
-    code = compile(source, name, "exec", dont_inherit=True, optimize=0 if keep_all else 2)
-    return MAGIC_NUMBER + b"\1\0\0\0" + source_hash(source) + marshal.dumps(code)
+    py_compile([path, "--silent", "--compression-level=9"], standalone_mode=False)
 
 
 def main() -> str:
@@ -127,17 +128,22 @@ def main() -> str:
     out, index = Path("/mnt/out"), {}
     packs = {
         pack: zipfile.ZipFile(out / f"{pack}.zip", "w")
-        for pack in ("boot", "models", "stemmers", "rest")
+        for pack in ("boot", "core", "models", "stemmers", "rest")
     }
     for name, source in all_sources().items():
-        module = name.partition("/")[0].removesuffix(".py")
+        module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        if module not in pack_of:
+            module = module.partition(".")[0]
         pack = pack_of.get(module, "rest")
-        entry, data = (name, source) if pack == "rest" else (f"{name}c", bytecode(name, source))
-        packs[pack].writestr(zipfile.ZipInfo(entry), data, zipfile.ZIP_DEFLATED, 9)
-        if pack != "boot":
+        packs[pack].writestr(zipfile.ZipInfo(name), source, zipfile.ZIP_DEFLATED, 9)
+        # Python finds a module by itself if it is in the same pack as its package.
+        if pack != pack_of.get(module.rpartition(".")[0], "boot"):
             index[module] = f"{pack}.zip"
-    for archive in packs.values():
+    sys.path.append(BUILD_TOOLS)
+    for pack, archive in packs.items():
         archive.close()
+        if pack != "rest":
+            compile_pack(str(out / f"{pack}.zip"))
     # pydantic's compiled part can't be imported from a zip file, so it is a file of its own.
     (extension,) = Path(WHEELS).glob("pydantic_core/*.so")
     (out / "pydantic_core.wasm").write_bytes(extension.read_bytes())

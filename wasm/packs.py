@@ -26,6 +26,8 @@ class PackFinder:
         file = self._download(self._index[name])
         if file.endswith(".wasm"):
             return ModuleSpec(name, ExtensionFileLoader(name, file), origin=file)
+        if package := name.rpartition(".")[0]:
+            return PathFinder.find_spec(name, [f"{file}/{package.replace('.', '/')}"])
         if file not in sys.path:
             sys.path.append(file)
         return PathFinder.find_spec(name, [file])

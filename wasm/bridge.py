@@ -248,6 +248,15 @@ class Bridge:
             return f"Binary, {len(data):,} bytes."
         return visible(decode_any(data)[:_MAX_SHOWN_CHARACTERS])
 
+    def do_view(self, files: Files, digest: str, path: str, line: int) -> JsonObject:
+        """Return the lines around `line` of one file, if the artifact verifies and has `digest`."""
+        from cartex.core.review.file_view import view_file
+
+        artifact = load(files["artifact"], self._context({})).artifact
+        if artifact.digest != digest:
+            raise CartexError("The download is not the release that this page describes.")
+        return view_file(artifact, path, line).to_json()
+
     def do_find(self, files: Files, query: str) -> list[JsonObject]:
         """Return the hits for `query` inside an artifact that verifies, or an unsigned draft."""
         from cartex.core.search import corpus

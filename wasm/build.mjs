@@ -58,9 +58,9 @@ for (const [name, source] of Object.entries(copies)) copyFileSync(source, join(o
 /** @type {typeof import("esbuild")} */
 const esbuild = await import(pathToFileURL(join(modules, "esbuild", "lib", "main.js")).href);
 await esbuild.build({
-  entryPoints: [join(here, "editor.js")],
+  entryPoints: [join(here, "editor.js"), join(here, "highlight.js")],
   nodePaths: [modules],
-  outfile: join(out, "editor.js"),
+  outdir: out,
   bundle: true,
   format: "esm",
   minify: true,
@@ -77,6 +77,8 @@ const notices = [
   "CPython, within Pyodide: Python Software Foundation License. https://docs.python.org/3/license.html",
   `@noble/ed25519\n\n${readFileSync(join(modules, "@noble", "ed25519", "LICENSE"), "utf8")}`,
   `CodeMirror and Lezer\n\n${readFileSync(join(modules, "codemirror", "LICENSE"), "utf8")}`,
+  `highlight.js\n\n${readFileSync(join(modules, "highlight.js", "LICENSE"), "utf8")}`,
+  `lowlight\n\n${readFileSync(join(modules, "lowlight", "license"), "utf8")}`,
   ...readdirSync(wheels, { recursive: true, encoding: "utf8" })
     .filter((path) => /dist-info.*(LICEN[CS]E|COPYING)[^/\\]*$/.test(path))
     .sort()

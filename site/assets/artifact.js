@@ -1,5 +1,6 @@
 // The script of an artifact's page. Its "Verify in this browser" button downloads the artifact from
-// this site and verifies it. It also puts the site's address into the page's install command.
+// this site and verifies it. It also puts the site's address into the page's install command, and
+// opens the file that a link names.
 
 import { verdict } from "./cartex.js";
 import { findElements, requireElement } from "./dom.js";
@@ -33,4 +34,22 @@ verifyButton.addEventListener("click", () => {
 const address = ROOT.href.replaceAll("'", "%27");
 for (const placeholder of findElements("[data-exchange-url]", HTMLElement)) {
   placeholder.textContent = /^[\w:/.%-]+$/.test(address) ? address : `'${address}'`;
+  placeholder.closest("[data-needs-address]")?.removeAttribute("hidden");
 }
+
+// A link such as #file=review/SKILL.md&line=3 opens a file. Only then is the viewer downloaded.
+async function openLinkedFile() {
+  const link = new URLSearchParams(location.hash.slice(1));
+  const path = link.get("file");
+  if (path === null) return;
+  const { openFile } = await import("./file-viewer.js");
+  const release = { url: downloadLink.href, digest: verifyButton.dataset.digest ?? "" };
+  await openFile(release, path, Math.max(0, Number.parseInt(link.get("line") ?? "", 10) || 0));
+}
+
+addEventListener("hashchange", openLinkedFile);
+// A link to the address that the page already has changes no hash, but must still show its line.
+addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest("a")?.href === location.href) openLinkedFile();
+});
+openLinkedFile();

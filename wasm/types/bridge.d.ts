@@ -95,6 +95,18 @@ export interface Inspection extends Report {
   parts: string[];
 }
 
+/** A run of one file's lines, or a description of the file if it is binary. */
+export interface FileView {
+  size: number;
+  sha256: string;
+  binary: string | null;
+  line_count: number;
+  first_line: number;
+  /** Each line in pieces. Those at odd indexes describe hidden characters. */
+  lines: string[][];
+  cut_lines: number[];
+}
+
 export interface LintReport {
   ok: boolean;
   findings: Finding[];
@@ -194,6 +206,11 @@ export interface Operations {
   };
   find_records: { files: ArtifactFiles; options: { query: string }; result: Hit[] };
   part: { files: ArtifactFiles; options: { name: string }; result: string };
+  view: {
+    files: ArtifactFiles;
+    options: { digest: string; path: string; line: number };
+    result: FileView;
+  };
   find: { files: ArtifactFiles; options: { query: string }; result: Hit[] };
   search: {
     files: Record<string, Blob>;

@@ -24,6 +24,7 @@ __all__ = [
     "pipelines",
     "plugin_sources",
     "policy_inputs",
+    "policy_standing",
     "proofs",
     "release_checks",
     "release_summary",

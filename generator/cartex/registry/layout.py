@@ -27,7 +27,7 @@ from cartex.registry.levels import LEVELS, LevelStore
 from cartex.registry.oci_names import SINGLE_REPOSITORY_HOSTS
 from cartex.system.context import device_context
 from cartex.system.files import TEMPORARY, files_under, located, read_input
-from cartex.system.policies import load_policies
+from cartex.system.policies import load_own_policies, load_policies
 from cartex.system.settings import read_toml, refuse_misnamed
 
 CONFIG_FILE = "cartex.toml"
@@ -142,6 +142,11 @@ class Registry:
     def policies(self) -> Policies:
         """Return the policies that its releases must pass: its own, the user's and the system's."""
         return load_policies(self.root)
+
+    @cached_property
+    def own_policies(self) -> Policies:
+        """Return those of `policies` that belong to the registry, which its pages may describe."""
+        return load_own_policies(self.root)
 
     @cached_property
     def levels(self) -> LevelStore:

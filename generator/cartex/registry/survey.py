@@ -31,6 +31,7 @@ from cartex.core.verify import judged
 from cartex.registry.admission import pin_fault, pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
+from cartex.registry.policy_standing import PolicyStanding
 from cartex.registry.release_summary import ReleaseSummary, read_release_file, summarise_release
 from cartex.registry.templates import Template, read_templates
 from cartex.system.parallel import map_in_processes
@@ -58,6 +59,8 @@ class VerifiedRelease(NamedTuple):
     profile: Profile | None
     """What a cartridge offers a team, with its best proven level."""
     lifecycle: Lifecycle
+    policy: PolicyStanding | None = None
+    """How it passes the registry's own policy. None if there is none, or if it is withdrawn."""
 
     @property
     def cache_inputs(self) -> tuple[object, ...]:
@@ -70,6 +73,7 @@ class VerifiedRelease(NamedTuple):
             self.credentials,
             self.levels,
             None if self.lifecycle.status == "active" else self.lifecycle,
+            self.policy,
         )
 
 
@@ -188,8 +192,12 @@ def _verify_release(
         raise Refused(*errors_in(report.findings))
     if summary.properties:
         refuse_errors(property_faults(summary.properties, coordinate, registry.config))
+    standing = None
     if registry.policies and lifecycle.status != "withdrawn":  # Nobody can install that.
-        registry.policies.enforce(summary.policy_inputs.subject(report), context.now)
+        subject = summary.policy_inputs.subject(report)
+        registry.policies.enforce(subject, context.now)
+        if registry.own_policies:
+            standing = PolicyStanding.of(registry.own_policies, subject, context.now)
     credentials = summary.credentials + registry.levels.about(summary.digest)
     levels = [check_level(credential, report, context) for credential in credentials]
     profile = summary.profile
@@ -207,6 +215,7 @@ def _verify_release(
         levels,
         profile,
         lifecycle,
+        standing,
     )
 
 

@@ -27,6 +27,11 @@ def load_policies(root: Path | None) -> Policies:
     return read_policies_in(folders)
 
 
+def load_own_policies(root: Path) -> Policies:
+    """Return the policies in the checkout at `root`, without the user's and the system's."""
+    return read_policies_in(_folders_in_checkout(root))
+
+
 def read_policies_in(folders: list[Path]) -> Policies:
     """Return the policies of those of `folders` that have one. Raise as `load_policies` does."""
     paths = dict.fromkeys(folder / POLICY_FILE for folder in folders)

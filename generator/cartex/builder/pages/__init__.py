@@ -5,8 +5,11 @@ template in `site/templates`, of which the package has a copy.
 """
 
 __all__ = [
+    "alternatives",
     "artifact_pages",
     "catalog_pages",
+    "changes",
+    "commands",
     "feeds",
     "links",
     "markdown",

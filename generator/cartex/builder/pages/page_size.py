@@ -13,7 +13,7 @@ SOURCE_MULTIPLE = 16
 
 OPTIONAL_PARTS = (
     *("diagram", "verdicts", "facts", "changes", "skills", "levels", "candidates", "details"),
-    *("versions", "relations"),
+    *("files", "versions", "relations"),
 )
 """The parts of `artifact.html` that can be left out. The page shows these names in a notice."""
 

@@ -21,8 +21,8 @@ from cartex.registry.survey import Survey, VerifiedRelease
 
 def site_jobs(survey: Survey, offer: HostOffer, issued_at: str) -> Iterator[Job]:
     """Yield every job for the site's pages, feeds and static files."""
-    for template in ("artifact.html", "list.html", "browse.html", "head.html", "parts.html"):
-        environment().get_template(template)  # Compiled once here, and not in each worker.
+    for name in ("artifact", "changes", "notices", "list", "browse", "head", "parts"):
+        environment().get_template(f"{name}.html")  # Compiled once here, and not in each worker.
     releases = releases_by_name(survey)
     yield Job(write_static_files, cost=40)
     yield Job(_write_tool_pages, (releases,), cost=10 + len(releases) // 100)

@@ -19,12 +19,16 @@ from cartex.core.base.kinds import KINDS
 from cartex.core.base.messages import count, visible
 from cartex.core.base.versions import is_prerelease
 from cartex.core.exchange.root import ARTIFACTS
-from cartex.registry.oci_names import release_tag
 
 
 def page_path(coordinate: Coordinate) -> str:
     """Return the path of a release's page in the Exchange."""
     return f"artifacts/{coordinate.kind}/{coordinate.publisher}/{coordinate.id}/{coordinate.version}/index.html"
+
+
+def file_link(path: str, line: int | None = None) -> str:
+    """Return the link, within a release's page, that opens one of its files at a line."""
+    return f"#file={quote(path, errors='replace')}" + (f"&line={line}" if line else "")
 
 
 def day_in_utc(time: str) -> date:
@@ -54,7 +58,7 @@ def environment() -> Environment:
         "download": lambda path: quote(ARTIFACTS + path),
         "shell": lambda value: shlex.quote(str(value)),
         "markdown": markdown.render,
-        "release_tag": release_tag,
+        "file_link": file_link,
         "day": day_in_utc,
         "counted": count,
     }

@@ -84,15 +84,20 @@ class Fact:
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
-def fact_sections(title: str, facts: Iterable[Fact]) -> list[Section]:
-    """Return the facts as a table. A host or a tool that many files name gets only one row."""
+def grouped_facts(facts: Iterable[Fact]) -> list[list[Fact]]:
+    """Return each fact in a list of its own, except that one host's or one tool's share a list."""
     rows: dict[object, list[Fact]] = {}
     for fact in facts:
         row_key = (fact.kind, fact.detail) if fact.kind in ("host", "tool") else fact
         rows.setdefault(row_key, []).append(fact)
+    return list(rows.values())
+
+
+def fact_sections(title: str, facts: Iterable[Fact]) -> list[Section]:
+    """Return the facts as a table. A host or a tool that many files name gets only one row."""
     cells = [
         (first.kind, first.detail, first.where + (f" and {len(rest)} more" if rest else ""))
-        for first, *rest in rows.values()
+        for first, *rest in grouped_facts(facts)
     ]
     return table(title, ("Kind", "What", "Where"), cells, "Facts to weigh, not a safety score.")
 

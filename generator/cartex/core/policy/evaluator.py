@@ -70,6 +70,16 @@ class Policies:
             raise PolicyViolation(*errors)
         return findings
 
+    def exceptions_in_use(self, subject: "Subject", now: datetime) -> Iterator["PolicyException"]:
+        """Yield each exception without which `subject` would be refused."""
+        from cartex.core.policy.rules import breaches
+
+        for policy in self.files:
+            for rule in dict.fromkeys(breach.rule for breach in breaches(policy.rules, subject)):
+                exception = _longest_exception(policy, rule, subject)
+                if exception and _day(now) <= exception.expires:
+                    yield exception
+
     def expiry_warnings(self, now: datetime) -> list[Finding]:
         """Return a warning for each exception that has expired or soon will, in use or not.
 
@@ -95,8 +105,7 @@ def _check(policy: Policy, subject: "Subject", today: date) -> Iterator[Finding]
     for breach in breaches(policy.rules, subject):
         by_rule.setdefault(breach.rule, []).append(breach)
     for rule, found in by_rule.items():
-        granted = (e for e in policy.rules.exceptions if e.rule == rule and _covers(e, subject))
-        exception = max(granted, key=lambda exception: exception.expires, default=None)
+        exception = _longest_exception(policy, rule, subject)
         if exception and today <= exception.expires:
             message = (
                 f"{subject.name} has an exception to the rule {rule} until {exception.expires}: "
@@ -113,6 +122,12 @@ def _check(policy: Policy, subject: "Subject", today: date) -> Iterator[Finding]
         if unlisted := found[_MOST_LISTED:]:
             more = f"It breaks this rule in {count(len(unlisted), 'more place')}, starting here."
             yield error("policy-violation", f"{refusal} {more}", unlisted[0].where)
+
+
+def _longest_exception(policy: Policy, rule: str, subject: "Subject") -> "PolicyException | None":
+    """Return the subject's exception to `rule` that expires last, even if it has expired."""
+    granted = (e for e in policy.rules.exceptions if e.rule == rule and _covers(e, subject))
+    return max(granted, key=lambda exception: exception.expires, default=None)
 
 
 def _covers(exception: "PolicyException", subject: "Subject") -> bool:

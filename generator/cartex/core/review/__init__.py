@@ -15,6 +15,7 @@ __all__ = [
     "draft_text",
     "drafts",
     "facts",
+    "file_view",
     "finding_sarif",
     "folder",
     "inspect",

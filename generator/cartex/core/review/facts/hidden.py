@@ -13,6 +13,9 @@ _HIDDEN = re.compile(
 )
 # A terminal prints what follows a carriage return over what came before it.
 _OVERPRINT = re.compile(r"\r(?<=[^\r\n]\r)(?=[^\r\n])")
+# Inside one line, a page would draw these as a space, as a line break or not at all.
+_LINE_CONTROLS = re.compile(r"[\r\x0b\x0c]+")
+_MOST_SPELLED = 200
 _JOINERS = ("\u200c", "\u200d")
 _DIRECTION_MARKS = ("\u200e", "\u200f", "\u061c")
 _FIRST_TAG = 0xE0000
@@ -33,6 +36,21 @@ def find_hidden_text(text: str) -> Iterator[tuple[int, str]]:
     for run in sorted(runs, key=lambda run: run.start()):
         line, position = line + text.count("\n", position, run.start()), run.start()
         yield line, _describe(run[0])
+
+
+def split_at_hidden(line: str) -> list[str]:
+    """Return a line in pieces, of which those at odd indexes describe its hidden characters."""
+    if line.isascii() and line.isprintable():
+        return [line]
+    text = f" {line}"  # The space keeps U+FEFF from being taken for a byte order mark.
+    runs = [run for run in _HIDDEN.finditer(text) if not _is_ordinary(text, run)]
+    pieces, position = [], 1
+    for run in sorted([*runs, *_LINE_CONTROLS.finditer(text)], key=lambda run: run.start()):
+        for start in range(run.start(), run.end(), _MOST_SPELLED):
+            end = min(start + _MOST_SPELLED, run.end())
+            pieces += [text[position:start], _describe(text[start:end])]
+            position = end
+    return [*pieces, text[position:]]
 
 
 def _is_ordinary(text: str, match: re.Match[str]) -> bool:
@@ -57,7 +75,7 @@ def _describe(run: str) -> str:
     if len(run) > 1:
         detail += f" and {count(len(run) - 1, 'more hidden character')}"
     # Unicode tag characters are invisible copies of ASCII, so they can spell a message.
-    codes = (ord(char) - _FIRST_TAG for char in run[:200])
+    codes = (ord(char) - _FIRST_TAG for char in run[:_MOST_SPELLED])
     if spelled := "".join(chr(code) for code in codes if 0x20 <= code < 0x7F):
         detail += f", spelling {printable(spelled)!r}"
     return detail

@@ -7,7 +7,6 @@ the words that changed, and stops when the page's room for them is used up. It d
 import re
 from collections.abc import Iterator
 from itertools import groupby
-from os.path import commonprefix
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -120,7 +119,13 @@ def _line_html(text: str, counterpart: str) -> Markup:
 def _split_at_change(text: str, other: str) -> list[str]:
     """Return the start that both lines share, the middle of `text`, and the end that both share."""
     words, other_words = _WORD_BOUNDARY.split(text), _WORD_BOUNDARY.split(other)
-    head = len(commonprefix([words, other_words]))
-    end = len(words) - len(commonprefix([words[head:][::-1], other_words[head:][::-1]]))
+    head = _shared_start(words, other_words)
+    end = len(words) - _shared_start(words[head:][::-1], other_words[head:][::-1])
     start, middle, rest = map("".join, (words[:head], words[head:end], words[end:]))
     return [start, visible(middle), rest] if middle and (start + rest).strip() else [text]
+
+
+def _shared_start(first: list[str], second: list[str]) -> int:
+    """Return how many items at the start of both lists are equal."""
+    shorter = min(len(first), len(second))
+    return next((index for index in range(shorter) if first[index] != second[index]), shorter)

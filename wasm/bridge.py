@@ -251,6 +251,7 @@ class Bridge:
     def do_view(self, files: Files, digest: str, path: str, line: int) -> JsonObject:
         """Return the lines around `line` of one file, if the artifact verifies and has `digest`."""
         from cartex.core.review.file_view import view_file
+        from cartex.core.verify import load
 
         artifact = load(files["artifact"], self._context({})).artifact
         if artifact.digest != digest:

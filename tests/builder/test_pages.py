@@ -42,7 +42,9 @@ def newest_page(*releases):
     """Return the page of the last of these versions, after checking the size that the manual gives."""
     with tempfile.TemporaryDirectory() as folder:
         context = load(Path(folder), releases)
-        job = next(artifact_pages.page_jobs(context.survey, context.offer))
+        jobs = artifact_pages.page_jobs(context.survey, context.offer)
+        newest = verify(releases[-1], device_context()).coordinate
+        job = next(job for job in jobs if job.needs == (newest,))
         job.function(context, *job.arguments)
         (page,) = [path.read_bytes() for path in Path(folder).rglob("index.html")]
     artifact = read_artifact(releases[-1])
@@ -124,6 +126,43 @@ def test_a_large_earlier_version_does_not_enlarge_the_page():
     files = {"/".join(["'" * 200] * 4) + str(number): "a" for number in range(100)}
     page = newest_page(cartridge(files=files), cartridge(version="2.0.0"))
     assert LEFT_OUT.findall(page) == ["changes"]
+
+
+def test_a_stable_version_is_compared_with_the_stable_one_before_it():
+    versions = {"1.0.0": "Old.", "2.0.0-rc.1": "New.", "2.0.0": "New."}
+    page = newest_page(*(cartridge(body, version=version) for version, body in versions.items()))
+    assert re.search(r"Changes since <a [^>]*>1\.0\.0<", page)
+    assert "<td>+<b>New</b>." in page
+
+
+def test_a_long_change_says_how_much_is_not_shown():
+    page = newest_page(cartridge(files={"a.txt": "a\n" * 5000}), cartridge(version="2.0.0"))
+    unshown = re.search(r"([\d,]+) more lines of this change", page)[1].replace(",", "")
+    assert page.count('class="cx-del"') + int(unshown) == 5000
+
+
+def test_notices_lead_to_a_version_that_can_be_installed(team):
+    made.write(team.registry, {"cartex.toml": 'url = "https://example.org/x/"\noci = "a.org/b"'})
+    for version in ("1.0.0", "1.1.0", "1.2.0", "1.3.0", "2.0.0", "3.0.0-rc.1"):
+        team.release(version)
+    team.build()
+    for version, change in {
+        "1.0.0": ("--supersede", "org.example/review@1.1.0"),
+        "1.1.0": ("--withdraw",),
+        "1.2.0": ("--takedown",),
+    }.items():
+        team.run("status", f"org.example/review@{version}", *change, "--reason", "It is wrong.")
+    folder = team.build() / "artifacts/cartridge/org.example/review"
+    pages = {path.parent.name: path.read_text() for path in folder.glob("*/index.html")}
+    for version, page in pages.items():
+        notices = "".join(re.findall(r'(?s)<p class="cx-notice.*?</p>', page))
+        links = re.findall(r"review/([^/]+)/index.html", notices)
+        assert links == ([] if version == "2.0.0" else ["2.0.0"])
+    commands = {
+        version: re.findall(r"<pre><code>(\w+ \w+)", page) for version, page in pages.items()
+    }
+    assert commands["1.1.0"] == ["cartex verify"]
+    assert commands["1.0.0"] == ["cartex install", "npx skills", "oras pull", "cartex verify"]
 
 
 def test_releases_are_ordered_and_dated_by_the_instant_of_their_signing(tmp_path, monkeypatch):

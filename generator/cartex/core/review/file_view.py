@@ -61,7 +61,10 @@ def view_file(artifact: Artifact, path: str, line: int = 1) -> FileView:
     data = _read(artifact, path)
     if is_binary(data):
         formats = (name for start, name in _FORMATS.items() if data.startswith(start))
-        return FileView(len(data), sha256_hex(data), next(formats, "data of an unknown format"))
+        known_format = next(formats, None)
+        # A shell runs a script that holds a NUL, so a NUL alone must not keep text from the reader.
+        if known_format or "\ufffd" in data.decode(errors="replace"):
+            return FileView(len(data), sha256_hex(data), known_format or "of an unknown format")
     text = decode_any(data).replace("\r\n", "\n")
     lines = text.removesuffix("\n").split("\n") if text else []
     shown = _run_with(lines, line)

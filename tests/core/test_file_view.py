@@ -32,7 +32,7 @@ def test_a_fact_is_on_its_line_however_the_file_was_saved(tmp_path, encoding, li
 
 def test_a_fact_in_json_is_on_its_line():
     workflow = made.workflow() | {
-        "extensions": {"a": [{}, [], "]", {"b": "https://a.example.net"}]}
+        "extensions": {"org.example": {"a": [{}, [], "]", {"b": "https://a.example.net"}]}}
     }
     artifact = read_artifact(made.signed(workflow))
     ((path, line),) = fact_places(artifact, artifact.facts()).values()

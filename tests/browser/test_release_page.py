@@ -108,7 +108,7 @@ def test_changes_are_in_the_html_with_new_facts_first(browser, url):
 
 
 def test_pasted_commands_work_and_reading_needs_no_runtime(page, url, cli):
-    ship = "artifacts/cartridge/org.example/ship.it/1.0.0/index.html"
+    ship = "artifacts/cartridge/org.example/ship-it/1.0.0/index.html"
     for path in (REVIEW.format("1.1.0"), WORKFLOW, ship):
         page.goto(url + path)
         expect(page.locator(".cx-get pre:visible")).to_have_count(2)

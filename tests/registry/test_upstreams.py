@@ -269,7 +269,7 @@ def test_a_required_signature_is_checked_and_the_page_shows_both_signers(cli, re
         made.KEY.public.keyid,
         "signed by &lt;b&gt;Author&lt;/b&gt;",
         "does not cover 1 file: <code>notes.md</code>",
-        "TERMS AND CONDITIONS FOR USE",
+        "Licence files from the repository",
     ):
         assert text in page.read_text()
     cli("install", release("signed"), "--dir", "installed")

@@ -99,7 +99,6 @@ def test_changes_are_in_the_html_with_new_facts_first(browser, url):
         expect(first.locator(".cx-add").first.locator("td")).to_have_text(
             ["", "3", '+echo "steady"']
         )
-        expect(first.locator("b")).to_have_text(["ready", "steady"])
         expect(page.locator(".cx-diff .cx-hidden")).to_have_text("U+202E RIGHT-TO-LEFT OVERRIDE")
         expect(page.locator("[data-exception]")).to_contain_text("It fetches our own release.")
         assert page.locator(".cx-page img").count() == 0

@@ -169,3 +169,23 @@ def test_the_advice_for_a_deleted_lock_works_without_one(cli, repository, projec
     cli("uninstall", "unsigned/review")
     assert not list(project.rglob("SKILL.md"))
     cli("audit")
+
+
+def test_a_request_that_git_cannot_meet_says_what_to_give_instead(cli, repository, project):
+    short = git("rev-parse", "--short=8", "HEAD", cwd=repository)
+    for arguments, advice in (
+        ((repository, "--ref", short), "needs its full hash"),
+        (("example/skills",), "needs its whole URL"),
+        ((f"{repository.as_uri()}/tree/main/skills",), "not that of a page"),
+    ):
+        assert advice in cli("install", "--git", *arguments, *HOST, status=2).err
+
+
+def test_a_plugin_is_found_by_its_own_name_or_the_cause_is_given(cli, repository, project):
+    plugins.folder(repository / "ship")
+    made.write(repository, {".claude-plugin/marketplace.json": '{"plugins": [],}'})
+    commit(repository)
+    install = ("install", "--git", repository, "--dir", "plugins", "--skill")
+    assert "Remove the comma" in cli(*install, "listed-only", status=1).err
+    cli(*install, "Ship.it")
+    assert "Did you mean 'ship-it'?" in cli("uninstall", "Ship.it", status=1).err

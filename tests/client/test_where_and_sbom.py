@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,15 @@ def test_plugins_git_installs_and_upstream_commits_are_covered(cli, team, projec
     assert cli("where", "ship-it", ".", "--json").json["changed"] == ["Ship.it/guard.sh"]
     plugins.folder(project / "plugins/other")
     assert "plugins/other" in cli("audit", "--strict", status=1).err
+
+
+@pytest.mark.parametrize("name", ["Ship.it", "ship-it", "org.example/ship-it", "Deploy"])
+def test_where_finds_a_plugin_by_any_of_its_names_however_it_got_there(cli, tmp_path, name):
+    source = plugins.folder(tmp_path / "source")
+    plugins.folder(tmp_path / "fleet/copied/.claude/skills/Ship.it")
+    git("init", "-q", cwd=source)
+    commit(source)
+    (tmp_path / "fleet/installed").mkdir()
+    with chdir(tmp_path / "fleet/installed"):
+        cli("install", "--git", source, "--host", "claude")
+    assert found(cli("where", name, "fleet", "--json")).keys() == {"copied", "installed"}

@@ -148,7 +148,19 @@ class RemoteRepository:
         if result.returncode:
             shown = without_login(self._url)
             said = os.fsdecode(result.stderr).replace(self._url, shown).strip().partition("\n")[0]
-            raise Unreachable(f"Can't fetch {ref} from {shown}. git says: {quoted(said, 300)}.")
+            message = f"Can't fetch {ref} from {shown}. git says: {quoted(said, 300)}."
+            raise Unreachable(message + _advice(self._url, ref))
+
+
+def _advice(url: str, ref: str) -> str:
+    """Return what to give instead, if the URL or the ref has a form that git can't fetch."""
+    if re.search(r"://.+/(tree|blob)/", url):
+        return " Give the repository's own URL, and not that of a page in it."
+    if re.fullmatch(r"[0-9a-f]{7,39}", ref):
+        return " A commit needs its full hash, of 40 digits."
+    if is_path(url) and not os.path.exists(url):
+        return " There is no such folder. A repository on a server needs its whole URL."
+    return ""
 
 
 def _local_ref(ref: str) -> str:

@@ -107,6 +107,8 @@ class JournalFile:
     def _authenticate(self, lines: list[str]) -> list[JsonObject]:
         records: list[JsonObject] = []
         for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
             record = _parse(line)
             if record is None and number == len(lines):
                 break  # The last write was cut short, so nothing was done on the strength of it.
@@ -145,7 +147,8 @@ def _read_lines(path: Path) -> list[str]:
     if not path.is_file():
         raise Unreachable(f"Can't read the journal {path}: there is no file of that name.")
     LIMITS.enforce("journal_bytes", path.stat().st_size, "The journal's size")
-    return decode(path.read_bytes()).strip().splitlines() or [""]
+    # `splitlines` would also split at characters that JSON allows in a string, such as U+2028.
+    return re.split(r"\r\n?|\n", decode(path.read_bytes()).strip())
 
 
 def _folder_of(first_line: str) -> Path:

@@ -12,10 +12,12 @@ from pydantic import ConfigDict
 
 from cartex.agent.plan_run.redaction import Redactor, secrets_in_arguments
 from cartex.core.base.findings import UsageError
+from cartex.core.base.limits import LIMITS
 from cartex.core.parsing.models import CamelModel
 from cartex.system.files import read_as
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*+)(?::-([^{}]*+))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:(?!-))?([A-Za-z_]\w*+)(?::-([^{}]*+))?\}")
+"""Cursor and VS Code write `${env:NAME}`, where other hosts write `${NAME}`."""
 
 
 class ServerEntry(CamelModel):
@@ -57,12 +59,15 @@ def read_server_settings(path: Path) -> ServerSettings:
     def variable(match: re.Match[str]) -> str:
         value = os.environ.get(match[1]) or match[2]
         if value is None:
-            raise UsageError(f"{path} uses the environment variable {match[1]}, which is not set.")
+            state = "empty" if match[1] in os.environ else "not set"
+            raise UsageError(f"{path} uses the environment variable {match[1]}, which is {state}.")
         secrets.append(value)
         return value
 
+    entries = read_as(_ServersFile, path).mcp_servers
+    LIMITS.enforce("plan_servers", len(entries), "The number of servers", str(path))
     servers, left_out = {}, []
-    for name, entry in read_as(_ServersFile, path).mcp_servers.items():
+    for name, entry in entries.items():
         if entry.disabled or not entry.command:
             left_out.append(name)
             continue

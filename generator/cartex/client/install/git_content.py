@@ -19,7 +19,7 @@ from cartex.author.plugins.find import PluginFolder, root_plugin
 from cartex.client.install.content import InstallContent, unsigned_content
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.lock import GitEntry
-from cartex.core.base.findings import Finding, Refused, error, refuse_errors
+from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors
 from cartex.core.base.limits import LIMITS
 from cartex.core.base.messages import listing, suggestion
 from cartex.core.base.names import id_from
@@ -96,7 +96,8 @@ class GitCommit:
         chosen = [] if names else self.default_members
         if not names and not chosen:
             hint = f" Name a plugin with --skill: {listing(self._by_id)}." if self._by_id else ""
-            raise Refused(error("nothing-to-pack", f"The repository has no skill.{hint}"))
+            nothing = error("nothing-to-pack", f"The repository has no skill.{hint}")
+            raise Refused(nothing, *errors_in(self.collection.findings))
         for name in names:
             with recording_failure(name, failures):
                 chosen += [member for member in self._named(name) if member not in chosen]
@@ -126,14 +127,14 @@ class GitCommit:
 
     def _named(self, name: str) -> list[GitMember]:
         """Return what a name or path means. A skill wins over a plugin of the same name."""
-        by_id = self._by_id.get(name.lower(), [])
+        by_id = [] if "/" in name else self._by_id.get(id_from(name) or "", [])
         skills: list[GitMember] = [member for member in by_id if isinstance(member, SkillFolder)]
         by_path = [member for member in self.members if path_of(member) == posixpath.normpath(name)]
         if matches := skills or by_id or by_path[-1:]:
             return matches
         hint = suggestion(name, self._by_id) or f" It has: {listing(self._by_id) or 'none'}."
         message = f"The repository has no such skill or plugin.{hint}"
-        raise Refused(error("release-unknown", message, name))
+        raise Refused(error("release-unknown", message, name), *errors_in(self.collection.findings))
 
     def read_locked(self, entry: GitEntry) -> GitContent:
         """Read the skill or plugin that is where a lock entry says, whatever its content is now."""

@@ -38,7 +38,7 @@ def match_names(
     for name in (text.partition("@")[0] for text in names):
         with recording_failure(name, failures):
             if name not in by_name:
-                hint = suggestion(name, owners)
+                hint = suggestion(name, owners) or suggestion(name.lower(), by_name)
                 message = f"It is not installed here, or not in {LOCK_FILE}.{hint}"
                 raise Refused(error("release-unknown", message, name))
             if len(by_name[name]) > 1:

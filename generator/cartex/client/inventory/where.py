@@ -35,6 +35,7 @@ from cartex.core.artifacts.cartridge.origin import Origin
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE
 from cartex.core.base.findings import Refused, UsageError, error
 from cartex.core.base.messages import quoted
+from cartex.core.base.names import id_from
 from cartex.core.base.versions import range_matcher
 from cartex.core.reports import Reportable
 
@@ -43,7 +44,7 @@ class Wanted(NamedTuple):
     """What to look for."""
 
     name: str
-    """A PUBLISHER/ID, an id, a skill's name or a signer's keyid."""
+    """A PUBLISHER/ID, an id, a skill's name or a signer's keyid, in lower case."""
     in_range: Callable[[str], bool] | None = None
     commit: str | None = None
     """The start of a commit's hash, which may be given in place of a range."""
@@ -55,8 +56,8 @@ class Wanted(NamedTuple):
         if not name or name.count("/") > 1 or (has_range and not version_range):
             raise UsageError(f"{quoted(text)} is not NAME[@RANGE], as in org.example/review@^1.")
         if re.fullmatch(r"[0-9a-f]{7,40}", version_range):
-            return cls(name, commit=version_range)
-        return cls(name, range_matcher(version_range) if has_range else None)
+            return cls(name.lower(), commit=version_range)
+        return cls(name.lower(), range_matcher(version_range) if has_range else None)
 
     @property
     def short_name(self) -> str:
@@ -69,9 +70,8 @@ class Wanted(NamedTuple):
         Unsigned content has no publisher, so it may be a copy of any publisher's skill.
         """
         pin, name = item.pin, self.name if item.pin.keyid else self.short_name
-        return name in (pin.owner, pin.id, pin.keyid, *item.claims) or any(
-            f"skills/{name}/{SKILL_FILE}" in claim.files for claim in item.claims.values()
-        )
+        paths = (path for claim in item.claims.values() for path in claim.files)
+        return name in (pin.owner, pin.id, pin.keyid) or name in _names_of(item.claims, paths)
 
     def covers(self, pin: ReleasePin, commit: str | None) -> bool:
         """Return whether a release's version, or its upstream commit if known, may be wanted."""
@@ -80,6 +80,13 @@ class Wanted(NamedTuple):
         with suppress(ValueError):  # A commit in place of a version can't be ruled out.
             return self.in_range is None or self.in_range(pin.version)
         return True
+
+
+def _names_of(folder_names: Iterable[str], paths: Iterable[str] = ()) -> set[str]:
+    """Return the names that some folders, and the skills among `paths`, may be asked for by."""
+    inner = (path.split("/")[-2] for path in paths if path.endswith(f"/{SKILL_FILE}"))
+    names = {name.lower() for name in (*folder_names, *inner)}
+    return names | set(filter(None, map(id_from, names)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,10 +201,12 @@ class _Search:
             release = self._releases[item.pin]
             signed = release.evidence.local_receipts(item.pin, item.claims)
             if self.wanted.name not in (item.pin.owner, item.pin.id, item.pin.keyid):
-                skills = [name for name in item.claims if name == self.wanted.short_name]
+                skills = [
+                    name for name in item.claims if self.wanted.short_name in _names_of([name])
+                ]
             else:
                 skills = [*item.claims, *(signed or ())]
-            self._skill_names.update(skills)
+            self._skill_names.update(map(str.lower, skills))
             with recording_failure(item.folder, self.failures):
                 check = check_copy(item, signed)
                 if self.wanted.covers(item.pin, release.commit):
@@ -218,11 +227,12 @@ class _Search:
                     self._unmanaged |= dict.fromkeys(paths, project)
 
     def check_unmanaged(self) -> Iterator[FoundCopy]:
-        """Yield each unmanaged skill that has a wanted name, unless it equals an unwanted version."""
+        """Yield each unmanaged skill or plugin with a wanted name, unless it is another version."""
         for path, project in self._unmanaged.items():
-            if path.name not in self._skill_names:
-                continue
             with recording_failure(path, self.failures):
+                in_plugin = (file.as_posix() for file in path.glob(f"skills/*/{SKILL_FILE}"))
+                if self._skill_names.isdisjoint(_names_of([path.name], in_plugin)):
+                    continue
                 equal = list(self._releases_equal_to(real_path(path)))
                 wanted = (p for p in equal if self.wanted.covers(p, self._releases[p].commit))
                 if (pin := next(wanted, None)) or not equal:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from cartex.client.sources.locations import Connection, normalize_location
 from cartex.core.base.coordinates import Coordinate
-from cartex.core.base.findings import Finding, Refused, Unreachable, passes
+from cartex.core.base.findings import Finding, Refused, Unreachable, error, passes
 from cartex.core.exchange.anchor import Anchor
 from cartex.core.exchange.history import ExchangeHistory
 from cartex.core.exchange.trust_state import TrustState
@@ -89,10 +89,17 @@ class Device:
     def load(cls) -> "Device":
         """Read the state. It is empty if the files don't exist."""
         sources, history = config_folder() / _SOURCES_FILE, config_folder() / _HISTORY_FILE
-        return cls(
-            read_as(SourcesFile, sources) if sources.exists() else SourcesFile(),
-            read_as(HistoryFile, history) if history.exists() else HistoryFile(),
-        )
+        try:
+            return cls(
+                read_as(SourcesFile, sources) if sources.exists() else SourcesFile(),
+                read_as(HistoryFile, history) if history.exists() else HistoryFile(),
+            )
+        except Refused as refusal:
+            message = (
+                "This file holds what the device trusts and distrusts. Repair it, or restore it "
+                "from a backup. If you delete it, pinned keys, withdrawals or revocations are lost."
+            )
+            raise Refused(*refusal.findings, error("unreadable", message)) from None
 
     def update(self, change: Update, *, save: bool = True) -> None:
         """Make a change, and save it. With `save=False`, it is saved along with the next one."""

@@ -64,6 +64,8 @@ class Limits:
     """The size of one memory that is proposed or corrected, as JSON."""
     memory_store_bytes: int = 16 * MIB
     """The size up to which a memory store takes new memories, with its audit log."""
+    plan_servers: int = 100
+    """The number of MCP servers in the file that a plan is run with."""
 
     def enforce(self, name: str, amount: int, what: str, where: str = "") -> None:
         """Raise `LimitExceeded` if `amount` is greater than the limit called `name`.

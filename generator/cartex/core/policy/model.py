@@ -68,7 +68,8 @@ def _require_artifact(value: str) -> str:
     if not Spec.fits(value):
         if not re.fullmatch(r"[^/\\@:*]{1,255}", value):
             raise ValueError(
-                f"{quoted(value)} is neither PUBLISHER/ID[@RANGE] nor an unsigned skill's name"
+                f"{quoted(value)} is neither PUBLISHER/ID[@RANGE] nor, for unsigned content, "
+                "its folder's name alone"
             )
     elif (version_range := Spec.parse(value).range) is not None:
         try:

@@ -101,10 +101,12 @@ def record_upstream(registry_root: Path, name: str, upstream: Upstream) -> None:
     import tomlkit  # A build reads the list, and shouldn't wait for this import.
 
     path = registry_root / UPSTREAMS_FILE
-    text = decode(read_input(path)) if path.exists() else _HEADER
+    text = decode(read_input(path), may_be_empty=True) if path.exists() else ""
+    text = text if text.strip() else _HEADER
     document = tomlkit.parse(text.replace("\r\n", "\n"))
     values = upstream.model_dump(exclude_defaults=True)
     if upstream.certificate:
         values["certificate"] = tomlkit.string(upstream.certificate, multiline=True)
     document.setdefault("upstreams", tomlkit.table(is_super_table=True))[name] = values
+    LIMITS.enforce("upstreams", len(document["upstreams"]), "The number of upstreams", str(path))
     write_file(path, tomlkit.dumps(document).encode())

@@ -22,6 +22,8 @@ memory = [{id = "m1", title = "Small changes", summary = "They get better review
 """,
 }
 
+LICENSE = "These files are under the Apache License, Version 2.0.\n"
+
 PLAN = """\
 plan: billing
 steps:

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # The tests' folder, as under pytest.
 
-from released import history, json_output, stored
+from released import history, json_output, more_history, stored
 from released.site_urls import site_urls, turn_site_on
 from support import made
 from support.outside import run
@@ -47,10 +47,10 @@ def runner(checkout, root, start):
     return cartex
 
 
-def record_files(checkout, target):
+def record_files(checkout, write_files, target):
     with TemporaryDirectory() as temporary:
         root = Path(temporary).resolve()
-        history.write_files(runner(checkout, root, NEW_YEAR_2026), root)
+        write_files(runner(checkout, root, NEW_YEAR_2026), root)
         for path in filter(Path.is_file, root.rglob("*")):
             if any(text in path.read_bytes() for text in (b"PRIVATE KEY", os.fsencode(root))):
                 sys.exit(f"{path.relative_to(root)} holds a private key or a local path.")
@@ -104,17 +104,23 @@ def record_offered(checkout, files, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("commit", help="the released commit")
+    parser.add_argument(
+        "commit", help="the released commit, or `next` for formats that no release has yet"
+    )
     parser.add_argument("checkout", type=Path, help="a checkout of it, after `make setup`")
     arguments = parser.parse_args()
     checkout = arguments.checkout.resolve()
+    if arguments.commit == "next":
+        record_files(checkout, more_history.write_files, stored.HERE / "next/more-files")
+        return
     commit = git("rev-parse", f"{arguments.commit}^{{commit}}", cwd=checkout)
     changes = git("--no-optional-locks", "status", "--porcelain", "-uno", cwd=checkout)
     if changes or git("rev-parse", "HEAD", cwd=checkout) != commit:
         sys.exit(f"{checkout} is not an unchanged checkout of {arguments.commit}.")
     folder = stored.HERE / commit[:7]
     if not (folder / "files").exists():
-        record_files(checkout, folder / "files")
+        record_files(checkout, history.write_files, folder / "files")
+        record_files(checkout, more_history.write_files, folder / "more-files")
     if not (folder / "offered").exists():
         record_offered(checkout, folder / "files", folder / "offered")
 

@@ -6,11 +6,16 @@ a hash of one. The stored copies hold placeholders for those, and `restore` fill
 
 import hashlib
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/files"))
+RELEASES_WITH_MORE_FILES = sorted(path.parent.name for path in HERE.glob("*/more-files"))
+GIT_URL = "https://git.invalid/theirs"
+"""git is set up to take this for the folder `theirs` among the stored files."""
 ROOT_PLACEHOLDER, REGISTRY_PLACEHOLDER = "/STORED", "registry.invalid"
 OCI_REPOSITORY = "team"
 _LOCK_FILES = {"project": "project/cartex.lock", "global": "device/config/cartex/cartex.lock"}
@@ -25,8 +30,26 @@ def device_environment(root):
     """The variables that make Cartex use the device state under `root`."""
     folders = {f"XDG_{kind.upper()}_HOME": kind for kind in ("config", "state", "cache")}
     return {name: str(root / "device" / kind) for name, kind in folders.items()} | {
-        "HOME": str(root / "device" / "home")
+        "HOME": str(root / "device" / "home"),
+        "GIT_ALLOW_PROTOCOL": "file",
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{(root / 'theirs').as_uri()}.insteadOf",
+        "GIT_CONFIG_VALUE_0": GIT_URL,
     }
+
+
+def commit_repository(root):
+    """Make a repository of the folder `theirs`, and return its commit, which is always the same."""
+    details = {"NAME": "Test", "EMAIL": "test@example.org", "DATE": "2026-01-01T00:00:00Z"}
+    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"} | {
+        f"GIT_{role}_{name}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for name, value in details.items()
+    }
+    for line in ("init -q -b main", "add -A", "commit -qm Skills", "rev-parse HEAD"):
+        command = ["git", "-C", root / "theirs", *line.split()]
+        output = subprocess.check_output(command, env=environment, text=True)
+    return output.strip()
 
 
 def _state_folders(root, registry):
@@ -37,7 +60,9 @@ def _state_folders(root, registry):
 
     state = root / "device/state/cartex"
     names = {
-        state / "projects" / name: hashed(str(root / lock)) for name, lock in _LOCK_FILES.items()
+        state / parent / name: hashed(str(root / lock))
+        for parent in ("projects", "installs")  # The first release used the former.
+        for name, lock in _LOCK_FILES.items()
     }
     names[state / "pushes" / OCI_REPOSITORY] = hashed(f"{registry}/{OCI_REPOSITORY}:latest")
     return {stored: stored.with_name(name) for stored, name in names.items()}
@@ -53,10 +78,11 @@ def _replace_in_device_files(root, replacements):
         path.write_bytes(data)
 
 
-def insert_placeholders(root, registry):
+def insert_placeholders(root, registry=REGISTRY_PLACEHOLDER):
     """Remove the recording machine's path and the registry's address from the files in `root`."""
     for stored, real in _state_folders(root, registry).items():
-        real.rename(stored)
+        if real.exists():
+            real.rename(stored)
     _replace_in_device_files(root, {str(root): ROOT_PLACEHOLDER, registry: REGISTRY_PLACEHOLDER})
 
 
@@ -64,6 +90,7 @@ def restore(files, root, registry=REGISTRY_PLACEHOLDER):
     """Copy `files` to `root`, as if the release had written them there and pushed to `registry`."""
     shutil.copytree(files, root)
     for stored, real in _state_folders(root, registry).items():
-        stored.rename(real)
+        if stored.exists():
+            stored.rename(real)
     _replace_in_device_files(root, {ROOT_PLACEHOLDER: str(root), REGISTRY_PLACEHOLDER: registry})
     return root

@@ -14,7 +14,10 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("cartridge", "json", "yaml", "frontmatter", "formula", "query", "shard", "oci")
+NAMES = (
+    *("cartridge", "json", "yaml", "frontmatter", "formula", "query", "shard", "oci"),
+    *("policy", "facts", "lock", "plugin", "servers", "signature", "journal", "memory"),
+)
 HANG_SECONDS = 20
 
 

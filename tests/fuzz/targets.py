@@ -42,7 +42,7 @@ from cartex.core.trust.policy import TrustPolicy
 from cartex.oci.archive import read_file, unpack, write_archive
 from cartex.oci.archive_index import find_in_bucket
 from cartex.system.context import device_context
-from fuzz import mutations
+from fuzz import mutations, project_files
 from support import made
 
 LIMITS = Limits(search_budget=300)
@@ -358,4 +358,14 @@ TARGETS = {
     "query": Target(lambda: [text.encode() for text in QUERIES], check_query),
     "shard": Target(shard_seeds, check_shard, mutations.in_json),
     "oci": Target(oci_seeds, check_oci, mutations.in_archive),
+    "policy": Target(lambda: [project_files.POLICY], project_files.check_policy),
+    "facts": Target(lambda: [*map(str.encode, project_files.SCRIPTS)], project_files.check_facts),
+    "lock": Target(project_files.lock_seeds, project_files.check_lock, mutations.in_json),
+    "plugin": Target(project_files.plugin_seeds, project_files.check_plugin, mutations.in_json),
+    "servers": Target(project_files.servers_seeds, project_files.check_servers, mutations.in_json),
+    "signature": Target(
+        project_files.signature_seeds, project_files.check_signature, mutations.in_json
+    ),
+    "journal": Target(project_files.journal_seeds, project_files.check_journal),
+    "memory": Target(project_files.memory_seeds, project_files.check_memory, mutations.in_json),
 }

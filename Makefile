@@ -16,13 +16,8 @@ setup: .venv/installed
 wasm/node_modules/.package-lock.json: wasm/package-lock.json
 	cd wasm && npm ci --silent
 
-# Signs a copy of the starter registry with a throwaway key, so the checkout stays clean.
 demo: setup
-	rm -rf build/demo
-	mkdir -p build/demo
-	cp -R registry build/demo/registry
-	$(BIN)/cartex keygen build/demo/key.pem
-	$(BIN)/cartex build --registry build/demo/registry --key build/demo/key.pem --out dist/exchange
+	sh demo/build.sh
 	$(BIN)/cartex serve dist/exchange --port $(PORT)
 
 test: lint

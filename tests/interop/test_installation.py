@@ -68,7 +68,7 @@ def test_an_installed_cartex_builds_with_no_node_and_no_network(clone, tmp_path)
     assert (tmp_path / "dist/exchange/runtime/pyodide.asm.wasm").stat().st_size > 1_000_000
 
 
-def test_make_demo_serves_the_starter_registry_from_a_clone(clone):
+def test_make_demo_serves_a_plugin_from_an_upstream_and_not_what_the_policy_refuses(clone):
     shutil.rmtree(clone / "generator/cartex/_assets", ignore_errors=True)  # Only the cache stays.
     with subprocess.Popen(
         ["make", "demo", "PORT=0", f"PYTHON={sys.executable}"],
@@ -81,6 +81,13 @@ def test_make_demo_serves_the_starter_registry_from_a_clone(clone):
         try:
             url = next(line.split()[-1] for line in demo.stdout if line.startswith("Serving"))
             assert "code-review" in httpx.get(url).text
+            plugin, refused = (
+                httpx.get(f"{url}artifacts/cartridge/org.example.starter/{name}/1.0.0/index.html")
+                for name in ("test-guard", "quick-setup")
+            )
+            assert "plugins/test-guard" in plugin.text
+            assert "make test" in plugin.text
+            assert refused.status_code == 404
         finally:
             os.killpg(demo.pid, signal.SIGTERM)
     assert run("git", "status", "--porcelain", cwd=clone).stdout == ""

@@ -190,6 +190,11 @@ def test_another_oci_registry_gets_its_options_and_not_the_jobs_token(cli, targe
     assert "github.token" not in text
 
 
+@pytest.mark.parametrize("url", [(), ("--url", "https://example.org/skills/")])
+def test_init_says_when_the_marketplace_lacks_its_url(cli, url):
+    assert ("Set url in" in cli("init", "--ci", "github", *url).out) == (not url)
+
+
 def test_a_single_repository_can_be_chosen_for_any_oci_registry(cli):
     made.write(Path("registry"), {"cartex.toml": "oci_single_repository = true\n"})
     cli("init", "--ci", "github")

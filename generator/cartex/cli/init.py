@@ -69,6 +69,11 @@ def command(
     if ci:
         print_line("Put a private key from `cartex keygen` in the CI secret CARTEX_KEY.")
         print_line(f"If the branch is protected, the pipeline also needs {PUSH_SECRET[ci]}.")
+    if ci and not config.url:
+        print_line(
+            f"Set url in {folder / CONFIG_FILE} to the site's address. The pipeline doesn't set it, "
+            "and without it there is no marketplace for Claude Code or Codex."
+        )
     if pipelines and not requirement:
         print_line(
             "Cartex is not on PyPI: set the CI variable CARTEX_REQUIREMENT to its git+https address."

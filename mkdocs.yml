@@ -36,41 +36,46 @@ not_in_nav: |
 
 nav:
   - Overview: index.md
-  - Guides:
-      - guides/verify.md
+  - reference/comparison.md
+  - For developers:
       - guides/install.md
-      - guides/policy.md
-      - guides/adopt.md
-      - guides/incident.md
-      - guides/publish.md
-      - guides/capsules.md
-      - guides/plans.md
-      - guides/run-plans.md
+      - guides/verify.md
       - guides/search.md
-      - guides/mcp.md
-      - guides/agents.md
-      - guides/levels.md
-      - guides/memory.md
+      - reference/hosts.md
+      - reference/installs.md
+  - For publishers:
+      - guides/publish.md
+      - reference/secret-scan.md
+  - For operators:
       - guides/exchange.md
       - guides/upstreams.md
       - guides/ci.md
       - guides/air-gap.md
-  - Reference:
-      - reference/commands.md
-      - reference/trust.md
-      - reference/threat-model.md
-      - reference/plan-semantics.md
-      - reference/facts.md
-      - reference/secret-scan.md
-      - reference/hosts.md
       - reference/site.md
       - reference/static-hosts.md
       - reference/oci.md
-      - reference/formats.md
-      - reference/conformance.md
+  - For security leads:
+      - guides/policy.md
+      - guides/adopt.md
+      - guides/incident.md
+      - reference/facts.md
+      - reference/trust.md
+      - reference/threat-model.md
+  - For agents and hosts:
+      - guides/mcp.md
+      - guides/memory.md
+      - guides/capsules.md
+      - guides/plans.md
+      - guides/run-plans.md
+      - reference/plan-semantics.md
+      - guides/agents.md
       - reference/library.md
       - reference/javascript.md
+  - Reference:
+      - reference/commands.md
       - reference/findings.md
       - reference/glossary.md
+      - reference/formats.md
+      - reference/conformance.md
       - reference/architecture.md
       - reference/performance.md

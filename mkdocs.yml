@@ -46,6 +46,7 @@ nav:
   - For publishers:
       - guides/publish.md
       - reference/secret-scan.md
+      - guides/levels.md
   - For operators:
       - guides/exchange.md
       - guides/upstreams.md

@@ -1,4 +1,4 @@
-"""Cartex as people get it: from a fresh clone, and from a wheel."""
+"""Cartex as people get it: from a fresh clone, from a wheel, and from a git URL."""
 
 import os
 import shutil
@@ -50,22 +50,39 @@ def clone(tmp_path_factory):
     return clone
 
 
-def test_an_installed_cartex_builds_with_no_node_and_no_network(clone, tmp_path):
-    """It comes first, so that the wheel is built from a clone in which nothing has been built."""
+def pip(*arguments):
+    command = [sys.executable, "-m", "pip", "--quiet", *arguments]
+    subprocess.run(command, env=ENVIRONMENT, check=True)
 
-    def pip(*arguments):
-        command = [sys.executable, "-m", "pip", "--quiet", *arguments]
-        subprocess.run(command, env=ENVIRONMENT, check=True)
 
+def check_the_main_job(requirement, folder):
+    """Install Cartex in a new environment. With no Node and no network, build, install and audit."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
-    python = tmp_path / "venv/bin/python"
-    pip("wheel", "--no-deps", clone)
-    pip("--python", python, "install", *tmp_path.glob("cartex-*.whl"))
-    shutil.copytree(ROOT / "registry", tmp_path / "registry")
-    bare = {"PATH": "", "CARTEX_KEY": made.KEY.pem.decode(), "HOME": str(tmp_path)}
+    python = folder / "venv/bin/python"
+    pip("--python", python, "install", requirement)
+    shutil.copytree(ROOT / "registry", folder / "registry")
+    bare = {"PATH": "", "CARTEX_KEY": made.KEY.pem.decode(), "HOME": str(folder)}
     subprocess.run([python, "-c", NO_NETWORK, "build"], env=bare, check=True)
-    subprocess.run([tmp_path / "venv/bin/cartex", "verify", "dist/exchange"], env=bare, check=True)
-    assert (tmp_path / "dist/exchange/runtime/pyodide.asm.wasm").stat().st_size > 1_000_000
+    for command in (
+        "verify dist/exchange",
+        "install org.example.starter/code-review --from dist/exchange --host claude",
+        "audit --strict",
+    ):
+        subprocess.run([folder / "venv/bin/cartex", *command.split()], env=bare, check=True)
+    assert (folder / "dist/exchange/runtime/pyodide.asm.wasm").stat().st_size > 1_000_000
+    installed = (folder / ".claude/skills/code-review/SKILL.md").read_bytes()
+    assert installed == (ROOT / "registry/sources/code-review/SKILL.md").read_bytes()
+
+
+def test_cartex_works_from_a_wheel(clone, tmp_path):
+    """It comes first, so that the wheel is built from a clone in which nothing has been built."""
+    pip("wheel", "--no-deps", clone)
+    check_the_main_job(next(tmp_path.glob("cartex-*.whl")), tmp_path)
+
+
+@pytest.mark.peers  # pip makes a clone of its own, so all the assets are built again.
+def test_cartex_works_from_a_git_url(clone, tmp_path):
+    check_the_main_job(f"git+{clone.as_uri()}", tmp_path)
 
 
 def test_make_demo_serves_a_plugin_from_an_upstream_and_not_what_the_policy_refuses(clone):

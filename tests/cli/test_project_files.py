@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cartex import CartexError, Refused
+from cartex.agent.level_run.benchmark import parse_benchmark, read_document
 from cartex.agent.memory import files as memory_files
 from cartex.agent.plan_run.journal_file import JournalFile
 from cartex.agent.plan_run.settings import read_server_settings
@@ -26,6 +27,7 @@ from cartex.system.policies import read_policy
 from cartex.system.signed_folder import require_signed_folder
 from fuzz import mutations, project_files
 from fuzz.project_files import DIGEST, KEYID, LOCK
+from released.more_history import BENCHMARK
 from support import made, plugins
 from support.model_signing import Holder
 
@@ -88,6 +90,9 @@ INPUTS = {
     "takedowns": lambda: written(
         TAKEDOWNS_FILE, TAKEDOWNS, lambda path: read_as(TakedownsFile, path)
     ),
+    "benchmark": lambda: written(
+        "benchmark.json", BENCHMARK, lambda path: parse_benchmark(read_document(path, None)[0])
+    ),
     "lock": lambda: written("cartex.lock", LOCK, lambda path: read_lock(path).all_entries),
 }
 """Each writes a sound file, and returns its path and a function that reads it."""
@@ -138,6 +143,7 @@ def test_a_damaged_file_is_read_or_refused_and_left_as_it_is(name):
         ("upstreams", "upstreams", lambda names: "".join(map(UPSTREAM.format, names))),
         ("servers", "plan_servers", lambda names: {"mcpServers": {name: {} for name in names}}),
         ("marketplace", "marketplace_plugins", lambda names: {"plugins": names}),
+        ("benchmark", "benchmark_tasks", lambda names: {"heldOut": names}),
     ],
 )
 def test_a_list_past_its_limit_is_refused_by_that_name(name, limit, content):

@@ -25,6 +25,20 @@ reason = "Its hooks were reviewed."
 expires = 2999-01-01
 """
 MARKETPLACE = {"name": "theirs", "plugins": [{"name": "Ship.it", "source": "./plugins/ship"}]}
+BENCHMARK = {
+    "schemaVersion": "cartex.benchmark/1",
+    "id": "sums",
+    "version": "1",
+    "heldOut": [
+        {
+            "id": "first",
+            "difficulty": 12.5,
+            "prompt": "Add the numbers in a.txt.",
+            "files": {"a.txt": "1 2"},
+            "checks": [{"type": "contains_phrase", "phrase": "3"}],
+        }
+    ],
+}
 JOURNAL_KEY = bytes(32)
 """It stands in for the secret key of the recorded run, which is not stored."""
 
@@ -41,6 +55,9 @@ def write_files(cartex, root):
     cartex(
         "capsule bundle notes.md -o handover.capsule.json --publisher org.example --to tests.pub"
     )
+    made.write(root, {"benchmark.json": BENCHMARK})
+    sealed = cartex("level seal benchmark.json --to tests.pub -o benchmark.age --json")
+    made.write(root, {"benchmark-digests.json": sealed})
 
     for folder in ("theirs/.git", "device/cache"):
         shutil.rmtree(root / folder)

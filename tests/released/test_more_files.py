@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cartex.agent.level_run.benchmark import parse_benchmark, read_document
 from released import more_history, stored
 from support import bank, made
 
@@ -108,3 +109,12 @@ def test_the_encrypted_capsule_opens_for_its_recipient(cli, files):
     made.write(files, {"tests.pem": made.KEY.pem})
     rendered = cli("capsule", "render", "handover.capsule.json", "--key", "tests.pem").out
     assert "The spare key is with the caretaker." in rendered
+
+
+@pytest.mark.parametrize("line_end", ["\n", " \r\n", "\r"])
+def test_the_sealed_benchmark_opens_with_the_digests_that_credentials_name(files, line_end):
+    sealed = Path("benchmark.age").read_text().replace("\n", line_end).encode()
+    made.write(files, {"tests.pem": made.KEY.pem, "benchmark.age": sealed})
+    document, _ = read_document(Path("benchmark.age"), Path("tests.pem"))
+    identity = parse_benchmark(document).identity().to_json()
+    assert identity.items() <= read_json("benchmark-digests.json").items()

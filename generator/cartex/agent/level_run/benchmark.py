@@ -81,7 +81,7 @@ def read_document(path: Path, key: Path) -> tuple[Any, bool]:
     if not text.lstrip().startswith(_SEALED_START):
         return jsontext.parse(text), False
     try:
-        plaintext = decrypt(text.strip(), key)
+        plaintext = decrypt("\n".join(map(str.strip, text.strip().splitlines())), key)
     except Refused:
         message = f"The key {key} can't open this benchmark. Give --key the one it was sealed to."
         raise Refused(error("not-a-recipient", message)) from None

@@ -283,10 +283,11 @@ function openDraft(getDraft, note = "") {
       // Otherwise a reload would start a second remix.
       history.replaceState(null, "", location.pathname);
     }
-    const openedText = draftText();
+    // The form needs the runtime, so the text shows first. It stays if the visitor starts to use it.
+    let isInUse = false;
+    byId("workspace").addEventListener("focusin", () => (isInUse = true), { once: true });
     await showReview();
-    if (draftText() === openedText && !byId("text").matches(":focus-within"))
-      await switchView("form");
+    if (!isInUse) await switchView("form");
     enableOfflineUse();
     return note;
   });

@@ -117,39 +117,6 @@ def test_an_open_page_goes_on_searching_after_a_new_build(page, team):
     page.problems = [problem for problem in page.problems if "404" not in problem]
 
 
-def test_the_studios_editor_checks_a_plan_as_it_is_typed(page, site):
-    page.goto(f"{site}studio/")
-    for kind in ("workflow", "graph", "plan"):
-        page.get_by_role("button", name=f"a new {kind}").click()
-        expect(page.locator("#commands")).to_contain_text(f"my-{kind}")
-        expect(page.locator("[data-draft-ok=true]")).to_be_visible()
-    page.get_by_role("button", name="Text", exact=True).click()
-    page.locator(".cm-content").press("ControlOrMeta+a")
-    page.keyboard.type("plan: risky\nsteps: [{id: wipe, action: delete_all}]")
-    expect(page.locator("[data-property=auth-before-destructive]")).to_have_attribute(
-        "data-verdict", "fail"
-    )
-    expect(page.locator("[data-node=wipe]")).to_be_visible()
-    page.get_by_role("button", name="Form", exact=True).click()
-    page.locator("#form").get_by_text("steps", exact=True).click()
-    page.get_by_role("button", name="Add to steps").click()
-    expect(page.locator("[data-code=schema-invalid]")).to_contain_text("steps[1].action")
-
-
-def test_the_studios_form_shows_a_draft_whose_names_have_the_wrong_type(page, site):
-    page.goto(f"{site}studio/")
-    page.get_by_role("button", name="a new workflow").click()
-    page.get_by_role("button", name="Text", exact=True).click()
-    page.locator(".cm-content").press("ControlOrMeta+a")
-    nodes = [{"id": {"not": "text"}, "type": "task"}, {"id": "second", "type": "constructor"}]
-    page.keyboard.insert_text(json.dumps(made.workflow() | {"nodes": nodes}))
-    expect(page.locator("[data-draft-ok=false]")).to_be_visible()
-    page.get_by_role("button", name="Form", exact=True).click()
-    page.locator("#form").get_by_text("nodes", exact=True).click()
-    groups = page.locator("#form details[open] > div > .cx-row > details > summary")
-    expect(groups).to_have_text(["nodes 1", "second"])
-
-
 def test_the_workbench_ignores_a_link_to_something_that_is_no_address(page, site):
     page.goto(f"{site}verify/?open=http://")
     expect(page.locator("#runtime")).to_contain_text("ready")

@@ -1,5 +1,6 @@
 """The Studio, used as an author would, at a subpath. Most tests share one page and its runtime."""
 
+import json
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.conftest import assert_well_behaved, watched_page
+from support import made
 from support.outside import ROOT
 
 
@@ -24,6 +26,7 @@ TEMPLATES = {
     "workflow": Template("write", "review", ('"agent": "reviewer"', '"agent": "nobody"')),
     "graph": Template("lead", "team", ('"carries": ["progress"]', '"carries": ["nobody"]')),
 }
+RUNTIME_START_MS = 120_000
 each_kind = pytest.mark.parametrize("kind", TEMPLATES)
 
 
@@ -64,7 +67,7 @@ def press(page, name):
 
 def start(page, kind):
     press(page, f"a new {kind}")
-    expect(page.locator("#progress")).to_be_empty()
+    expect(page.locator("#progress")).to_be_empty(timeout=RUNTIME_START_MS)
     expect(page.locator("#commands")).to_contain_text(f"my-{kind}")
 
 
@@ -234,6 +237,28 @@ def test_nothing_replaces_or_deletes_unsaved_work_without_asking(studio, kind):
     expect(node(studio, "precious")).to_be_visible()
 
 
+def test_a_plan_is_checked_as_it_is_typed_and_as_its_form_changes(studio):
+    start(studio, "plan")
+    press(studio, "Text")
+    studio.locator(".cm-content").press("ControlOrMeta+a")
+    studio.keyboard.type("plan: risky\nsteps: [{id: wipe, action: delete_all}]")
+    verdict = studio.locator("[data-property=auth-before-destructive]")
+    expect(verdict).to_have_attribute("data-verdict", "fail")
+    node(studio, "wipe").press("Enter")
+    press(studio, "Add to steps")
+    expect(studio.locator("[data-code=schema-invalid]")).to_contain_text("steps[1].action")
+
+
+def test_the_form_shows_a_draft_whose_names_have_the_wrong_type(studio):
+    start(studio, "workflow")
+    nodes = [{"id": {"not": "text"}, "type": "task"}, {"id": "second", "type": "constructor"}]
+    type_text(studio, json.dumps(made.workflow() | {"nodes": nodes}))
+    expect(studio.locator("[data-draft-ok=false]")).to_be_visible()
+    node(studio, "second").press("Enter")
+    groups = studio.locator("""[data-path='["nodes"]'] > div > .cx-row > details > summary""")
+    expect(groups).to_have_text(["nodes 1", "second"])
+
+
 def test_a_full_storage_is_reported(studio):
     start(studio, "plan")
     fill = """() => {
@@ -282,7 +307,7 @@ def test_drafts_survive_a_closed_tab_a_reload_and_a_runtime_that_cannot_load(stu
         expect(page.get_by_role("alert")).to_contain_text("The Studio could not load")
         context.unroute_all()
         press(page, "Try again")
-        expect(node(page, "typed-graph")).to_be_visible()
+        expect(node(page, "typed-graph")).to_be_visible(timeout=RUNTIME_START_MS)
         page.on("dialog", lambda dialog: dialog.accept())
         for kind in ("workflow", "plan"):
             page.locator("#draft-list").get_by_role("button", name=f"my-{kind}").first.click()

@@ -26,7 +26,7 @@ CARTEX = (sys.executable, "-m", "cartex")
 
 
 def publish(work, skills):
-    """Build an Exchange, and return its folder and the names that the policy allows."""
+    """Build an Exchange, and return its folder and the skills that the policy allows."""
     made.write(work, {"registry/cartex.toml": 'publisher = "org.example"\nsite = false'})
     os.environ["CARTEX_KEY"] = made.KEY.pem.decode()
     pack = ("pack", skills, "--each", "-o", work / "packed", "--publisher", "org.example")
@@ -37,7 +37,9 @@ def publish(work, skills):
     files = sorted((work / "registry").rglob("*.acx"))
     reports = run(*CARTEX, "inspect", *files, "--policy", policy, "--json", status=None).stdout
     allowed = [report for report in map(json.loads, reports.splitlines()) if report["ok"]]
-    return exchange, [f"org.example/{report['id']}" for report in allowed]
+    # A plugin is left out, because it holds the same skills again.
+    lone_skills = (report for report in allowed if not report["contents"].get("plugin"))
+    return exchange, [f"org.example/{report['id']}" for report in lone_skills]
 
 
 def seconds(project, arguments, has_policy, removed):

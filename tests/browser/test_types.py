@@ -45,7 +45,10 @@ def test_every_operations_results_have_the_declared_type(workbench, starter, car
         for operation in ("verify", "lint", "inspect", "check", "role"):
             call(operation, {"artifact": data})
     call("records", {"0": json.dumps([made.memory("m", "A fact.")]).encode(), "1": b"?"})
-    call("part", {"artifact": cartridge}, name=call("inspect", {"artifact": cartridge})["parts"][0])
+    inspection = call("inspect", {"artifact": cartridge})
+    part = inspection["parts"][0]
+    call("part", {"artifact": cartridge}, name=part)
+    assert call("view", {"artifact": cartridge}, digest=inspection["digest"], path=part, line=1)
     assert call(
         "find_records", {"artifact": json.dumps(made.memory("m", "A fact.")).encode()}, query="fact"
     )

@@ -258,3 +258,13 @@ def test_serve_fixes_media_types_and_stays_in_its_folder(starter, tmp_path, tmp_
     (tmp_path / "site/out").symlink_to(made.write(tmp_path_factory.mktemp("private"), {"f": "x"}))
     with served(tmp_path / "site") as url:
         assert httpx.get(f"{url}out/f").status_code == 404
+
+
+@pytest.mark.parametrize("names", [[], ["review"]])
+def test_an_exchange_with_no_pages_does_not_index_the_manual(cli, team, names):
+    for name in names:
+        team.release(name=name)
+    team.build()
+    assert cli("search", "kind:manual", "--in", team.out, "--json", status=None).lines == []
+    hits = cli("search", "twice", "--in", team.out, "--json", status=None).lines
+    assert len(hits) == len(names)

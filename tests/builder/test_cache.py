@@ -277,7 +277,7 @@ def test_a_build_that_stops_anywhere_loses_nothing(team, cli, both_replacement_m
     team.release()
     team.build()
     arguments = ("build", "--registry", team.registry, "--out", team.out)
-    for step in itertools.count(0, 11):
+    for step in itertools.count(0, 5):
         shutil.rmtree(team.registry / "cartridges/org.example/changing", ignore_errors=True)
         team.release(name="changing", body=f"Step {step}.")
         status = finish(start(*arguments, prepare=MISHAPS[mishap](step)))

@@ -191,7 +191,8 @@ def _plan_jobs(
     others = list(client_files.other_jobs(survey))
     if registry.config.site:
         others += site_jobs.site_jobs(survey, offer, format_time(when))
-    return _JobPlan(plan_search(survey, loader.loaded), client_files.catalog_jobs(survey), others)
+    search = plan_search(survey, loader.loaded, has_manual=registry.config.site)
+    return _JobPlan(search, client_files.catalog_jobs(survey), others)
 
 
 def _run_plan(

@@ -1,7 +1,8 @@
 """Plan and write an Exchange's full-text search index, which covers its artifacts and the manual.
 
 The index consists of segments, each written by one job into the build's staging folder, and a top
-file that lists them. The manual's text is read from the package's assets.
+file that lists them. The manual's text is read from the package's assets. An Exchange with no pages
+has no manual to link to, so its index leaves that out.
 
 A large index has a stable part and a recent part. The stable part is the registry as it stood after
 its last whole batch of releases, in the order of their signing, and with all of them active. The
@@ -65,7 +66,9 @@ class SearchPlan:
         return write_top(numbered, self.document_count, self.hidden, _store_in(output))
 
 
-def plan_search(survey: Survey, loaded: Mapping[str, ReleaseCacheEntry]) -> SearchPlan:
+def plan_search(
+    survey: Survey, loaded: Mapping[str, ReleaseCacheEntry], *, has_manual: bool
+) -> SearchPlan:
     """Divide the manual and the releases into segments, and return the jobs that write them."""
     oldest_first = sorted(
         survey.releases,
@@ -81,13 +84,13 @@ def plan_search(survey: Survey, loaded: Mapping[str, ReleaseCacheEntry]) -> Sear
     # There is always a first segment, because that one also holds the manual.
     segments = [*(in_segments(stable) or [[]]), *in_segments(recent)]
 
-    manual = _read_manual()
+    manual = _read_manual() if has_manual else []
     averages = average_lengths(
         loaded[member.coordinate.registry_path].field_lengths for member in segments[0]
     )
     jobs, next_number = {}, 0
     for members in segments:
-        with_manual = next_number == 0
+        with_manual = has_manual and next_number == 0
         inputs = [
             (survey.releases[member.coordinate].file.digest, member.status, member.level_tier)
             for member in members

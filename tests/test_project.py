@@ -37,7 +37,8 @@ def test_the_readme_links_every_page_of_the_manual():
 
 def test_the_manual_lists_exactly_the_finding_codes_in_use():
     used = set()
-    for call in (node for path in SOURCES for node in ast.walk(ast.parse(path.read_text()))):
+    paths = [*SOURCES, ROOT / "wasm/bridge.py"]
+    for call in (node for path in paths for node in ast.walk(ast.parse(path.read_text()))):
         match call:
             case ast.Call(func=function, args=[ast.Constant(value=str(code)), _, *_]):
                 if re.search(r"\b(error|warning|info|_refuse)\)?$", ast.unparse(function)):

@@ -47,6 +47,7 @@ def run_in_child(kill_at=None):
 
     try:
         os.fsync = deadly_sync
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         main(list(RUN))
     except SystemExit as exit:
         status = exit.code

@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import os
+import re
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -184,7 +185,8 @@ def test_nothing_is_deleted_and_no_cookie_goes_back(push, front, team):
 
 def test_a_refused_subject_names_the_missing_signature(push, front, oci_host, prefix):
     front.meddle = lambda r, forward: fault(405, "UNSUPPORTED") if has_subject(r) else forward(r)
-    assert "without the DSSE signature" in push(status=1).err
+    # The two signatures are pushed in the order of their digests.
+    assert re.search("without the (DSSE|Sigstore) signature", push(status=1).err)
     assert tags_of(oci_host, [prefix]) == {}
     push("--no-referrers")
     assert list(tags_of(oci_host, [prefix])) == [(0, "latest")]

@@ -14,6 +14,7 @@ from cartex.core.artifacts.staffing_profile import Profile
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.digests import bare, sha256_hex
 from cartex.core.base.digraph import adjacency
+from cartex.core.base.limits import LIMITS
 from cartex.core.exchange.merkle import Manifest
 from cartex.core.parsing import jsontext
 from cartex.core.parsing.models import (
@@ -127,15 +128,18 @@ class Catalog:
 
     def __init__(self, top_digest: str, manifest: Manifest) -> None:
         self._manifest = manifest
-        self._shard_digests = CatalogTop.read(
-            jsontext.parse(manifest.read(catalog_path(top_digest)))
-        ).shards
+        self._shard_digests = CatalogTop.read(self._read_file(top_digest)).shards
         self._shards: dict[str, dict[tuple[str, str], list[CatalogEntry]]] = {}
+
+    def _read_file(self, digest: str) -> object:
+        """The signed root gives the top file's digest, and the top file gives each shard's."""
+        path = catalog_path(digest)
+        return jsontext.parse(self._manifest.read_by_digest(path, digest, LIMITS.document_bytes))
 
     def _read_shard(self, digest: str) -> dict[tuple[str, str], list[CatalogEntry]]:
         """Return a shard's releases, by their publisher and id."""
         if digest not in self._shards:
-            shard = CatalogShard.read(jsontext.parse(self._manifest.read(catalog_path(digest))))
+            shard = CatalogShard.read(self._read_file(digest))
             self._shards[digest] = adjacency(
                 ((entry.publisher, entry.id), entry) for entry in shard.releases
             )

@@ -122,11 +122,19 @@ class Manifest:
         """Return the node with this digest. Raise `Tampered` if the fetched file differs."""
         if digest not in self.nodes:
             path = node_path(digest)
-            data = self._fetch(path, LARGEST_NODE)
-            if digest_of(data) != digest:
-                raise changed(path)
+            data = self.read_by_digest(path, digest, LARGEST_NODE)
             self.nodes[digest] = Node.read(jsontext.parse(data), path)
         return self.nodes[digest]
+
+    def read_by_digest(self, path: str, digest: str, max_bytes: int) -> bytes:
+        """Fetch a file whose digest is known from signed content, with no lookup in the tree.
+
+        Raise `Tampered` if it doesn't match.
+        """
+        data = self._fetch(path, max_bytes)
+        if digest_of(data) != digest:
+            raise changed(path)
+        return data
 
     def find(self, path: str) -> Entry | None:
         """Return the digest and size of a file, or None if the manifest doesn't list it."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cartex.agent.level_run.benchmark import BenchmarkFile
 from cartex.author.settings import CapsuleSettings, CartridgeSettings
-from cartex.client.install.lock import LockFile
+from cartex.client.install.lock_file.lock import LockFile
 from cartex.client.install.placements import PlacementsFile
 from cartex.client.install.receipts import Receipts
 from cartex.client.sources.device import HistoryFile, SourcesFile

@@ -90,11 +90,15 @@ MOVED = {
     "exchange.stamper": "builder.pages.writer",
     "exchange.static_files": "builder.pages.static_files",
     "exchange.templates": "builder.pages.templates",
+    "registry.add": "registry.adding.add",
+    "registry.batch": "registry.adding.batch",
+    "registry.commit": "registry.adding.commit",
     "registry.gate": "gate.check",
     "registry.gate:Arrival": "gate.check:NewRelease",
     "registry.proposal": "gate.pull_request",
     "registry.reading": "registry.release_summary",
     "registry.review": "gate.summary",
+    "registry.sources": "registry.adding.sources",
 }
 """Old path -> new path, both below `cartex`.
 

@@ -14,7 +14,7 @@ from cartex.agent.memory import files as memory_files
 from cartex.agent.plan_run.journal_file import JournalFile
 from cartex.agent.plan_run.settings import read_server_settings
 from cartex.author.collection import find_collection
-from cartex.client.install.lock_location import read_lock
+from cartex.client.install.lock_file.lock_location import read_lock
 from cartex.client.sources.device import Device
 from cartex.core.base.findings import refuse_errors
 from cartex.core.base.limits import LIMITS

@@ -15,8 +15,8 @@ from cartex import CartexError
 from cartex.agent.plan_run.journal_file import JournalFile
 from cartex.agent.plan_run.settings import read_server_settings
 from cartex.author.collection import find_collection
-from cartex.client.install.lock import parse_lock
-from cartex.client.install.lock_paths import read_path
+from cartex.client.install.lock_file.lock import parse_lock
+from cartex.client.install.lock_file.lock_paths import read_path
 from cartex.core.oacs.memory_history import MemoryHistory
 from cartex.core.oacs.models import MemoryRecord
 from cartex.core.parsing import jsontext

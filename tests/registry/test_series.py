@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cartex.core.base.coordinates import Coordinate
+from cartex.registry.adding.series import Series
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.series import Series
 from support import made
 
 VERSIONS = st.from_regex(r"\A[12]\.(0|9|10)\.0(-RC|-a\.1)?(\+b)?\Z")

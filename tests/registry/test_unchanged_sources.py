@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from cartex.core.base.findings import Unreachable
-from cartex.registry import adder, batch, sources
+from cartex.registry.adding import adder, batch, sources
 from cartex.system import parallel
 from cartex.system.folders import cache_folder
 from support import made

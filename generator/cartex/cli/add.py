@@ -16,12 +16,12 @@ from cartex.cli.shared.signing import lazy_signing_key
 from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.core.base.messages import count
 from cartex.core.reports import plain
-from cartex.registry.add import AddResult, Bump, Republishing, add_all, add_sources
-from cartex.registry.commit import commit_additions
+from cartex.registry.adding.add import AddResult, Bump, Republishing, add_all, add_sources
+from cartex.registry.adding.commit import commit_additions
+from cartex.registry.adding.plugin_sources import marketplace_warnings
+from cartex.registry.adding.resign import resign_all
+from cartex.registry.adding.sources import SigningOptions, find_sources
 from cartex.registry.layout import SOURCES
-from cartex.registry.plugin_sources import marketplace_warnings
-from cartex.registry.resign import resign_all
-from cartex.registry.sources import SigningOptions, find_sources
 from cartex.system import clock
 
 

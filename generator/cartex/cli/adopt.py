@@ -20,7 +20,7 @@ from cartex.cli.shared.output import (
     show_fields,
     show_findings,
 )
-from cartex.client.install.lock import LOCK_FILE
+from cartex.client.install.lock_file.lock import LOCK_FILE
 from cartex.client.inventory.adopt import Adoption, adopt
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.base.findings import Unreachable, UsageError

@@ -22,9 +22,9 @@ from cartex.cli.shared.output import (
     refusal_as_json,
     show_findings,
 )
-from cartex.client.install.audit import audit
+from cartex.client.install.auditing.audit import audit
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import LOCK_FILE
+from cartex.client.install.lock_file.lock import LOCK_FILE
 from cartex.client.install.project import Project
 from cartex.core.base.findings import UsageError, errors_in
 from cartex.core.base.messages import count, listing

@@ -27,9 +27,9 @@ from cartex.core.base import names
 from cartex.core.base.findings import Finding
 from cartex.core.base.messages import count
 from cartex.core.reports import plain
-from cartex.registry.add import Bump, add_sources
+from cartex.registry.adding.add import Bump, add_sources
+from cartex.registry.adding.sources import SigningOptions
 from cartex.registry.layout import SOURCES, Registry
-from cartex.registry.sources import SigningOptions
 from cartex.system import clock
 
 

@@ -15,7 +15,7 @@ from cartex.cli.shared.checking import read_public_key
 from cartex.cli.shared.output import print_json, print_line
 from cartex.gate.check import gate
 from cartex.gate.summary import annotation, job_summary, summary
-from cartex.registry.add import Bump
+from cartex.registry.adding.add import Bump
 from cartex.registry.layout import Registry
 from cartex.system.git import Git
 

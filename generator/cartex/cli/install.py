@@ -20,13 +20,13 @@ from cartex.cli.shared.output import (
     refusal_as_json,
     show_findings,
 )
-from cartex.client.install.git_install import GitRequest, plan_from_git
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import Incoming, InstallPlan, carry_out
-from cartex.client.install.lock import LOCK_FILE
-from cartex.client.install.packages import plan_files, plan_named
+from cartex.client.install.lock_file.lock import LOCK_FILE
+from cartex.client.install.operations.git_install import GitRequest, plan_from_git
+from cartex.client.install.operations.install_plan import Incoming, InstallPlan, carry_out
+from cartex.client.install.operations.packages import plan_files, plan_named
+from cartex.client.install.operations.restoring import plan_restore
 from cartex.client.install.project import Project
-from cartex.client.install.restoring import plan_restore
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.base.findings import UsageError
 from cartex.core.base.messages import count, listing, quoted

@@ -13,7 +13,7 @@ from cartex.cli.shared.checking import report_on_each
 from cartex.cli.shared.output import print_verdict, show_findings
 from cartex.core.artifacts.reading import read_artifact
 from cartex.core.review.lint import LintReport, lint
-from cartex.registry.sources import SigningOptions, find_sources, pack_source
+from cartex.registry.adding.sources import SigningOptions, find_sources, pack_source
 from cartex.system import clock
 from cartex.system.context import device_context
 from cartex.system.files import read_input

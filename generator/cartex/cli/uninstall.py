@@ -12,8 +12,8 @@ import click
 from cartex.cli.shared import installing, options
 from cartex.cli.shared.output import print_json, print_line, refusal_as_json, show_findings
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import carry_out
-from cartex.client.install.removal import plan_uninstall
+from cartex.client.install.operations.install_plan import carry_out
+from cartex.client.install.operations.removal import plan_uninstall
 
 
 @click.command("uninstall")

@@ -22,8 +22,8 @@ from cartex.cli.shared.output import (
 )
 from cartex.client.install.failures import as_warnings
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import carry_out
-from cartex.client.install.updates import Update, plan_updates
+from cartex.client.install.operations.install_plan import carry_out
+from cartex.client.install.operations.updates import Update, plan_updates
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.artifacts.description import Fact
 from cartex.core.base.messages import count

@@ -27,7 +27,7 @@ from cartex.gate.effects import Effect, list_effects
 from cartex.gate.pull_request import PullRequest
 from cartex.gate.rules import RULES, Comparison, check_paths
 from cartex.gate.state import Pipeline, RegistryState, failures_as_refusals
-from cartex.registry.add import Bump
+from cartex.registry.adding.add import Bump
 from cartex.registry.layout import Registry
 from cartex.system import clock
 from cartex.system.files import read_input

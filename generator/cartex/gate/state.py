@@ -22,12 +22,12 @@ from cartex.core.trust.registry import TrustRegistry
 from cartex.gate.checkout import Checkout
 from cartex.gate.policy import checkout_policies
 from cartex.gate.pull_request import IMMUTABLE_FOLDERS
-from cartex.registry.add import AddResult, Bump, add_sources
+from cartex.registry.adding.add import AddResult, Bump, add_sources
+from cartex.registry.adding.sources import SigningOptions
 from cartex.registry.layout import CONFIG_FILE, SOURCES, UPSTREAMS, Registry
 from cartex.registry.ledger import Ledger
 from cartex.registry.policy_inputs import PolicyNeeds
 from cartex.registry.release_summary import ReleaseSummary
-from cartex.registry.sources import SigningOptions
 from cartex.registry.survey import examine_registry, summarise_all
 from cartex.system.files import files_under
 

@@ -15,7 +15,7 @@ from cartex.agent.search_inputs import SearchInputs, is_exchange
 from cartex.agent.skills.exchange_source import ExchangeSource
 from cartex.agent.skills.local_sources import FileSource, InstalledSource, LocalSource
 from cartex.agent.skills.source import AdmittedCartridge, SkillHit, SkillSource
-from cartex.client.install.lock_location import find_project_root
+from cartex.client.install.lock_file.lock_location import find_project_root
 from cartex.client.sources.obtain import Obtainer
 from cartex.client.sources.pinning import Sources
 from cartex.core.artifacts.cartridge.skills import Skill

@@ -16,8 +16,12 @@ from cartex.agent.skills.exchange_source import MAX_AGE_SECONDS
 from cartex.agent.skills.source import AdmittedCartridge, SkillHit, SkillSource, owner_of
 from cartex.client.install.comparison import compare_skill
 from cartex.client.install.content import content_of
-from cartex.client.install.lock import LockEntry
-from cartex.client.install.locked import confirmed_origin, load_from_cache, require_matches_lock
+from cartex.client.install.lock_file.lock import LockEntry
+from cartex.client.install.lock_file.locked import (
+    confirmed_origin,
+    load_from_cache,
+    require_matches_lock,
+)
 from cartex.client.install.project import Project
 from cartex.client.sources.device import Device, state_fingerprint
 from cartex.client.sources.obtain import Obtainer

@@ -13,8 +13,8 @@ import click
 from cartex.cli.shared import installing, options
 from cartex.cli.shared.output import print_line, print_notice, show_fields, show_findings
 from cartex.cli.shared.tables import show_sections
-from cartex.client.install.install_plan import Incoming
-from cartex.client.install.lock import GitEntry
+from cartex.client.install.lock_file.lock import GitEntry
+from cartex.client.install.operations.install_plan import Incoming
 from cartex.client.sources.obtain import Obtained, Obtainer
 from cartex.core.artifacts.description import Fact, fact_sections
 from cartex.core.base.messages import count, listing

@@ -9,7 +9,7 @@ from cartex.cli.shared import options
 from cartex.cli.shared.output import print_notice, refusal_as_json
 from cartex.cli.shared.registries import open_registry
 from cartex.cli.upstream.shared import report_on_syncs
-from cartex.registry.commit import commit_sync
+from cartex.registry.adding.commit import commit_sync
 from cartex.registry.upstreams.sync import sync_upstreams
 
 

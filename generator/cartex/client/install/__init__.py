@@ -1,9 +1,9 @@
 """Install skills from cartridges into projects, and update and audit what is installed.
 
 A cartridge is a signed file that holds skills. Two records in a project say what is installed: the
-lock file (`lock`), and the receipts in each skills folder (`receipts`, `skills_folder`). Both can
-arrive by `git pull`, so they are only claims. `evidence` checks them against signed content, and
-`placements` records outside the project what this device installed.
+lock file (`lock_file`), and the receipts in each skills folder (`receipts`, `skills_folder`). Both
+can arrive by `git pull`, so they are only claims. `evidence` checks them against signed content,
+and `placements` records outside the project what this device installed.
 
 Files reach the disk by one path:
 
@@ -11,19 +11,17 @@ Files reach the disk by one path:
 2. `changes.plan` decides which changes can be made, with `planning` for each folder. It only reads.
 3. `changes.commit` makes them through `transaction`: all of them, or none.
 
-`project` opens a project, either to read or to change. `packages`, `git_install`, `restoring`,
-`updates` and `removal` each make an `install_plan`, which a command can show before it carries it
-out. They read through `locked`, `git_reader` and `git_content`. `listing` and `audit` report, the
-latter with `release_audit` and `policy_audit`. `failures` lets them all go on after a bad entry.
+`project` opens a project, either to read or to change. `operations` plans each install, update and
+removal, and reads git repositories through `git_reader` and `git_content`. `listing`, `unmanaged`
+and `auditing` report what is there. `failures` lets them all go on after a bad entry.
 
 `hosts` says where each agent program looks for skills, and `loading` what it needs of one.
-`comparison`, `skill_audit` and `git_effects` tell edits from what git or a running skill did.
-`lock_location` and `lock_paths` make a lock file work on any machine. `first_release` deals with what
-Cartex's first release left.
+`comparison` and `git_effects` tell edits from what git or a running skill did. `first_release`
+recovers from an install that Cartex's first release left unfinished.
 """
 
 __all__ = [
-    "audit",
+    "auditing",
     "changes",
     "comparison",
     "content",
@@ -32,28 +30,17 @@ __all__ = [
     "first_release",
     "git_content",
     "git_effects",
-    "git_install",
     "git_reader",
     "hosts",
-    "install_plan",
     "listing",
     "loading",
-    "lock",
-    "lock_location",
-    "lock_paths",
-    "locked",
-    "packages",
+    "lock_file",
+    "operations",
     "placements",
     "planning",
-    "policy_audit",
     "project",
     "receipts",
-    "release_audit",
-    "removal",
-    "restoring",
-    "skill_audit",
     "skills_folder",
     "transaction",
     "unmanaged",
-    "updates",
 ]

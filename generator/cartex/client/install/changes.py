@@ -16,8 +16,8 @@ from cartex.client.install.content import InstallContent
 from cartex.client.install.evidence import Evidence, record_content
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.hosts import HOSTS, host_folder
-from cartex.client.install.lock import AnyEntry
-from cartex.client.install.lock_paths import real_path
+from cartex.client.install.lock_file.lock import AnyEntry
+from cartex.client.install.lock_file.lock_paths import real_path
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.planning import FolderPlan, plan_folder
 from cartex.client.install.project import Project

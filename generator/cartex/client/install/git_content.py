@@ -18,7 +18,7 @@ from cartex.author.licenses import LicenseFiles
 from cartex.author.plugins.find import PluginFolder, root_plugin
 from cartex.client.install.content import InstallContent, unsigned_content
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import GitEntry
+from cartex.client.install.lock_file.lock import GitEntry
 from cartex.core.base.findings import Finding, Refused, error, errors_in, refuse_errors
 from cartex.core.base.limits import LIMITS
 from cartex.core.base.messages import listing, suggestion

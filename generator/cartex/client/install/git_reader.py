@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cartex.client.install.lock import LOCK_FILE, GitEntry
+from cartex.client.install.lock_file.lock import LOCK_FILE, GitEntry
 from cartex.core.base.findings import Refused, Unreachable, error
 from cartex.system.git_remote import open_remote, without_login
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import AnyEntry
+from cartex.client.install.lock_file.lock import AnyEntry
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import Receipt, ReleasePin
 from cartex.core.base.findings import Finding, Refused, error

@@ -14,17 +14,24 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 
-from cartex.client.install import first_release, git_effects, lock_paths, transaction
+from cartex.client.install import first_release, git_effects, transaction
 from cartex.client.install.failures import Failure
 from cartex.client.install.hosts import HOSTS, host_folder
-from cartex.client.install.lock import LOCK_FILE, AnyEntry, GitEntry, LockEntry, ParsedLock
-from cartex.client.install.lock_location import (
+from cartex.client.install.lock_file import lock_paths
+from cartex.client.install.lock_file.lock import (
+    LOCK_FILE,
+    AnyEntry,
+    GitEntry,
+    LockEntry,
+    ParsedLock,
+)
+from cartex.client.install.lock_file.lock_location import (
     find_project_root,
     find_work_tree,
     read_lock,
     require_own_link,
 )
-from cartex.client.install.lock_paths import real_path
+from cartex.client.install.lock_file.lock_paths import real_path
 from cartex.client.install.placements import (
     CartridgeInFolder,
     Placements,

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import LOCK_FILE
-from cartex.client.install.lock_paths import real_path
+from cartex.client.install.lock_file.lock import LOCK_FILE
+from cartex.client.install.lock_file.lock_paths import real_path
 from cartex.client.install.project import Project
 from cartex.core.base.findings import Refused, error
 from cartex.core.base.limits import LIMITS

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cartex.client.install import changes
+from cartex.client.install.auditing.skill_audit import audit_skill
 from cartex.client.install.changes import OwnerChange, ProjectPlan
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.lock import LOCK_FILE, LockEntry
-from cartex.client.install.lock_paths import real_path
-from cartex.client.install.packages import make_lock_entry
+from cartex.client.install.lock_file.lock import LOCK_FILE, LockEntry
+from cartex.client.install.lock_file.lock_paths import real_path
+from cartex.client.install.operations.packages import make_lock_entry
 from cartex.client.install.planning import FolderPlan, receipts_replacement
 from cartex.client.install.project import Project
-from cartex.client.install.skill_audit import audit_skill
 from cartex.client.install.unmanaged import unmanaged_skills
 from cartex.client.inventory.candidates import Candidate, CandidateFinder
 from cartex.client.inventory.origins import Origins, RecordedOrigin

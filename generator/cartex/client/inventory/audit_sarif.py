@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cartex import __version__
-from cartex.client.install.audit import AuditedCartridge
+from cartex.client.install.auditing.audit import AuditedCartridge
 from cartex.client.install.failures import Failure
-from cartex.client.install.lock_location import find_work_tree
+from cartex.client.install.lock_file.lock_location import find_work_tree
 from cartex.client.install.project import Project
 from cartex.core.artifacts.cartridge.skills import SKILL_FILE
 from cartex.core.base.findings import Finding

@@ -18,7 +18,7 @@ from cartex import __version__
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.listing import ClaimedCartridge
-from cartex.client.install.lock import LockEntry
+from cartex.client.install.lock_file.lock import LockEntry
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import ReleasePin
 from cartex.client.install.unmanaged import other_host_folders, unmanaged_skills

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cartex.client.install.failures import Failure, describe_os_error
-from cartex.client.install.lock import LOCK_FILE
-from cartex.client.install.lock_paths import real_path
+from cartex.client.install.lock_file.lock import LOCK_FILE
+from cartex.client.install.lock_file.lock_paths import real_path
 from cartex.client.install.skills_folder import RECEIPTS_FILE, RECORDS_FOLDER
 from cartex.client.install.unmanaged import UNSEARCHED_FOLDERS
 from cartex.core.base.findings import Unreachable

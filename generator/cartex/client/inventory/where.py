@@ -17,7 +17,7 @@ from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.git_reader import GitReader
 from cartex.client.install.listing import ClaimedCartridge
-from cartex.client.install.lock_paths import real_path
+from cartex.client.install.lock_file.lock_paths import real_path
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import ReleasePin
 from cartex.client.install.unmanaged import unmanaged_skills

@@ -13,8 +13,8 @@ from cartex.core.base.digests import sha256_hex
 from cartex.core.base.findings import CartexError
 from cartex.core.base.kinds import CARTRIDGE
 from cartex.core.base.names import id_from
+from cartex.registry.adding.sources import sources_inside
 from cartex.registry.layout import SOURCES, UPSTREAMS, Registry
-from cartex.registry.sources import sources_inside
 from cartex.registry.upstreams.members import UpstreamMember
 from cartex.registry.upstreams.synced import SyncedMember
 from cartex.system.files import read_input

@@ -6,8 +6,8 @@ The lock file may be a link, as dotfile managers make them. This module writes n
 from pathlib import Path
 
 from cartex.client.install import git_effects
-from cartex.client.install.lock import LOCK_FILE, ParsedLock, parse_lock
-from cartex.client.install.lock_paths import real_path
+from cartex.client.install.lock_file.lock import LOCK_FILE, ParsedLock, parse_lock
+from cartex.client.install.lock_file.lock_paths import real_path
 from cartex.core.base.findings import Refused, error
 from cartex.core.parsing.paths import path_flaw
 from cartex.system.files import located, read_input

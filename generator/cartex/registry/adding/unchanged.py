@@ -29,11 +29,11 @@ from cartex.core.base.timestamps import format_time, parse_time
 from cartex.core.reports import Identity
 from cartex.core.signing.dsse import Signature
 from cartex.core.verify import judged
+from cartex.registry.adding.plugin_sources import listed_plugin
+from cartex.registry.adding.series import Series, content_digest
+from cartex.registry.adding.sources import CAPSULE_SETTINGS, SigningOptions, is_from_upstream
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.plugin_sources import listed_plugin
-from cartex.registry.series import Series, content_digest
-from cartex.registry.sources import CAPSULE_SETTINGS, SigningOptions, is_from_upstream
 from cartex.system.files import read_input
 
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from cartex.client.install.content import content_of
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import recording_failure
-from cartex.client.install.install_plan import NO_FOLDER_MESSAGE, Incoming, InstallPlan
-from cartex.client.install.lock import LockEntry
-from cartex.client.install.locked import (
+from cartex.client.install.lock_file.lock import LockEntry
+from cartex.client.install.lock_file.locked import (
     require_matches_lock,
 )
+from cartex.client.install.operations.install_plan import NO_FOLDER_MESSAGE, Incoming, InstallPlan
 from cartex.client.install.project import Project
 from cartex.client.sources.obtain import Obtained, Obtainer
 from cartex.core.base.findings import (

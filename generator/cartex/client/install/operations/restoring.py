@@ -10,16 +10,16 @@ from pathlib import Path
 from cartex.client.install.changes import OwnerChange
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import recording_failure
-from cartex.client.install.git_install import restored_from_git
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import InstallPlan
-from cartex.client.install.lock import GitEntry, LockEntry
-from cartex.client.install.locked import (
+from cartex.client.install.lock_file.lock import GitEntry, LockEntry
+from cartex.client.install.lock_file.locked import (
     confirmed_origin,
     load_from_cache,
     lock_mismatch,
 )
-from cartex.client.install.packages import incoming_cartridge
+from cartex.client.install.operations.git_install import restored_from_git
+from cartex.client.install.operations.install_plan import InstallPlan
+from cartex.client.install.operations.packages import incoming_cartridge
 from cartex.client.install.project import Project
 from cartex.client.sources.obtain import Obtained, Obtainer, pinned_release
 from cartex.client.sources.resolve import status_findings

@@ -13,16 +13,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cartex.client.install import policy_audit
+from cartex.client.install.auditing import policy_audit
+from cartex.client.install.auditing.release_audit import ReleaseChecker
+from cartex.client.install.auditing.skill_audit import SkillAudit, audit_skill
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.git_reader import GitReader
 from cartex.client.install.listing import ClaimedCartridge, InstalledCartridge, claimed_cartridges
-from cartex.client.install.lock import LOCK_FILE
+from cartex.client.install.lock_file.lock import LOCK_FILE
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import Receipt
-from cartex.client.install.release_audit import ReleaseChecker
-from cartex.client.install.skill_audit import SkillAudit, audit_skill
 from cartex.client.install.unmanaged import other_host_folders, unmanaged_failure, unmanaged_skills
 from cartex.client.sources.pinning import Sources
 from cartex.core.base.findings import Finding, Unreachable, error, passes

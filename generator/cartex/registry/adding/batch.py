@@ -20,16 +20,16 @@ from cartex.core.base.findings import CartexError, Refused
 from cartex.core.base.limits import LIMITS
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
-from cartex.registry.layout import Registry
-from cartex.registry.ledger import Ledger
-from cartex.registry.sources import (
+from cartex.registry.adding.sources import (
     CAPSULE_SETTINGS,
     PackedSource,
     SigningOptions,
     is_from_upstream,
     pack_source,
 )
-from cartex.registry.unchanged import StoredRelease, find_unchanged
+from cartex.registry.adding.unchanged import StoredRelease, find_unchanged
+from cartex.registry.layout import Registry
+from cartex.registry.ledger import Ledger
 from cartex.system.authenticated_cache import AuthenticatedCache
 from cartex.system.files import file_digest
 from cartex.system.parallel import map_in_processes

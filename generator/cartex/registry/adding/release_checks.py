@@ -10,10 +10,10 @@ from cartex.core.base.findings import Finding, refuse_errors, warning
 from cartex.core.base.kinds import GRAPH
 from cartex.core.policy.subject import Subject
 from cartex.core.verify import Verified
+from cartex.registry.adding.sources import PackedSource
 from cartex.registry.admission import pin_fault, pinned_workflows, property_faults
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.sources import PackedSource
 from cartex.system.files import read_input
 
 

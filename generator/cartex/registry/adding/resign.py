@@ -13,11 +13,11 @@ from cartex.core import verify
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import warning
 from cartex.core.base.messages import listing
-from cartex.registry.add import AddResult, Bump, Republishing, add_all, add_sources
+from cartex.registry.adding.add import AddResult, Bump, Republishing, add_all, add_sources
+from cartex.registry.adding.series import Series
+from cartex.registry.adding.sources import SigningOptions
 from cartex.registry.layout import SOURCES, Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.series import Series
-from cartex.registry.sources import SigningOptions
 from cartex.system.files import read_input
 
 

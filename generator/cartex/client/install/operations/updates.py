@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
-from cartex.client.install.git_install import update_from_git
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import Incoming, InstallPlan
-from cartex.client.install.lock import AnyEntry, GitEntry, LockEntry
-from cartex.client.install.locked import load_from_cache, lock_mismatch
-from cartex.client.install.packages import incoming_from_exchange
+from cartex.client.install.lock_file.lock import AnyEntry, GitEntry, LockEntry
+from cartex.client.install.lock_file.locked import load_from_cache, lock_mismatch
+from cartex.client.install.operations.git_install import update_from_git
+from cartex.client.install.operations.install_plan import Incoming, InstallPlan
+from cartex.client.install.operations.packages import incoming_from_exchange
+from cartex.client.install.operations.removal import match_names
+from cartex.client.install.operations.restoring import require_not_withdrawn
 from cartex.client.install.project import Project
-from cartex.client.install.removal import match_names
-from cartex.client.install.restoring import require_not_withdrawn
 from cartex.client.sources.exchange import OpenExchange
 from cartex.client.sources.obtain import Obtainer, pinned_release
 from cartex.core.base.findings import CartexError, refuse_errors

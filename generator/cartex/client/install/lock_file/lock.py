@@ -12,7 +12,7 @@ from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from pydantic import Field, model_validator
 
-from cartex.client.install.lock_paths import depends_on_user
+from cartex.client.install.lock_file.lock_paths import depends_on_user
 from cartex.client.install.receipts import UNSIGNED, ReleasePin
 from cartex.core.base.coordinates import Coordinate
 from cartex.core.base.findings import Refused, error

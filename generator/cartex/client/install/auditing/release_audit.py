@@ -7,13 +7,17 @@ contact Exchanges and repositories. It writes nothing to the project.
 from dataclasses import replace
 from typing import NamedTuple
 
-from cartex.client.install import policy_audit
+from cartex.client.install.auditing import policy_audit
 from cartex.client.install.content import content_of
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, recording_failure
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.lock import GitEntry, LockEntry
-from cartex.client.install.locked import confirmed_origin, load_from_cache, require_matches_lock
+from cartex.client.install.lock_file.lock import GitEntry, LockEntry
+from cartex.client.install.lock_file.locked import (
+    confirmed_origin,
+    load_from_cache,
+    require_matches_lock,
+)
 from cartex.client.install.project import Project
 from cartex.client.install.receipts import ReleasePin
 from cartex.client.sources import cache

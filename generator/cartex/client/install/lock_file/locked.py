@@ -3,7 +3,7 @@
 This module reads the cache and the device's state. It writes nothing, and uses no network.
 """
 
-from cartex.client.install.lock import LOCK_FILE, LockEntry
+from cartex.client.install.lock_file.lock import LOCK_FILE, LockEntry
 from cartex.client.sources import cache
 from cartex.client.sources.device import Device
 from cartex.core.base.findings import Refused, Unreachable, error

@@ -10,8 +10,8 @@ from cartex.client.install.changes import OwnerChange
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure, as_warnings, recording_failure
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import InstallPlan
-from cartex.client.install.lock import LOCK_FILE
+from cartex.client.install.lock_file.lock import LOCK_FILE
+from cartex.client.install.operations.install_plan import InstallPlan
 from cartex.client.install.project import Project
 from cartex.client.sources.pinning import Sources
 from cartex.core.base.findings import (

@@ -29,13 +29,13 @@ from cartex.core.base.names import id_from
 from cartex.core.reports import Identity, Integrity
 from cartex.core.signing.keys import Signer
 from cartex.core.trust.context import Context
-from cartex.registry.layout import UPSTREAMS, Registry
-from cartex.registry.plugin_sources import (
+from cartex.registry.adding.plugin_sources import (
     is_marketplace,
     listed_plugin,
     marketplace_sources,
     plugins_in,
 )
+from cartex.registry.layout import UPSTREAMS, Registry
 from cartex.system.files import files_under, read_input
 from cartex.system.records import read_records
 from cartex.system.settings import refuse_misnamed

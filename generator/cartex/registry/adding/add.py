@@ -15,14 +15,14 @@ from pathlib import Path
 from cartex.core.base.findings import Refused
 from cartex.core.policy.evaluator import PolicyViolation
 from cartex.core.verify import KeyRevoked, verify
-from cartex.registry.adder import Adder, Postponed
-from cartex.registry.adder import AddResult as AddResult
-from cartex.registry.adder import Republishing as Republishing
-from cartex.registry.batch import Batch
+from cartex.registry.adding.adder import Adder, Postponed
+from cartex.registry.adding.adder import AddResult as AddResult
+from cartex.registry.adding.adder import Republishing as Republishing
+from cartex.registry.adding.batch import Batch
+from cartex.registry.adding.series import Bump as Bump
+from cartex.registry.adding.sources import SigningOptions, is_from_upstream, sources_inside
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.series import Bump as Bump
-from cartex.registry.sources import SigningOptions, is_from_upstream, sources_inside
 from cartex.registry.status import TakenDown
 from cartex.registry.upstreams.synced import upstream_sources
 from cartex.system.files import read_input

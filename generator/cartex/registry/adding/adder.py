@@ -26,16 +26,22 @@ from cartex.core.base.findings import Finding, Refused, error, info, warning
 from cartex.core.base.kinds import CARTRIDGE, GRAPH
 from cartex.core.base.versions import precedence
 from cartex.core.verify import Verified
+from cartex.registry.adding.batch import Batch
+from cartex.registry.adding.release_checks import check_content, check_key
+from cartex.registry.adding.series import (
+    Bump,
+    Match,
+    Series,
+    content_digest,
+    is_signed_by_revoked_key,
+)
+from cartex.registry.adding.sources import PackedSource, SigningOptions, pack_source, sign_again
+from cartex.registry.adding.unchanged import Claim, StoredRelease
 from cartex.registry.admission import admit
-from cartex.registry.batch import Batch
 from cartex.registry.layout import Registry
 from cartex.registry.ledger import Ledger
-from cartex.registry.release_checks import check_content, check_key
-from cartex.registry.series import Bump, Match, Series, content_digest, is_signed_by_revoked_key
-from cartex.registry.sources import PackedSource, SigningOptions, pack_source, sign_again
 from cartex.registry.status import TakenDown, record_status
 from cartex.registry.takedowns import Takedowns
-from cartex.registry.unchanged import Claim, StoredRelease
 from cartex.system.files import read_input, write_new
 
 

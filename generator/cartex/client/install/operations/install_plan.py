@@ -13,7 +13,7 @@ from cartex.client.install.changes import OwnerChange, ProjectPlan
 from cartex.client.install.content import InstallContent
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import Failure
-from cartex.client.install.lock import AnyEntry
+from cartex.client.install.lock_file.lock import AnyEntry
 from cartex.client.install.placements import CartridgeInFolder
 from cartex.client.install.project import Project
 from cartex.client.sources import cache

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from cartex.client.install.evidence import Evidence
 from cartex.client.install.failures import recording_failure
 from cartex.client.install.git_reader import GitReader
-from cartex.client.install.install_plan import NO_FOLDER_MESSAGE, Incoming, InstallPlan
-from cartex.client.install.lock import GitEntry
+from cartex.client.install.lock_file.lock import GitEntry
+from cartex.client.install.operations.install_plan import NO_FOLDER_MESSAGE, Incoming, InstallPlan
 from cartex.client.install.project import Project
 from cartex.client.sources.obtain import Obtainer
 from cartex.core.base.findings import CartexError, Refused, UsageError, error, warning

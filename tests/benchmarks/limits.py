@@ -119,7 +119,8 @@ def padded_archive(at_member):
     """After its root, a header for a member or for a long name, then a gibibyte of zeros."""
     files = exchange_files({"a": "x"})
     tar = gzip.decompress(archive_of({k: v for k, v in files.items() if k != "a"}))
-    end = -(-len(tar.rstrip(b"\0")) // 512) * 512
+    end = tar.index(bytes(tarfile.RECORDSIZE))  # The archive's index follows these zeros.
+    end += -end % tarfile.BLOCKSIZE
     entry = tarfile.TarInfo("a")
     entry.size, entry.type = CAP, tarfile.REGTYPE if at_member else tarfile.XHDTYPE
     return gzip.compress(tar[:end] + entry.tobuf()) + gzip.compress(bytes(MIB)) * 1024

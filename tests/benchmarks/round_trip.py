@@ -40,6 +40,8 @@ def outcome(source, packed):
         errors = {finding.code for finding in packed.findings if finding.severity == "error"}
         return "stopped by the scan" if errors == {"secret-found"} else "refused"
     verified, cartridge = load_cartridge(packed.data, device_context())
+    if cartridge.plugin:
+        return "plugins, not compared"  # A marketplace's plugin may be parts of several folders.
     with tempfile.TemporaryDirectory() as scratch:
         content, skills = content_of(verified), Path(scratch, "skills")
         plan = plan_folder(SkillsFolder(skills), {content.pin.owner: content}, lambda pin: None)
@@ -55,7 +57,7 @@ def main(folders):
         _, results = pack_each(folder, options, PrivateKey(), datetime.now(UTC))
         tally = Counter(outcome(folder / place, packed) for place, packed in results)
         print(
-            f"{folder.name}: {tally.total()} skills, {dict(tally)}, {time.perf_counter() - start:.1f} s"
+            f"{folder.name}: {tally.total()} sources, {dict(tally)}, {time.perf_counter() - start:.1f} s"
         )
         failed |= bool(tally["different"] or tally["refused"])
     return int(failed)

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cartex.client.install import lock_paths
 from cartex.client.install.comparison import compare_skill, mixed_text_digest
 from cartex.client.install.hosts import HOSTS
+from cartex.client.install.lock_file import lock_paths
 from cartex.client.install.receipts import InstalledFile, Receipt
 from cartex.core.base.digests import digest_of
 from cartex.system.folders import config_folder

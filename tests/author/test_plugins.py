@@ -210,6 +210,8 @@ def test_plugins_among_a_registrys_sources_are_built(team):
     text = "".join(page.read_text() for page in pages.rglob("*.html"))
     assert "on PreToolUse (Bash): ./guard.sh" in text
     assert "Files, as they install" in next(pages.rglob("bare/**/index.html")).read_text()
+    catalog = (pages.parent / "catalog/index.html").read_text()
+    assert catalog.count('<span class="cx-badge">plugin</span>') == 2
 
 
 KEYS = ("name", "source", "path", "url", "skills", "hooks", "mcpServers", "args", "author")

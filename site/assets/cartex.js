@@ -2,7 +2,8 @@
 // search. cartex.d.ts has each function's type and description.
 //
 // The core runs in a web worker, which is downloaded from the site that serves this module. Nothing is
-// uploaded. A file that fails a check gives a report. A promise rejects only if there is no answer.
+// uploaded. A file that fails a check gives a report. A promise rejects only if no report can be
+// made, as when the worker or an input can't be downloaded.
 
 /** @import * as Api from "./cartex.js" */
 
@@ -50,8 +51,8 @@ export const checkPlan = async (plan) => call("check", { artifact: await toBlob(
 export const search = async (query, { exchange = ROOT, limit = 10, include = [] } = {}) => {
   const root = new URL(String(exchange).replace(/\/?$/, "/"), document.baseURI);
   const rootFile = await toBlob(new URL("exchange.json", root));
-  const top = JSON.parse(await rootFile.text()).search;
-  const options = { top, query, limit, include };
+  const indexRoot = JSON.parse(await rootFile.text()).search;
+  const options = { top: indexRoot, query, limit, include };
   let answer = await call("search", {}, options);
   while ("needs" in answer) {
     answer = await call("search", await fetchFiles(answer.needs, root), options);

@@ -31,15 +31,16 @@ const countErrors = ({ findings }) => findings.filter((one) => one.severity === 
 function inspectionFailure(report, inspection, hasPolicy) {
   const verdicts = Object.values(inspection.properties).map(({ verdict }) => verdict);
   /** @param {string} wanted */
-  const share = (wanted) =>
+  const howMany = (wanted) =>
     `${verdicts.filter((verdict) => verdict === wanted).length} of its ${verdicts.length} checks`;
-  if (verdicts.includes("fail")) return `Unsafe: this ${report.kind} fails ${share("fail")}.`;
+  if (verdicts.includes("fail")) return `Unsafe: this ${report.kind} fails ${howMany("fail")}.`;
   if (countErrors(inspection) > countErrors(report)) {
+    // An inspection has contents only if the artifact is valid, so new errors are the policy's.
     return hasPolicy && inspection.contents
       ? "Not allowed: this breaks the policy."
       : `Invalid: this ${report.kind} has errors, so it could not be checked.`;
   }
-  return verdicts.includes("unknown") && `Undecided: ${share("unknown")} ran out of budget.`;
+  return verdicts.includes("unknown") && `Undecided: ${howMany("unknown")} ran out of budget.`;
 }
 
 /**

@@ -1,4 +1,4 @@
-"""Read an Ed25519 key in the forms that OpenSSL and OpenSSH write, and name what any other file is.
+"""Read an Ed25519 key as OpenSSL or OpenSSH writes it, or say why a file can't be used as one.
 
 This module is given a key file's bytes, and does no I/O. No message quotes a key or a passphrase.
 """
@@ -40,7 +40,7 @@ _UNUSABLE = {
     rb"BEGIN EC |ecdsa-sha2-": f"an ECDSA key, not an Ed25519 key. {_MAKE_ONE}",
     rb"BEGIN DSA |ssh-dss": f"a DSA key, not an Ed25519 key. {_MAKE_ONE}",
 }
-"""Maps what marks each kind of file that can't sign to its name and the way forward."""
+"""Each pattern recognises a file that can't sign. Its text says what that is, and what to do."""
 
 
 class PassphraseNeeded(UsageError):

@@ -1,7 +1,7 @@
 """Apply a change to the unsigned rows of a cartridge file, such as memories or credentials.
 
 This module reads the file under a lock on its folder, and replaces it or writes a changed copy. It
-writes in one step, so a crash leaves either the old content or the new.
+writes in one step, so a crash leaves either the old content or the new. It also reads the clock.
 """
 
 import sqlite3
@@ -23,8 +23,8 @@ def rewrite(
     """Verify the cartridge at `path`, apply `change`, and verify, write and return the result.
 
     `change` gets the file's bytes, its verification and the open cartridge, and returns the new
-    bytes. They go to `output`, which must not hold anything else, or replace `path` if there is no
-    other `output`.
+    bytes. They replace `path`, unless `output` names another file. That file must not exist yet, or
+    must already hold the same bytes.
     """
     real, context = path.resolve(), device_context()
     with locked(real.parent), located(path):

@@ -1,7 +1,7 @@
 """`cartex mirror`: keep a verified copy of an Exchange in a local folder.
 
 It downloads from the Exchange, adds and removes files in the folder, and updates what this device
-remembers about the Exchange.
+remembers about the Exchange, such as its key and the number of its newest build.
 """
 
 from pathlib import Path

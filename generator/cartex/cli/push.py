@@ -2,7 +2,7 @@
 
 It reads the Exchange's folder and, if there is one, a signing key. It records each step in a
 journal on this device, so that an interrupted push can be finished. With --layout it writes the
-same content to a local folder.
+same content to a local folder. To log in, it may run the user's Docker credential helper.
 """
 
 from collections.abc import Iterable
@@ -74,8 +74,8 @@ def command(
     verify` can check it.
     """
     reference = Reference.parse(target) if target else None
-    names_digest = reference and ":" in reference.tag
-    if not (reference or layout) or names_digest:
+    has_digest = reference and ":" in reference.tag
+    if not (reference or layout) or has_digest:
         raise UsageError("Say where to push: oci://HOST/PREFIX with no digest, or --layout DIR.")
     if layout and layout.resolve().is_relative_to(folder.resolve()):
         raise UsageError(

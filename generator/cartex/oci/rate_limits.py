@@ -1,7 +1,7 @@
 """Wait until the rate limit of an OCI registry, or of its token server, lets a request through.
 
 `cartex.system.http` retries a request for a few seconds. A push makes thousands of requests, and
-can meet a limit that lasts for minutes, so this module keeps trying for longer.
+can meet a limit that lasts for minutes, so this module waits as long as its caller allows.
 """
 
 from collections.abc import Callable

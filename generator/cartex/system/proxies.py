@@ -1,4 +1,4 @@
-"""Choose the proxy for each HTTP request from the environment, by the rules that curl has.
+"""Send each HTTP request directly, or through the proxy that curl would choose for it.
 
 A variable is looked at only when a request would use it, so a broken one harms no other request.
 This module reads the proxy variables, and on macOS and Windows the system's proxy settings. A
@@ -32,7 +32,8 @@ class ProxySetting(NamedTuple):
         """Return the proxy. Raise `UsageError` if its address is invalid, or its kind unsupported."""
         with suppress(ValueError, httpx.InvalidURL):
             parts = urlsplit(self.value if "://" in self.value else f"http://{self.value}")
-            # After a SOCKS address, a path names a Unix socket. An "@" there is part of a password.
+            # Two kinds of path are refused. One with an "@" is the rest of a password that was not
+            # percent-encoded. One after a SOCKS address names a Unix socket.
             has_path = "@" in parts.path or (parts.scheme.startswith("socks") and parts.path[1:])
             if parts.scheme in _DEFAULT_PORTS and parts.hostname and not has_path:
                 port = parts.port or _DEFAULT_PORTS[parts.scheme]
@@ -53,7 +54,8 @@ def proxy_for(url: httpx.URL) -> ProxySetting | None:
     if any(_covers(entry, url) for entry in exceptions.lower().replace(",", " ").split()):
         return None
     variables = [f"{url.scheme}_proxy", f"{url.scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY"]
-    # In a CGI program, a visitor's request can set HTTP_PROXY. An empty http_proxy turns it off.
+    # HTTP_PROXY is ignored in a CGI program, where a visitor's request can set it. It is also
+    # ignored if http_proxy is set, even to nothing.
     if url.scheme == "http" and ("REQUEST_METHOD" in os.environ or "http_proxy" in os.environ):
         variables.remove("HTTP_PROXY")
     for variable in variables:

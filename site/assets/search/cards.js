@@ -93,13 +93,15 @@ function mark(text, findMatches) {
  */
 function* matchesIn(text, terms, stopWords) {
   if (terms.length === 0) return;
+  // Stemming is slow, so a word is stemmed only if its first letter begins some term.
   const initials = new Set(terms.map((term) => term[0]));
   /** @param {string} word */
   const isMatch = (word) => {
     const folded = withoutAccents(word).toLowerCase();
     return initials.has(folded[0]) && terms.includes(termOf(folded, stopWords));
   };
-  // Only the core can stem other alphabets, so their terms are marked where they appear literally.
+  // Only the Python core can stem words that have letters beyond a to z, so such terms are marked
+  // where they appear literally.
   const literalTerms = terms.filter(needsCore);
   for (const { 0: word, index } of text.matchAll(WORD)) {
     let start = index;

@@ -62,9 +62,9 @@ class TriesSummary(Reportable):
 def summarise(tries: Sequence[PairedTries]) -> TriesSummary:
     """Count the passes. A task with an interrupted try is left out of the difference only."""
     compared = Counter(
-        (not first.failure, not second.failure)
-        for first, second in tries
-        if INTERRUPTED not in (first.failure, second.failure)
+        (not with_cartridge.failure, not without.failure)
+        for with_cartridge, without in tries
+        if INTERRUPTED not in (with_cartridge.failure, without.failure)
     )
     failures = Counter(first.failure for first, _ in tries if first.failure)
     return TriesSummary(
@@ -83,7 +83,9 @@ class EarnedLevel(Reportable):
     """A run's rating, and its level if it earns one."""
 
     mu: float
+    """The TrueSkill estimate of the agent's skill."""
     sigma: float
+    """The estimate's standard deviation. The level comes from `mu` less three times this."""
     level: int | None
     tier: str | None
     reasons: list[str]
@@ -99,7 +101,7 @@ def earned_level(outcomes: Outcomes) -> EarnedLevel:
     reasons = rating.confidence_faults(sigma, len(tasks))
     if reasons and all(task.passed for task in tasks):
         reasons.append("Every task passed, so nothing bounds the rating. Add harder tasks.")
-    # Enough failures make a rating certain too, and that is no achievement.
+    # Failing many tasks makes sigma small too, so a small sigma alone must not earn a level.
     if not any(task.passed for task in tasks):
         reasons.append("No task passed.")
     elif level == 0:

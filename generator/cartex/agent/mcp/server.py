@@ -1,8 +1,10 @@
 """Put the tools and the skills extension together as one MCP server, and run it over stdio.
 
 While it runs, the SDK points the process's standard output at standard error, so that only the
-protocol reaches the client. Requests are worked on in one other thread, in turn: the library is not
-safe to share between threads, and the event loop stays free to answer a ping or a cancellation.
+protocol reaches the client. Requests are worked on in one other thread, in turn: `SkillLibrary` is
+not safe to share between threads, and the event loop stays free to answer a ping or a cancellation.
+Through the tools, the server reads its sources from the disk or the network, and writes the
+device's state and any memory store.
 """
 
 import asyncio

@@ -1,8 +1,11 @@
-"""Keep a cartridge's ACX memory rows in step with the OACS life cycle of its memories.
+"""Convert between a cartridge's memory rows and the full history of its memories.
 
-ACX gives a memory no state, and a reader uses every row. So only an active memory has a row. All of
-them, with the audit log, are in one unsigned file of the cartridge, `HISTORY_FILE`. This module
-converts between the two forms. It reads this device's log of accepted rows, and writes nothing.
+In ACX, the cartridge format, a memory is a row with no state, and a reader uses every row. In OACS,
+the standard for agents' context, a memory has a state, such as proposed, active or retired. So only
+an active memory gets a row. The memories of every state, with their audit log, are kept in one
+unsigned file of the cartridge, `HISTORY_FILE`.
+
+This module reads this device's log of accepted rows, and writes nothing.
 """
 
 from collections.abc import Iterable
@@ -84,7 +87,7 @@ def default_title(text: str) -> str:
 def _as_row(memory: MemoryRecord) -> Learned:
     tags = memory.content.tags
     codebase = next((tag for tag in tags if tag.startswith(CODEBASE_TAG)), CODEBASE_TAG + "unknown")
-    # A row has no depth, and without this label a search would show a hypothesis as a fact.
+    # A row has no field that marks a hypothesis, so without this label it would look like a fact.
     label = "Hypothesis: " if memory.is_hypothesis else ""
     fields = {
         "title": label + default_title(memory.content.text),

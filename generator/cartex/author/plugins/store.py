@@ -1,5 +1,6 @@
 """Add a plugin to a cartridge, so that its whole folder can be restored byte for byte.
 
+Only `cartridge.toml` is left out, since it is Cartex's settings and no part of the plugin.
 This module reads the plugin's files, and writes nothing to disk.
 """
 
@@ -23,15 +24,16 @@ from cartex.core.parsing import jsontext
 def read_plugin_skills(plugin: PluginFolder) -> tuple[list[ParsedSkill], list[Finding]]:
     """Return the plugin's skills under unique names, and the findings about all its files.
 
-    A skill that can't be read gets a warning, and is packed as plain files, as a repeated one is.
-    Raise `Refused` if the plugin has an error.
+    A skill that can't be read gets a warning, and is packed as plain files. An exact copy of
+    another skill is packed as plain files too. Raise `Refused` if the plugin has an error.
     """
     tree = plugin.tree
     findings = refuse_errors(
         [*plugin.findings, *tree.findings_under(""), *name_errors("", tree.files)]
     )
     skills = []
-    for folder in find_skills(tree)[0]:
+    skill_folders, _ = find_skills(tree)
+    for folder in skill_folders:
         try:
             skills.append(read_skill(replace(folder, findings=[])))
         except Refused as refusal:

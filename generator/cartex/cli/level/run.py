@@ -1,7 +1,8 @@
 """`cartex level run`: run an agent on a benchmark, with and without a cartridge, and rate it.
 
 It starts the agent's command in a sandbox, records the attempt in the state folder, and writes the
-evidence. It signs nothing: `cartex level issue` does that.
+evidence. It signs nothing: `cartex level issue` does that. Whoever runs it is called the verifier.
+A sealed benchmark is one that is encrypted to the verifier's key.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""`cartex memory add`: record a memory in a cartridge, as an unsigned SAVE row.
+"""`cartex memory add`: record a memory in the part of a cartridge that is not signed (SAVE).
 
 It rewrites the cartridge's file, whose signature stays valid, and notes the row in this device's
 state, because a device uses only rows that it recorded or merged. It runs git to identify the

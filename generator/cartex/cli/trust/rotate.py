@@ -1,7 +1,7 @@
 """`cartex trust rotate`: declare that a publisher's new key succeeds the old one.
 
 It reads both private keys, and writes a statement that both have signed (a rotation) into the
-registry.
+registry, which is the local folder that an Exchange is built from.
 """
 
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Print what `cartex upstream add` and `cartex upstream sync` did."""
+"""Print what `cartex upstream add` and `cartex upstream sync` did.
+
+A report has one member for each skill or plugin of its repository. This module only prints.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,7 +20,7 @@ from cartex.registry.upstreams.sync import MemberResult, SyncReport
 
 
 def report_on_syncs(syncs: Iterable[SyncReport], as_json: bool) -> int:
-    """Print each report as it comes. Return the exit status, which is 2 if none was reachable."""
+    """Print each report as it comes. Return the exit status: 2 if no upstream was reachable."""
     reports = []
     for report in syncs:
         reports.append(report)
@@ -33,8 +36,8 @@ def report_on_syncs(syncs: Iterable[SyncReport], as_json: bool) -> int:
         print_notice("To publish this, run `cartex build --bump`.")
     if any(member.action == "refused" for report in reports for member in report.members):
         print_notice(
-            f"In {UPSTREAMS_FILE}, `exclude` leaves out what is refused, and `waivers` takes the "
-            "id of a suspected secret that is harmless."
+            f"To leave out what was refused, add it to `exclude` in {UPSTREAMS_FILE}. If a "
+            "suspected secret is harmless, add its id to `waivers` there."
         )
     return 0 if all(report.ok for report in reports) else 1
 

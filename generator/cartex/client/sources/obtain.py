@@ -2,9 +2,12 @@
 
 Every artifact that is installed or saved passes through `Obtainer.admit`, whether it comes from an
 Exchange, the cache or a file. That applies what the device has learnt: withdrawals, takedowns,
-revocations, and the keys of its publisher. It also enforces the policy files, as `Obtainer.allow`
-does alone for unsigned content. This module stores admitted downloads in the user's cache, and
-accepted keys in the device's state. It writes nothing to a project.
+revocations, and the keys of its publisher. It also enforces the policy files. Unsigned content
+passes through `Obtainer.allow` instead, which enforces only the policy files.
+
+This module reads Exchanges from the network or the disk, and may run a credential helper to log in.
+It stores admitted downloads in the user's cache, and accepted keys in the device's state. It writes
+nothing to a project.
 """
 
 from collections.abc import Iterable
@@ -71,7 +74,7 @@ class Obtainer:
     _new_keys: dict[str, KeyChain] = field(default_factory=dict)
     _key_sources: list[tuple[str, KeyChain, Anchor | None]] = field(default_factory=list)
     _chosen: set[str] = field(default_factory=set)
-    """The locations of the Exchanges that the user chose, as opposed to a lock file."""
+    """The locations of the Exchanges that the user named, and not those that a lock file named."""
 
     def find(
         self, spec: Spec, source: str | None, expected: Anchor | None = None
@@ -107,7 +110,8 @@ class Obtainer:
     ) -> Obtained:
         """Download, verify and cache a release.
 
-        Raise `Refused` if it is withdrawn, or if `admit` refuses it. `pinned_keys` is as there.
+        Raise `Refused` if it is withdrawn, or if `admit` refuses it. `pinned_keys` are the
+        publisher's keyids in a lock file.
         """
         refuse_errors(status_findings(release))
         data, verified = exchange.download(release)
@@ -171,6 +175,7 @@ class Obtainer:
         self._key_sources.append((publisher, chain, source))
         if keyid in locked_keys and not trust.publishers.get(publisher):
             return findings
+        # The chain maps each new key to the earlier key that signed for it, or to None.
         is_rotation = chain[keyid] and (locked_keys or not is_first)
         remark = "An earlier key signed for it" if is_rotation else "It is remembered from now on"
         return [*findings, info("key-new", f"This key is new here for {publisher}. {remark}.")]

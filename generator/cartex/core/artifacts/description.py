@@ -85,7 +85,7 @@ class Fact:
 
 
 def grouped_facts(facts: Iterable[Fact]) -> list[list[Fact]]:
-    """Return each fact in a list of its own, except that one host's or one tool's share a list."""
+    """Group the facts about the same host or the same tool. Each other fact is its own group."""
     rows: dict[object, list[Fact]] = {}
     for fact in facts:
         row_key = (fact.kind, fact.detail) if fact.kind in ("host", "tool") else fact

@@ -33,7 +33,7 @@ def _whole_if_possible(literal: str) -> float:
 
 
 class JsonArtifact(SignedJson, Artifact):
-    """A JSON artifact. A subclass adds the names in its signature, its rules and its contents."""
+    """A JSON artifact. A subclass sets the variables of `SignedJson`, and adds its own checks."""
 
     def __init__(self, content: JsonObject, limits: Limits = LIMITS) -> None:
         super().__init__(content)

@@ -9,7 +9,7 @@ _URL = re.compile(
 )
 _GIT_ADDRESS = re.compile(r"[\w.-]+@(?P<host>[\w.-]+):(?P<path>.*)")
 _ABSOLUTE_PATH = re.compile(r"[/\\]|[A-Za-z]:[/\\]")
-# A server could resolve any of these to a place outside the folder that seems to hold it.
+# This matches ".." in any spelling, and control characters. Either can lead out of a folder.
 _LEAVES_FOLDER = re.compile(r"(?:[/\\]|%2f|%5c)(?:\.|%2e){2}(?:[/\\;?#%]|\Z)|[\x00-\x1f]", re.I)
 _DEFAULT_PORTS = {"https": ":443", "http": ":80", "ssh": ":22"}
 

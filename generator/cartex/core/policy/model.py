@@ -123,8 +123,9 @@ class DenyRules(Model):
 
     facts: list[_FactKind] = []
     unsigned: bool | None = None
-    """If this is left out, a list of publishers or keys refuses to install unsigned content."""
+    """By default, unsigned content can be installed unless publishers or keys are listed."""
     unmanaged: bool = False
+    """Whether to refuse skills that are in a project, but that Cartex did not install."""
 
 
 class PolicyException(Model):

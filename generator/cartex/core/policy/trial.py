@@ -1,4 +1,4 @@
-"""Try policies on a file or a folder, and report the result with its inspection.
+"""Try policies on a file or a folder, and add the result to what `cartex inspect` reports.
 
 The result is the one that an install would get, except that the rule on sources is skipped. This
 module does no I/O.

@@ -1,4 +1,4 @@
-"""Make and check DSSE envelopes, the signature format of every kind of artifact (ACX 4.2).
+"""Make and check DSSE envelopes, the signature format of all artifacts (ACX section 4.2).
 
 DSSE (Dead Simple Signing Envelope) wraps a payload and a signature over it. Here the payload is an
 in-toto statement: JSON that names a subject by its digest, and makes claims about it in a

@@ -1,7 +1,7 @@
 """Apply a project's policies to what is already in its skills folders, for `audit`.
 
 A policy may have been added or tightened since the install, or an exception may have expired. This
-module reads the cache and the skills folders, and writes nothing.
+module reads the user's cache of downloaded releases and the skills folders, and writes nothing.
 """
 
 from dataclasses import replace

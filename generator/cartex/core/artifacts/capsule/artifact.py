@@ -137,3 +137,4 @@ class CapsuleBundle(JsonArtifact):
 
 
 ARTIFACT = CapsuleBundle
+"""The class that `cartex.core.artifacts.reading` looks up by this name."""

@@ -1,7 +1,8 @@
-"""List what a reviewer should see in a cartridge: scripts, binaries, hooks, tools and hosts.
+"""List what a reviewer should see in a cartridge: scripts, binaries, hooks, tools, network hosts.
 
 Each of these is a fact, with its file and line, and is not a judgement of safety. Skills are
-examined in the form in which `cartex install` would write them. Nothing is run.
+examined in the form in which `cartex install` would write them. This module runs nothing, and does
+no I/O.
 """
 
 import re
@@ -21,6 +22,7 @@ from cartex.core.parsing import jsontext
 from cartex.core.review.facts.files import content_facts, file_texts
 from cartex.core.review.facts.text import in_order, not_yet_listed, text_facts
 
+# This matches a tool's name with any arguments, such as `Read` or `Bash(git add:*)`.
 _TOOL = re.compile(r"[^\s,()]+(?:\((?:[^()]|\([^()]{0,400}+\)){0,400}+\))?")
 # Claude Code runs a fence that opens with ```! and an inline !`command` when it loads a skill.
 _COMMAND_ON_LOAD = re.compile(r"```!((?:[^`]|`(?!``))*+)|!`(?<!\S!`)([^`]++)`")
@@ -90,7 +92,7 @@ def _hooks_in_settings(path: str, text: str) -> Iterator[Fact]:
 
 
 def _commands_on_load(path: str, text: str) -> Iterator[Fact]:
-    """Yield the commands that a host runs, without asking, when it loads the file."""
+    """Yield the commands that an agent runs, without asking, when it loads the file."""
     text = text.replace("\0", "")
     line, position = 1, 0
     for match in _COMMAND_ON_LOAD.finditer(text) if "!`" in text or "`!" in text else ():
@@ -101,7 +103,7 @@ def _commands_on_load(path: str, text: str) -> Iterator[Fact]:
 
 
 def _frontmatter_facts(path: str, text: str, listed: list[Fact]) -> Iterator[Fact]:
-    """Yield the tools that the frontmatter asks a host to allow, and the hooks that it sets."""
+    """Yield the tools that the frontmatter asks an agent to allow, and the hooks that it sets."""
     try:
         skill = read_skill_text(text.encode())
     except Refused:
@@ -118,6 +120,7 @@ def _frontmatter_facts(path: str, text: str, listed: list[Fact]) -> Iterator[Fac
             # YAML can fold a command over lines or escape its letters, so it is read as parsed too.
             strings = [item for _, _, item in jsontext.walk(value) if isinstance(item, str)]
             last_line = skill.head.count("\n")
+            # Skip the kinds that the raw frontmatter already gave, but list every network host.
             known = {
                 fact.kind
                 for fact in listed

@@ -1,7 +1,7 @@
 """Read the parts of a cartridge from its bytes. No signature is checked here.
 
 A cartridge is a SQLite file of skills. Its ROM is the part that a signature should cover, and its
-SAVE rows are what an agent added later.
+SAVE rows are what an agent added later. It is opened in memory, so this module does no I/O.
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,8 @@ class CartridgeFile:
         vectors = sum(zone == "save" for (zone,) in self.database.rows("vectors", "zone"))
         save_content = len(rom.save_memories) + len(rom.save_files) + vectors
         self.save_rows = save_content or rom.save_objects
-        """The number of SAVE memories, files and vectors, or else of SAVE rows in `objects`."""
+        """The number of SAVE memories, files and vectors. If there are none, it is the number of
+        SAVE rows in the `objects` table, which lists the cartridge's parts."""
         self.unsigned_meta = sorted(rom.all_meta.keys() - rom.meta.keys() - UNSIGNED_META)
         """The unsigned metadata keys, other than those that ACX itself leaves unsigned."""
 
@@ -55,7 +56,7 @@ class CartridgeFile:
 
     @cached_property
     def plugin(self) -> Plugin | None:
-        """The plugin that the cartridge holds whole, its skills included, or None."""
+        """The plugin, including its skills, or None if the cartridge is not a plugin."""
         return read_plugin(self.rom.files, self.skills)
 
     @cached_property

@@ -1,8 +1,9 @@
 """Read the signed record of where a republished cartridge came from. This module does no I/O.
 
 An operator republishes skills and plugins from someone else's git repository, called an upstream.
-The record is the operator's statement, as is its note of the author's own signature. The commit has
-a metadata key of its own, because a new commit with the same content is no reason for a release.
+The operator signs the record, so what it says about the author's own signature is the operator's
+word too. The commit has a metadata key of its own, because a new commit with the same content is no
+reason for a release.
 """
 
 import re
@@ -17,7 +18,7 @@ from cartex.core.parsing.models import CamelModel, Text
 
 RECORD_KEY, COMMIT_KEY = "cartex.upstream", "cartex.upstream_commit"
 LICENSES = "rom/cartex/licenses/"
-"""The folder for the licence files that lie above the skill in its repository."""
+"""The folder for the licence files that were found in a skill's parent folders."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class AuthorSignature(CamelModel):
     signer: str
     subject: str
     root: str
-    """The name of the certificate that the operator requires the signer's to lead to."""
+    """The name of the root certificate at which the signer's certificate chain must end."""
     expires_at: str
     unsigned_paths: list[str]
     """The files that are in the folder, but that this signature doesn't cover."""

@@ -29,7 +29,7 @@ MANIFESTS = (
     ".github/plugin/plugin.json",
     "gemini-extension.json",
 )
-"""Where hosts look for a plugin's manifest. If several give a value, the first one's is used."""
+"""Where hosts look for a plugin's manifest. If several set a field, the first one counts."""
 
 
 class Plugin(NamedTuple):
@@ -46,7 +46,7 @@ def is_plugin_name(name: object) -> bool:
 
 
 def read_plugin(files: Mapping[str, StoredFile], skills: list[Skill]) -> Plugin | None:
-    """Put a cartridge's signed files and skills together as a plugin, or return None if it is none.
+    """Put a cartridge's signed files and skills together as a plugin. Return None if it has none.
 
     Raise `Refused` unless the layout gives each of them exactly one safe path.
     """

@@ -94,3 +94,4 @@ class GraphDocument(JsonArtifact):
 
 
 ARTIFACT = GraphDocument
+"""The class that `cartex.core.artifacts.reading` looks up by this name."""

@@ -217,3 +217,4 @@ class PlanDocument(JsonArtifact):
 
 
 ARTIFACT = PlanDocument
+"""The class that `cartex.core.artifacts.reading` looks up by this name."""

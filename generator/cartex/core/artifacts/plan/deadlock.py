@@ -14,7 +14,9 @@ Finding such a cycle takes exponential time at worst, so the cheap tests come fi
 3. The rest are searched depth first with iterative deepening, so short cycles are tried first. The
    search has a budget.
 
-Steps are identified by their index in the plan, and a set of waits is an integer bitset.
+Steps are identified by their index in the plan, and a set of waits is an integer bitset. A
+sweep is one pass over the steps that gives each the waits of its ancestors. To limit memory, one
+sweep may cover only a range of the waits. This module does no I/O.
 """
 
 from collections import defaultdict

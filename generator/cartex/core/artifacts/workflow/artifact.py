@@ -179,3 +179,4 @@ def _summarise_participant(participant: Participant) -> ParticipantSummary:
 
 
 ARTIFACT = WorkflowDocument
+"""The class that `cartex.core.artifacts.reading` looks up by this name."""

@@ -15,7 +15,7 @@ _HIDDEN = re.compile(
 _OVERPRINT = re.compile(r"\r(?<=[^\r\n]\r)(?=[^\r\n])")
 # Inside one line, a page would draw these as a space, as a line break or not at all.
 _LINE_CONTROLS = re.compile(r"[\r\x0b\x0c]+")
-_MOST_SPELLED = 200
+_MAX_DESCRIBED_CHARS = 200
 _JOINERS = ("\u200c", "\u200d")
 _DIRECTION_MARKS = ("\u200e", "\u200f", "\u061c")
 _FIRST_TAG = 0xE0000
@@ -46,8 +46,8 @@ def split_at_hidden(line: str) -> list[str]:
     runs = [run for run in _HIDDEN.finditer(text) if not _is_ordinary(text, run)]
     pieces, position = [], 1
     for run in sorted([*runs, *_LINE_CONTROLS.finditer(text)], key=lambda run: run.start()):
-        for start in range(run.start(), run.end(), _MOST_SPELLED):
-            end = min(start + _MOST_SPELLED, run.end())
+        for start in range(run.start(), run.end(), _MAX_DESCRIBED_CHARS):
+            end = min(start + _MAX_DESCRIBED_CHARS, run.end())
             pieces += [text[position:start], _describe(text[start:end])]
             position = end
     return [*pieces, text[position:]]
@@ -75,7 +75,7 @@ def _describe(run: str) -> str:
     if len(run) > 1:
         detail += f" and {count(len(run) - 1, 'more hidden character')}"
     # Unicode tag characters are invisible copies of ASCII, so they can spell a message.
-    codes = (ord(char) - _FIRST_TAG for char in run[:_MOST_SPELLED])
+    codes = (ord(char) - _FIRST_TAG for char in run[:_MAX_DESCRIBED_CHARS])
     if spelled := "".join(chr(code) for code in codes if 0x20 <= code < 0x7F):
         detail += f", spelling {printable(spelled)!r}"
     return detail

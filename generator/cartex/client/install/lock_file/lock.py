@@ -69,12 +69,12 @@ class LockEntry(CamelModel):
     @property
     def owner(self) -> str:
         """The cartridge's name without a version, as PUBLISHER/ID."""
-        return f"{self.publisher}/{self.id}"
+        return self.pin.owner
 
     @property
     def coordinate(self) -> Coordinate:
         """The full name of the locked release, with its version."""
-        return Coordinate(CARTRIDGE.name, self.publisher, self.id, self.version)
+        return self.pin.coordinate
 
     @property
     def pin(self) -> ReleasePin:

@@ -132,7 +132,10 @@ class Catalog:
         self._shards: dict[str, dict[tuple[str, str], list[CatalogEntry]]] = {}
 
     def _read_file(self, digest: str) -> object:
-        """The signed root gives the top file's digest, and the top file gives each shard's."""
+        """Fetch and parse the catalog file with this digest. Raise `Tampered` if it differs.
+
+        The signed root gives the top file's digest, and the top file gives each shard's.
+        """
         path = catalog_path(digest)
         return jsontext.parse(self._manifest.read_by_digest(path, digest, LIMITS.document_bytes))
 

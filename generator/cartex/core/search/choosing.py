@@ -4,8 +4,8 @@ A winner must match enough of the request, and some of that in its name or descr
 out requests about something else. And it must be well ahead of the next hit, so that a near tie
 isn't decided by chance.
 
-A high score takes a text that repeats the request's words, which a short skill doesn't have. So a
-short one also wins if its name and description have enough of those words, and it is further ahead.
+A short skill rarely scores well, because it has too little text to repeat the request's words. So
+it can also win with a larger lead, if its name and description have enough of those words.
 This module only computes on the hits that it is given.
 """
 

@@ -116,6 +116,7 @@ def _overlapping_pieces(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Yield runs of whole lines, each with the number of lines before it.
 
     As one text, a large binary file would take many times its size, more than a browser allows.
+    The pieces overlap, so that a download and the nearby line that runs it are seen together.
     """
     start = lines_before = 0
     while (end := data.find(b"\n", start + _PIECE_BYTES)) >= 0:
